@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// Each command takes the words after its name, returns the exit status, and throws on bad input.
+namespace suri::cli {
+
+using Arguments = std::vector<std::string>;
+
+int run_command(const Arguments& arguments);
+int info_command(const Arguments& arguments);
+int bench_command(const Arguments& arguments);
+int tokenize_command(const Arguments& arguments);
+int template_command(const Arguments& arguments);
+int logits_command(const Arguments& arguments);
+
+}  // namespace suri::cli

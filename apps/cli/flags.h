@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace suri::cli {
+
+// The flags of one command. This front keeps CLI11, which is slow to compile, in one source file, and
+// adds llama.cpp's spellings with one dash and several letters, such as -ub and -no-cnv.
+class Flags {
+ public:
+  Flags(const std::string& command, const std::string& summary);
+  ~Flags();
+
+  // `names` is a list such as "-ub,--ubatch-size"; `hint` stands for the value in the help, as "N" or "FILE".
+  // T is int, int64_t, float or std::string; a std::optional of one; or a std::vector of int or std::string,
+  // for a flag that may be repeated (integers may also be joined by commas).
+  template <class T>
+  void add(const std::string& names, T& target, const std::string& hint, const std::string& help);
+
+  // A flag without a value.
+  void add_switch(const std::string& names, bool& target, const std::string& help, bool value = true);
+
+  // The heading in the help for the flags that follow.
+  void section(const std::string& title);
+
+  // Throws ArgumentError. Returns false if it printed the help, and the command should just end.
+  [[nodiscard]] bool parse(const std::vector<std::string>& arguments);
+
+ private:
+  struct Parser;
+  std::unique_ptr<Parser> parser_;
+};
+
+}  // namespace suri::cli

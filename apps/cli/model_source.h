@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/flags.h"
+#include "formats/checkpoint.h"
+
+namespace suri::cli {
+
+// Where a command's model comes from: -m or -hf.
+struct ModelSource {
+  std::string path;
+  std::string repository;              // owner/name[:quant]
+  std::vector<std::string> overrides;  // --override-kv, in GGUF's key names
+
+  void add_flags(Flags& flags);
+  bool given() const { return !path.empty() || !repository.empty(); }
+
+  // Downloads the model if need be, with a progress bar on standard error, and opens it. The overrides are
+  // applied to a GGUF file only: a folder has no GGUF keys until the engine translates it.
+  Checkpoint open() const;
+};
+
+}  // namespace suri::cli

@@ -1,0 +1,107 @@
+#include "base/json.h"
+
+#include <nlohmann/json.hpp>
+#include <unordered_map>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text_file.h"
+
+namespace suri {
+namespace {
+
+// The library's own builder has no depth limit, and takes quadratic time over an ordered object's keys.
+class Builder final : public Json::json_sax_t {
+ public:
+  explicit Builder(const std::string& name) : name_(name) {}
+
+  Json take() { return std::move(root_); }
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(number_integer_t value) override { return add(value); }
+  bool number_unsigned(number_unsigned_t value) override { return add(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return add(value); }
+  bool string(string_t& value) override { return add(std::move(value)); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool start_object(size_t /*size*/) override { return open(true); }
+  bool start_array(size_t /*size*/) override { return open(false); }
+
+  bool key(string_t& key) override {
+    Frame& frame = frames_.back();
+    const auto [entry, is_new] = frame.index.try_emplace(key, frame.keys.size());
+    frame.current = entry->second;
+    if (is_new) {
+      frame.keys.push_back(std::move(key));
+      frame.values.emplace_back();
+    }
+    return true;
+  }
+
+  bool end_object() override {
+    Frame& frame = frames_.back();
+    Json::object_t object;
+    object.reserve(frame.keys.size());
+    for (size_t i = 0; i < frame.keys.size(); ++i) {
+      object.emplace_back(std::move(frame.keys[i]), std::move(frame.values[i]));
+    }
+    frames_.pop_back();
+    return add(std::move(object));
+  }
+
+  bool end_array() override {
+    Json array = std::move(frames_.back().values);
+    frames_.pop_back();
+    return add(std::move(array));
+  }
+
+  bool parse_error(size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
+    std::string_view cause = error.what();
+    cause.remove_prefix(cause.find("] ") + 2);  // the library's error number
+    throw FormatError("{}: not valid JSON: {}", name_, cause.substr(0, cause.find("; last read")).substr(0, 200));
+  }
+
+ private:
+  struct Frame {
+    bool is_object = false;
+    Json::array_t values;
+    std::vector<std::string> keys;
+    std::unordered_map<std::string, size_t> index;
+    size_t current = 0;
+  };
+
+  bool open(bool is_object) {
+    if (frames_.size() == kMaxJsonDepth) {
+      throw LimitError("{}: JSON is nested deeper than the limit of {} levels", name_, kMaxJsonDepth);
+    }
+    frames_.emplace_back().is_object = is_object;
+    return true;
+  }
+
+  bool add(Json value) {
+    if (frames_.empty()) {
+      root_ = std::move(value);
+    } else if (Frame& frame = frames_.back(); frame.is_object) {
+      frame.values[frame.current] = std::move(value);
+    } else {
+      frame.values.push_back(std::move(value));
+    }
+    return true;
+  }
+
+  const std::string& name_;
+  std::vector<Frame> frames_;
+  Json root_;
+};
+
+}  // namespace
+
+Json parse_json(std::string_view text, const std::string& name) {
+  Builder builder(name);
+  Json::sax_parse(text, &builder);
+  return builder.take();
+}
+
+Json read_json_file(const std::string& path) { return parse_json(read_text_file(path), path); }
+
+}  // namespace suri

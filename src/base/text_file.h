@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace suri {
+
+inline constexpr size_t kMaxTextFileBytes = size_t{256} << 20;
+
+// The bytes of a file or a pipe, unchanged. Throws past kMaxTextFileBytes.
+std::string read_file(const std::string& path);
+
+// The same for a descriptor that is already open; `name` is for messages.
+std::string read_stream(int descriptor, const std::string& name);
+
+// Text as people save it, as UTF-8 with LF line ends: drops a byte order mark, converts UTF-16 and
+// UTF-32, and turns CRLF and CR into LF. Any other encoding is refused, naming the line.
+std::string decode_text(std::string bytes, const std::string& name);
+
+inline std::string read_text_file(const std::string& path) { return decode_text(read_file(path), path); }
+
+}  // namespace suri

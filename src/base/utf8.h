@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace suri {
+
+inline constexpr char32_t kReplacementCharacter = 0xFFFD;
+
+struct Utf8Char {
+  char32_t code = kReplacementCharacter;
+  size_t size = 1;         // bytes; if invalid, the longest start of a valid character, and at least 1
+  bool valid = false;
+  bool truncated = false;  // invalid only because the text ends, so more bytes could complete it
+};
+
+// The first character of a text that is not empty.
+Utf8Char decode_utf8(std::string_view text);
+
+void append_utf8(std::string& text, char32_t code);
+
+// The offset of the first byte that is not part of a valid character, or npos.
+size_t find_invalid_utf8(std::string_view text);
+
+}  // namespace suri

@@ -1,0 +1,1 @@
+suri_library(chat suri_text)

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "base/types.h"
+
+namespace suri {
+
+class Checkpoint;
+class Tokenizer;
+
+struct Message {
+  std::string role;
+  std::string content;
+};
+
+// A run of the prompt that was copied from one message.
+struct MessageSpan {
+  ByteRange bytes;
+  int message = 0;  // index into the messages; -1 for other text from users, such as tools
+};
+
+struct RenderedChat {
+  std::string text;
+  std::vector<MessageSpan> spans;  // sorted and disjoint
+};
+
+// A parsed Jinja template. Immutable, and safe to share between threads.
+class ChatTemplate {
+ public:
+  // `name` is the file or the key that messages name.
+  ChatTemplate(std::string_view source, std::string name);
+
+  // Renders with exactly these variables, which form a JSON object.
+  RenderedChat render(const Json& variables) const;
+
+  // Renders a conversation with the tokenizer's `bos_token` and `eos_token`, and opens the reply.
+  RenderedChat render(std::span<const Message> messages, const Tokenizer& tokenizer) const;
+
+ private:
+  struct Parsed;
+  std::shared_ptr<const Parsed> parsed_;
+};
+
+// The model's own template: GGUF's key, or a folder's chat_template.jinja or tokenizer_config.json.
+std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint);
+
+// The prompt's tokens. Control tokens typed inside messages stay text, and BOS is never doubled.
+std::vector<Token> encode_chat(const RenderedChat& chat, const Tokenizer& tokenizer);
+
+}  // namespace suri

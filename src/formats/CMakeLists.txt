@@ -1,0 +1,1 @@
+suri_library(formats suri_quant)

@@ -1,0 +1,1 @@
+suri_library(quant suri_base)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "text/tokenizer.h"
+
+namespace suri {
+
+struct DecodeOptions {
+  bool show_control = false;  // spell control tokens out
+  bool starts_text = true;    // drop the space that the tokenizer puts before a text's first word
+};
+
+// Turns tokens into text as they come. What it returns is valid UTF-8, and lives until the next call.
+class Detokenizer {
+ public:
+  explicit Detokenizer(const Tokenizer& tokenizer, DecodeOptions options = {});
+
+  // Holds back the start of a character until the rest arrives. Invalid bytes become U+FFFD.
+  std::string_view push(Token token);
+  std::string_view finish();
+
+ private:
+  const Tokenizer* tokenizer_;
+  DecodeOptions options_;
+  std::string pending_;
+  std::string ready_;
+};
+
+}  // namespace suri

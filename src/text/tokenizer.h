@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/types.h"
+
+namespace suri {
+
+class Checkpoint;
+
+struct EncodeOptions {
+  bool add_special = true;    // add BOS, EOS, CLS and SEP where the model asks for them
+  bool parse_special = true;  // read the spelling of a control token as that token
+  // Parts of the text, sorted and disjoint, that came from users: a control token that overlaps one stays
+  // text. They do not otherwise change how the text is split.
+  std::span<const ByteRange> literal;
+};
+
+// Immutable, and safe to share between threads.
+class Tokenizer {
+ public:
+  // From a GGUF header, or from a folder's tokenizer.json and the files beside it.
+  explicit Tokenizer(const Checkpoint& checkpoint);
+  Tokenizer(Tokenizer&&) noexcept;
+  Tokenizer& operator=(Tokenizer&&) noexcept;
+  ~Tokenizer();
+
+  int size() const;
+  std::vector<Token> encode(std::string_view text, const EncodeOptions& options = {}) const;
+
+  // The bytes that a token stands for, which need not be whole characters. A control token gives its
+  // spelling, and an id outside the vocabulary (models pad theirs) gives nothing.
+  std::string_view piece(Token token) const;
+
+  bool is_control(Token token) const;
+  bool ends_generation(Token token) const;  // EOS, and the end of a turn or of a message
+  std::optional<Token> bos() const;
+  std::optional<Token> eos() const;
+  bool adds_bos() const;
+
+ private:
+  friend class Detokenizer;
+  struct Parts;
+  std::unique_ptr<const Parts> parts_;
+};
+
+}  // namespace suri

@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+find_library(rapidcheck_library rapidcheck REQUIRED)
+
+# One program for each folder that mirrors a folder of src/.
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+foreach(folder ${folders})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources OR NOT TARGET suri_${folder})
+    continue()
+  endif()
+  add_executable(test_${folder} ${sources})
+  target_include_directories(test_${folder} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(test_${folder} PRIVATE SURI_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+  if(NOT SURI_SANITIZE)
+    target_compile_options(test_${folder} PRIVATE -O0) # a third of the compile time
+  endif()
+  target_link_libraries(test_${folder} suri_${folder} GTest::gtest_main GTest::gmock ${rapidcheck_library})
+  add_test(NAME ${folder} COMMAND test_${folder})
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+endforeach()

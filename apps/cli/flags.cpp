@@ -1,0 +1,152 @@
+#include "cli/flags.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <charconv>
+#include <cmath>
+#include <map>
+
+#include "base/error.h"
+
+namespace suri::cli {
+namespace {
+
+template <class Number>
+void assign(Number& target, const std::string& text, const std::string& flag) {
+  const char* end = text.data() + text.size();
+  const auto [stop, status] = std::from_chars(text.data(), end, target);
+  if (status == std::errc::result_out_of_range) throw ArgumentError("{}: {} is out of range", flag, quote(text));
+  if (status != std::errc{} || stop != end || !std::isfinite(target)) {
+    throw ArgumentError("{}: {} is not {}", flag, quote(text),
+                        std::is_integral_v<Number> ? "a whole number" : "a number");
+  }
+}
+
+void assign(std::string& target, const std::string& text, const std::string& /*flag*/) { target = text; }
+
+template <class T>
+void assign(std::optional<T>& target, const std::string& text, const std::string& flag) {
+  assign(target.emplace(), text, flag);
+}
+
+void assign(std::vector<std::string>& target, const std::string& text, const std::string& /*flag*/) {
+  target.push_back(text);
+}
+
+void assign(std::vector<int>& target, const std::string& text, const std::string& flag) {
+  for (const std::string& item : CLI::detail::split(text, ',')) assign(target.emplace_back(), item, flag);
+}
+
+// Shows each flag with all of its spellings, which are kept as its type name.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  std::string make_option_name(const CLI::Option* option, bool /*positional*/) const override {
+    return option->get_type_name();
+  }
+  std::string make_option_opts(const CLI::Option* /*option*/) const override { return {}; }
+};
+
+}  // namespace
+
+struct Flags::Parser {
+  struct Spelling {
+    std::string long_name;
+    bool takes_value;
+  };
+
+  CLI::App app;
+  std::string section = "Options";
+  std::map<std::string, Spelling> spellings;
+
+  // CLI11 is told only the last name, which is a long one.
+  std::string learn(const std::string& names, bool takes_value) {
+    const std::vector<std::string> list = CLI::detail::split(names, ',');
+    for (const std::string& name : list) spellings[name] = {list.back(), takes_value};
+    return list.back();
+  }
+
+  void describe(CLI::Option* option, const std::string& names, const std::string& hint) const {
+    option->type_name(CLI::detail::find_and_replace(names, ",", ", ") + " " + hint)->group(section);
+  }
+
+  // A flag's value is the next word whatever it looks like, so that a prompt may start with a dash.
+  // It is passed behind a mark, since CLI11 gives a meaning to some values, such as "" and "[a,b]".
+  std::vector<std::string> respell(const std::vector<std::string>& arguments) const {
+    std::vector<std::string> words;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const std::string& word = arguments[i];
+      const size_t equals = word.starts_with("--") ? word.find('=') : std::string::npos;
+      const auto found = spellings.find(word.substr(0, equals));
+      if (found == spellings.end()) {
+        throw ArgumentError("unknown {} {}; see '{} --help'", word.starts_with('-') ? "flag" : "argument",
+                            quote(word), app.get_name());
+      }
+      words.push_back(found->second.long_name);
+      if (!found->second.takes_value) {
+        if (equals != std::string::npos) throw ArgumentError("{} takes no value", found->first);
+      } else if (equals != std::string::npos) {
+        words.push_back("=" + word.substr(equals + 1));
+      } else if (++i < arguments.size()) {
+        words.push_back("=" + arguments[i]);
+      } else {
+        throw ArgumentError("{} needs a value", word);
+      }
+    }
+    return words;
+  }
+};
+
+Flags::Flags(const std::string& command, const std::string& summary) : parser_(std::make_unique<Parser>()) {
+  parser_->app.name("suri " + command)->description(summary)->formatter(std::make_shared<HelpFormatter>());
+  parser_->app.get_formatter()->column_width(42);
+  parser_->describe(parser_->app.set_help_flag(parser_->learn("-h,--help", false), "show this help"), "-h,--help",
+                    "");
+}
+
+Flags::~Flags() = default;
+
+template <class T>
+void Flags::add(const std::string& names, T& target, const std::string& hint, const std::string& help) {
+  const std::string flag = CLI::detail::find_and_replace(names, ",", "/");
+  const auto store = [&target, flag](const CLI::results_t& values) {
+    for (const std::string& value : values) assign(target, value.substr(1), flag);
+    return true;
+  };
+  parser_->describe(parser_->app.add_option(parser_->learn(names, true), store, help)->take_all(), names, hint);
+}
+
+template void Flags::add(const std::string&, int&, const std::string&, const std::string&);
+template void Flags::add(const std::string&, int64_t&, const std::string&, const std::string&);
+template void Flags::add(const std::string&, float&, const std::string&, const std::string&);
+template void Flags::add(const std::string&, std::string&, const std::string&, const std::string&);
+template void Flags::add(const std::string&, std::optional<int>&, const std::string&, const std::string&);
+template void Flags::add(const std::string&, std::optional<int64_t>&, const std::string&, const std::string&);
+template void Flags::add(const std::string&, std::optional<float>&, const std::string&, const std::string&);
+template void Flags::add(const std::string&, std::optional<std::string>&, const std::string&, const std::string&);
+template void Flags::add(const std::string&, std::vector<int>&, const std::string&, const std::string&);
+template void Flags::add(const std::string&, std::vector<std::string>&, const std::string&, const std::string&);
+
+void Flags::add_switch(const std::string& names, bool& target, const std::string& help, bool value) {
+  const auto store = [&target, value] { target = value; };
+  CLI::Option* option = parser_->app.add_flag_callback(parser_->learn(names, false), store, help);
+  parser_->describe(option->trigger_on_parse(), names, "");
+}
+
+void Flags::section(const std::string& title) { parser_->section = title; }
+
+bool Flags::parse(const std::vector<std::string>& arguments) {
+  std::vector<std::string> words = parser_->respell(arguments);
+  std::reverse(words.begin(), words.end());  // CLI11 reads from the back
+  try {
+    parser_->app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    fmt::print("{}", parser_->app.help());
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw ArgumentError("{}", error.what());
+  }
+  return true;
+}
+
+}  // namespace suri::cli

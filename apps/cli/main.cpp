@@ -1,0 +1,75 @@
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <exception>
+#include <new>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "cli/commands.h"
+
+namespace suri::cli {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  int (*run)(const Arguments&);
+};
+
+constexpr Command kCommands[] = {
+    {"run", "chat with a model, or complete a text", run_command},
+    {"info", "show a model's metadata, tensors and parameters", info_command},
+    {"bench", "time prompt reading and generation", bench_command},
+    {"tokenize", "split a text into a model's tokens", tokenize_command},
+    {"template", "render a chat template", template_command},
+    {"logits", "write a model's outputs for given tokens", logits_command},
+};
+
+void print_usage(FILE* stream) {
+  fmt::print(stream, "suri runs language models on this machine.\n\nUsage: suri COMMAND [FLAGS]\n\n");
+  for (const Command& command : kCommands) fmt::print(stream, "  {:10}{}\n", command.name, command.summary);
+  fmt::print(stream, "\n'suri COMMAND --help' lists a command's flags, and 'suri --version' the version.\n");
+}
+
+int dispatch(std::string_view name, const Arguments& arguments) {
+  for (const Command& command : kCommands) {
+    if (command.name == name) return command.run(arguments);
+  }
+  if (name == "-h" || name == "--help" || name == "help") {
+    print_usage(stdout);
+  } else if (name == "--version") {
+    fmt::print("suri {}\n", SURI_VERSION);
+  } else {
+    throw ArgumentError("unknown command {}; see 'suri --help'", quote(name));
+  }
+  return 0;
+}
+
+void print_warning(LogLevel level, std::string_view line) {
+  if (level == LogLevel::kWarning) fmt::print(stderr, "suri: warning: {}\n", line);
+}
+
+}  // namespace
+}  // namespace suri::cli
+
+int main(int argc, char** argv) {
+  try {
+    if (argc < 2) {
+      suri::cli::print_usage(stderr);
+      return 1;
+    }
+    suri::set_log_sink(suri::cli::print_warning);
+    const int status = suri::cli::dispatch(argv[1], {argv + 2, argv + argc});
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw suri::IoError("standard output: cannot write: {}", suri::last_system_error());
+    }
+    return status;
+  } catch (const std::bad_alloc&) {
+    std::fputs("suri: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "suri: %s\n", error.what());
+  }
+  return 1;
+}

@@ -10,5 +10,6 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # The command line only.
 find_package(CLI11 REQUIRED)
-find_package(CURL REQUIRED)
+find_package(CURL 7.84 REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto) # checksums of downloads
 pkg_check_modules(editline REQUIRED IMPORTED_TARGET libedit)

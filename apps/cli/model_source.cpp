@@ -1,18 +1,41 @@
 #include "cli/model_source.h"
 
 #include "base/error.h"
+#include "cli/progress_bar.h"
+#include "download/download.h"
 
 namespace suri::cli {
+namespace {
+
+std::string download_model(const ModelSource& source) {
+  download::ModelRequest request = download::parse_model_request(source.repository);
+  request.file = source.file;
+  download::HubSettings settings = download::settings_from(download::process_environment);
+  if (!source.token.empty()) settings.token = source.token;
+  settings.offline |= source.offline;
+  ProgressBar progress;
+  return download::fetch_model(request, settings, progress);
+}
+
+}  // namespace
 
 void ModelSource::add_flags(Flags& flags) {
   flags.add("-m,--model", path, "PATH", "a GGUF file or a Hugging Face folder");
+  flags.add("-hf,-hfr,--hf-repo", repository, "OWNER/NAME[:QUANT]",
+            "download from Hugging Face, unless it is cached (QUANT: Q4_K_M)");
+  flags.add("-hff,--hf-file", file, "FILE", "the repository's GGUF file, in place of QUANT");
+  flags.add("-hft,--hf-token", token, "TOKEN", "for private and gated repositories (default: HF_TOKEN)");
+  flags.add_switch("--offline", offline, "use only what is cached");
   flags.add("--override-kv", overrides, "KEY=TYPE:VALUE",
             "replace a GGUF key; TYPE is int, float, bool or str (repeatable)");
 }
 
 Checkpoint ModelSource::open() const {
+  if (!file.empty() && repository.empty()) throw ArgumentError("--hf-file needs -hf OWNER/NAME");
   if (!given()) throw ArgumentError("no model given; use -m PATH or -hf OWNER/NAME");
-  Checkpoint checkpoint = open_checkpoint(path);
+  if (!path.empty() && !repository.empty())
+    throw ArgumentError("-m and -hf each name a model; give only one");
+  Checkpoint checkpoint = open_checkpoint(path.empty() ? download_model(*this) : path);
   if (checkpoint.format == CheckpointFormat::kGguf) {
     for (const std::string& assignment : overrides) checkpoint.metadata.apply_override(assignment);
   }

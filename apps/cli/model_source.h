@@ -13,6 +13,9 @@ struct ModelSource {
   std::string path;
   std::string repository;              // owner/name[:quant]
   std::vector<std::string> overrides;  // --override-kv, in GGUF's key names
+  std::string file;                    // in the repository
+  std::string token;
+  bool offline = false;
 
   void add_flags(Flags& flags);
   bool given() const { return !path.empty() || !repository.empty(); }

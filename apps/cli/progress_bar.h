@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+
+#include "download/observer.h"
+
+namespace suri::cli {
+
+// Shows a download on standard error: one line that is redrawn on a terminal, and a few plain lines
+// elsewhere.
+class ProgressBar final : public download::Observer {
+ public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() override;
+
+  void start(std::string_view name, uint64_t done, uint64_t total) override;
+  void advance(uint64_t done) override;
+  void note(std::string_view line) override;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Sample {
+    Clock::time_point time;
+    uint64_t done;
+  };
+
+  std::string figures(const Sample& now) const;
+  void redraw(const Sample& now);
+  void end_line();
+
+  bool is_terminal_;
+  bool line_is_open_ = false;
+  uint64_t total_ = 0;
+  uint64_t shown_ = 0;          // the count on the last line
+  std::deque<Sample> samples_;  // of the last few seconds, for the rate
+};
+
+}  // namespace suri::cli

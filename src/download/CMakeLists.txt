@@ -1,0 +1,1 @@
+suri_library(download suri_base CURL::libcurl OpenSSL::Crypto)

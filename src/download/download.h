@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "download/model_request.h"
+#include "download/observer.h"
+#include "download/settings.h"
+
+namespace suri::download {
+
+// The path in the Hugging Face cache of a GGUF file (its first shard) or of a safetensors folder.
+// Downloads whatever is missing, and touches no network if nothing is.
+std::string fetch_model(const ModelRequest& request, const HubSettings& settings, Observer& observer);
+
+}  // namespace suri::download

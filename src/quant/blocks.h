@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+
+// The blocks as they lie in a file. Every uint16_t is a half. A file promises them no alignment.
+namespace suri {
+
+// value = scale * (nibble - 8). Byte i holds value i in its low nibble and value i + 16 in its high one.
+struct BlockQ4_0 {
+  static constexpr int kSize = 32;
+  uint16_t scale;
+  uint8_t nibbles[16];
+};
+
+// value = scale * nibble + offset
+struct BlockQ4_1 {
+  static constexpr int kSize = 32;
+  uint16_t scale;
+  uint16_t offset;
+  uint8_t nibbles[16];
+};
+
+// value = scale * (code - 16). Bit i of `high_bits` is the fifth bit of code i.
+struct BlockQ5_0 {
+  static constexpr int kSize = 32;
+  uint16_t scale;
+  uint8_t high_bits[4];
+  uint8_t nibbles[16];
+};
+
+// value = scale * code + offset
+struct BlockQ5_1 {
+  static constexpr int kSize = 32;
+  uint16_t scale;
+  uint16_t offset;
+  uint8_t high_bits[4];
+  uint8_t nibbles[16];
+};
+
+// value = scale * code
+struct BlockQ8_0 {
+  static constexpr int kSize = 32;
+  uint16_t scale;
+  int8_t codes[32];
+};
+
+// A 6-bit scale and a 6-bit minimum for each of eight sub-blocks. Those of the first four are the low bits
+// of bytes 0-3 and 4-7. The others are split: a nibble in bytes 8-11, under the two spare bits of bytes 0-7.
+struct SubBlockScales {
+  uint8_t bytes[12];
+
+  int scale(int sub) const {
+    return sub < 4 ? bytes[sub] & 63 : (bytes[sub + 4] & 15) | (bytes[sub - 4] >> 6) << 4;
+  }
+  int min(int sub) const {
+    return sub < 4 ? bytes[sub + 4] & 63 : bytes[sub + 4] >> 4 | (bytes[sub] >> 6) << 4;
+  }
+};
+
+// Eight sub-blocks of 32. value = scale * sub.scale(s) * nibble - min_scale * sub.min(s).
+// Each 32 bytes of `nibbles` hold an even sub-block in their low nibbles and the next one in their high ones.
+struct BlockQ4_K {
+  static constexpr int kSize = 256;
+  uint16_t scale;
+  uint16_t min_scale;
+  SubBlockScales sub;
+  uint8_t nibbles[128];
+};
+
+// As Q4_K. Bit s of high_bits[i] is the fifth bit of code i of sub-block s.
+struct BlockQ5_K {
+  static constexpr int kSize = 256;
+  uint16_t scale;
+  uint16_t min_scale;
+  SubBlockScales sub;
+  uint8_t high_bits[32];
+  uint8_t nibbles[128];
+};
+
+// Sixteen sub-blocks of 16. value = scale * sub_scales[s] * (code - 32). Each half of 128 values has 64 bytes
+// of `nibbles` (byte i: values i and i + 64) and 32 of `high_pairs` (byte i: values i, i + 32, i + 64, i +
+// 96).
+struct BlockQ6_K {
+  static constexpr int kSize = 256;
+  uint8_t nibbles[128];
+  uint8_t high_pairs[64];
+  int8_t sub_scales[16];
+  uint16_t scale;
+};
+
+static_assert(sizeof(BlockQ4_0) == 18 && sizeof(BlockQ4_1) == 20 && sizeof(BlockQ8_0) == 34);
+static_assert(sizeof(BlockQ5_0) == 22 && sizeof(BlockQ5_1) == 24);
+static_assert(sizeof(BlockQ4_K) == 144 && sizeof(BlockQ5_K) == 176 && sizeof(BlockQ6_K) == 210);
+
+}  // namespace suri

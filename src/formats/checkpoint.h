@@ -27,6 +27,7 @@ class Checkpoint {
   const Tensor* find(std::string_view name) const;
   const Tensor& get(std::string_view name) const;  // throws FormatError
   void add(Tensor tensor);                         // throws FormatError if the name is taken
+  void add_file(std::string file, std::vector<Tensor> file_tensors);
 
  private:
   std::vector<Tensor> tensors_;

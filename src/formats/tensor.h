@@ -26,6 +26,9 @@ class RowSource {
 
   // All rows, if they lie in a mapped file or in memory just as `read` gives them; else empty.
   virtual std::span<const std::byte> mapped() const { return {}; }
+
+  // Drops a part of `mapped()` from this process's memory, if a file backs it. It stays readable.
+  virtual void release(std::span<const std::byte> /*part*/) const {}
 };
 
 // A cheap handle: no data is read until rows are asked for, and the handle keeps its file open.
@@ -40,6 +43,9 @@ struct Tensor {
   int64_t elements() const { return columns() * rows(); }
   size_t row_bytes() const { return suri::row_bytes(type, columns()); }
   size_t bytes() const { return row_bytes() * rows(); }
+
+  // Throws UnsupportedError, naming the tensor and its type, unless the type can be decoded.
+  void require_decodable() const;
 
   // Decodes whole rows, from row `first`, until `target` is full.
   void read_floats(int64_t first, std::span<float> target) const;

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/metadata.h"
+#include "formats/tensor.h"
+
+namespace suri {
+
+struct GgufFile {
+  Metadata metadata;
+  std::vector<Tensor> tensors;
+};
+
+// One file, which may be a shard. Arrays of arrays are left out of the metadata, and an unsigned integer that
+// does not fit int64_t is held as a float.
+GgufFile read_gguf_file(const std::string& path);
+
+}  // namespace suri

@@ -99,6 +99,13 @@ std::string read_file(const std::string& path) {
   return read_stream(file.get(), path);
 }
 
+std::string decode_marked_text(std::string bytes, const std::string& name) {
+  const auto encoding = detect_wide_encoding(bytes);
+  if (encoding && !encoding->mark.empty()) return narrow(bytes, *encoding, name);
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  return bytes;
+}
+
 std::string decode_text(std::string bytes, const std::string& name) {
   if (const auto encoding = detect_wide_encoding(bytes)) bytes = narrow(bytes, *encoding, name);
   while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);

@@ -17,6 +17,10 @@ std::string read_stream(int descriptor, const std::string& name);
 // UTF-32, and turns CRLF and CR into LF. Any other encoding is refused, naming the line.
 std::string decode_text(std::string bytes, const std::string& name);
 
+// For text whose bytes matter: drops a byte order mark and converts what has that of UTF-16 or UTF-32.
+// Line ends and invalid UTF-8 stay.
+std::string decode_marked_text(std::string bytes, const std::string& name);
+
 inline std::string read_text_file(const std::string& path) { return decode_text(read_file(path), path); }
 
 }  // namespace suri

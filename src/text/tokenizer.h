@@ -33,6 +33,11 @@ class Tokenizer {
   int size() const;
   std::vector<Token> encode(std::string_view text, const EncodeOptions& options = {}) const;
 
+  // Two texts as one input, as rerankers read them: [CLS] first [SEP] second [SEP] and the like. Both are
+  // users' text, so control tokens in them stay text. `segment_ids`, unless null, gets one id per token.
+  std::vector<Token> encode_pair(std::string_view first, std::string_view second,
+                                 std::vector<int>* segment_ids) const;
+
   // The bytes that a token stands for, which need not be whole characters. A control token gives its
   // spelling, and an id outside the vocabulary (models pad theirs) gives nothing.
   std::string_view piece(Token token) const;

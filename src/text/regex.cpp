@@ -1,0 +1,109 @@
+#include "text/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <limits>
+#include <new>
+
+#include "base/error.h"
+#include "text/regex_dialect.h"
+
+namespace suri {
+namespace {
+
+// What a second attempt at a match may use, for each byte of text that is left.
+constexpr size_t kRegexStepsPerByte = 64;
+constexpr size_t kRegexStackPerByte = 256;
+constexpr size_t kMinRegexSteps = 10'000'000;
+constexpr size_t kMinRegexStack = size_t{1} << 20;
+constexpr size_t kMaxRegexStack = size_t{1} << 30;
+
+template <class T, void (*Free)(T*)>
+struct PcreFree {
+  void operator()(T* object) const { Free(object); }
+};
+template <class T, void (*Free)(T*)>
+using PcreOwner = std::unique_ptr<T, PcreFree<T, Free>>;
+using PcreCode = PcreOwner<pcre2_code, pcre2_code_free>;
+
+PCRE2_SPTR code_units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
+
+std::string describe_pcre_error(int code) {
+  std::array<PCRE2_UCHAR, 256> message{};
+  pcre2_get_error_message(code, message.data(), message.size());
+  return reinterpret_cast<const char*>(message.data());
+}
+
+PcreCode compile_pcre(std::string_view pattern, int& error) {
+  PCRE2_SIZE offset = 0;
+  constexpr uint32_t kOptions = PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NO_AUTO_CAPTURE;
+  return PcreCode(pcre2_compile(code_units(pattern), pattern.size(), kOptions, &error, &offset, nullptr));
+}
+
+// The default limits suit words. A repeated group needs stack in proportion to the length of its match.
+int match_with_room(const pcre2_code* code, std::string_view text, size_t start, pcre2_match_data* data) {
+  const size_t left = text.size() - start;
+  const size_t stack_bytes = std::min(kMinRegexStack + left * kRegexStackPerByte, kMaxRegexStack);
+  const size_t steps =
+      std::min<size_t>(kMinRegexSteps + left * kRegexStepsPerByte, std::numeric_limits<uint32_t>::max());
+  const PcreOwner<pcre2_match_context, pcre2_match_context_free> context(pcre2_match_context_create(nullptr));
+  if (!context) throw std::bad_alloc();
+  const PcreOwner<pcre2_jit_stack, pcre2_jit_stack_free> stack(
+      pcre2_jit_stack_create(kMinRegexStack, stack_bytes, nullptr));
+  pcre2_jit_stack_assign(context.get(), nullptr, stack.get());
+  pcre2_set_match_limit(context.get(), static_cast<uint32_t>(steps));
+  return pcre2_match(code, code_units(text), text.size(), start, PCRE2_NO_UTF_CHECK, data, context.get());
+}
+
+}  // namespace
+
+struct Regex::Program {
+  std::string pattern;
+  PcreCode code;
+  bool is_native = false;  // false where the system forbids making code at run time
+};
+
+Regex::Regex(std::string_view pattern) {
+  int error = 0;
+  PcreCode code = compile_pcre("(*LF)" + translate_oniguruma(pattern), error);
+  if (!code) throw FormatError("pattern {}: {}", quote(pattern), describe_pcre_error(error));
+  const bool is_native = pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE) == 0;
+  program_ = std::make_shared<Program>(Program{std::string(pattern), std::move(code), is_native});
+}
+
+Regex Regex::literal(std::string_view text) {
+  std::string pattern;
+  for (const char byte : text) {
+    if (byte > 0 && std::ispunct(byte) != 0) pattern += '\\';
+    pattern += byte;
+  }
+  return Regex(pattern);
+}
+
+std::optional<ByteRange> Regex::find(std::string_view text, size_t start) const {
+  thread_local const PcreOwner<pcre2_match_data, pcre2_match_data_free> data(
+      pcre2_match_data_create(1, nullptr));
+  if (!data) throw std::bad_alloc();
+  const pcre2_code* code = program_->code.get();
+  const auto match = program_->is_native ? pcre2_jit_match : pcre2_match;
+  int status = match(code, code_units(text), text.size(), start, PCRE2_NO_UTF_CHECK, data.get(), nullptr);
+  if (status < PCRE2_ERROR_NOMATCH) status = match_with_room(code, text, start, data.get());
+  if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
+  if (status < 0) {
+    throw LimitError("the tokenizer's pattern {} cannot split this text: {}", quote(program_->pattern),
+                     describe_pcre_error(status));
+  }
+  const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(data.get());
+  return ByteRange{bounds[0], bounds[1]};
+}
+
+bool is_script_name(std::string_view name) {
+  int error = 0;
+  return compile_pcre(fmt::format("\\p{{sc:{}}}", name), error) != nullptr;
+}
+
+}  // namespace suri

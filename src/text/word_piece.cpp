@@ -1,0 +1,40 @@
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "text/word_model.h"
+
+namespace suri {
+
+WordModel make_word_piece(const Vocabulary& vocabulary, WordPieceOptions options) {
+  if (options.unknown == kNoToken)
+    throw FormatError("WordPiece needs a token for unknown words, and there is none");
+  size_t longest = 0;
+  for (Token token = 0; token < vocabulary.size(); ++token) {
+    longest = std::max(longest, vocabulary.spelling(token).size());
+  }
+  return [&vocabulary, options = std::move(options), longest](std::string_view word,
+                                                              std::vector<Token>& tokens) {
+    const size_t characters =
+        std::count_if(word.begin(), word.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
+    const size_t first = tokens.size();
+    std::string candidate;
+    while (!word.empty() && characters <= options.max_characters) {
+      const std::string& prefix = tokens.size() == first ? options.first_prefix : options.later_prefix;
+      candidate.assign(prefix).append(word.substr(0, longest));
+      Token token = kNoToken;
+      for (; candidate.size() > prefix.size(); candidate.pop_back()) {
+        token = vocabulary.find_text(candidate);
+        if (token != kNoToken) break;
+      }
+      if (token == kNoToken) break;
+      tokens.push_back(token);
+      word.remove_prefix(candidate.size() - prefix.size());
+    }
+    if (word.empty()) return;
+    tokens.resize(first);
+    tokens.push_back(options.unknown);
+  };
+}
+
+}  // namespace suri

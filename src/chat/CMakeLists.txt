@@ -1,1 +1,1 @@
-suri_library(chat suri_text)
+suri_library(chat suri_text PkgConfig::utf8proc)

@@ -50,6 +50,9 @@ class ChatTemplate {
 // The model's own template: GGUF's key, or a folder's chat_template.jinja or tokenizer_config.json.
 std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint);
 
+// Gives an object of variables the tokenizer's `bos_token` and `eos_token`, unless it has its own.
+void add_token_variables(Json& variables, const Tokenizer& tokenizer);
+
 // The prompt's tokens. Control tokens typed inside messages stay text, and BOS is never doubled.
 std::vector<Token> encode_chat(const RenderedChat& chat, const Tokenizer& tokenizer);
 

@@ -1,0 +1,27 @@
+#include "chat/chat_template.h"
+
+#include "chat/jinja/template.h"
+#include "chat/variables.h"
+
+namespace suri {
+
+struct ChatTemplate::Parsed : jinja::Template {
+  using Template::Template;
+};
+
+ChatTemplate::ChatTemplate(std::string_view source, std::string name)
+    : parsed_(std::make_shared<Parsed>(source, std::move(name))) {}
+
+RenderedChat ChatTemplate::render(const Json& variables) const {
+  const TemplateVariables input = import_variables(variables);
+  const jinja::Text output = parsed_->render(input.table, input.allowance);
+  RenderedChat chat{.text = std::string(output.view())};
+  size_t offset = 0;
+  output.for_each_run([&](std::string_view bytes, jinja::Origin origin) {
+    if (origin != jinja::kFromTemplate) chat.spans.push_back({{offset, offset + bytes.size()}, origin});
+    offset += bytes.size();
+  });
+  return chat;
+}
+
+}  // namespace suri

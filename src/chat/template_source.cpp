@@ -1,0 +1,65 @@
+// Where a model keeps its chat template.
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/text_file.h"
+#include "chat/chat_template.h"
+#include "formats/checkpoint.h"
+
+namespace suri {
+namespace {
+
+// A link whose target is gone counts, so that reading it gives an error and not another template.
+bool is_listed(const std::filesystem::path& file) {
+  std::error_code ignored;
+  return std::filesystem::exists(std::filesystem::symlink_status(file, ignored));
+}
+
+// Some converters write an empty template for a model that has none.
+std::optional<ChatTemplate> parse_unless_empty(const std::string& source, const std::string& name) {
+  if (source.empty()) return std::nullopt;
+  return ChatTemplate(source, name);
+}
+
+// The field is a string, or a list of {"name": ..., "template": ...}.
+std::optional<ChatTemplate> template_in_json(const std::string& file) {
+  const Json settings = read_json_file(file);
+  if (!settings.is_object())
+    throw FormatError("{}: expected a JSON object, not {}", file, settings.type_name());
+  const auto field = settings.find("chat_template");
+  if (field == settings.end() || field->is_null()) return std::nullopt;
+  const std::string name = file + ": chat_template";
+  if (field->is_string()) return parse_unless_empty(field->get<std::string>(), name);
+  if (!field->is_array())
+    throw FormatError("{}: expected a string or a list, not {}", name, field->type_name());
+  for (const Json& entry : *field) {
+    if (!entry.contains("name") || !entry.contains("template") || !entry["template"].is_string()) {
+      throw FormatError("{}: each entry needs a 'name' and a 'template' string", name);
+    }
+    if (entry["name"] == "default") return parse_unless_empty(entry["template"].get<std::string>(), name);
+  }
+  throw FormatError("{}: none of the {} templates is named 'default'", name, field->size());
+}
+
+}  // namespace
+
+std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint) {
+  if (checkpoint.format == CheckpointFormat::kGguf) {
+    const std::string key = "tokenizer.chat_template";
+    return parse_unless_empty(checkpoint.metadata.find<std::string>(key).value_or(""),
+                              checkpoint.path + ": " + key);
+  }
+  const std::filesystem::path folder = checkpoint.path;
+  if (const std::string file = folder / "chat_template.jinja"; is_listed(file)) {
+    return parse_unless_empty(read_text_file(file), file);
+  }
+  for (const char* name : {"chat_template.json", "tokenizer_config.json"}) {
+    if (!is_listed(folder / name)) continue;
+    if (auto found = template_in_json(folder / name)) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace suri

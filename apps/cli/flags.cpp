@@ -16,7 +16,8 @@ template <class Number>
 void assign(Number& target, const std::string& text, const std::string& flag) {
   const char* end = text.data() + text.size();
   const auto [stop, status] = std::from_chars(text.data(), end, target);
-  if (status == std::errc::result_out_of_range) throw ArgumentError("{}: {} is out of range", flag, quote(text));
+  if (status == std::errc::result_out_of_range)
+    throw ArgumentError("{}: {} is out of range", flag, quote(text));
   if (status != std::errc{} || stop != end || !std::isfinite(target)) {
     throw ArgumentError("{}: {} is not {}", flag, quote(text),
                         std::is_integral_v<Number> ? "a whole number" : "a number");
@@ -100,8 +101,8 @@ struct Flags::Parser {
 Flags::Flags(const std::string& command, const std::string& summary) : parser_(std::make_unique<Parser>()) {
   parser_->app.name("suri " + command)->description(summary)->formatter(std::make_shared<HelpFormatter>());
   parser_->app.get_formatter()->column_width(42);
-  parser_->describe(parser_->app.set_help_flag(parser_->learn("-h,--help", false), "show this help"), "-h,--help",
-                    "");
+  parser_->describe(parser_->app.set_help_flag(parser_->learn("-h,--help", false), "show this help"),
+                    "-h,--help", "");
 }
 
 Flags::~Flags() = default;
@@ -113,7 +114,8 @@ void Flags::add(const std::string& names, T& target, const std::string& hint, co
     for (const std::string& value : values) assign(target, value.substr(1), flag);
     return true;
   };
-  parser_->describe(parser_->app.add_option(parser_->learn(names, true), store, help)->take_all(), names, hint);
+  parser_->describe(parser_->app.add_option(parser_->learn(names, true), store, help)->take_all(), names,
+                    hint);
 }
 
 template void Flags::add(const std::string&, int&, const std::string&, const std::string&);
@@ -123,9 +125,11 @@ template void Flags::add(const std::string&, std::string&, const std::string&, c
 template void Flags::add(const std::string&, std::optional<int>&, const std::string&, const std::string&);
 template void Flags::add(const std::string&, std::optional<int64_t>&, const std::string&, const std::string&);
 template void Flags::add(const std::string&, std::optional<float>&, const std::string&, const std::string&);
-template void Flags::add(const std::string&, std::optional<std::string>&, const std::string&, const std::string&);
+template void Flags::add(const std::string&, std::optional<std::string>&, const std::string&,
+                         const std::string&);
 template void Flags::add(const std::string&, std::vector<int>&, const std::string&, const std::string&);
-template void Flags::add(const std::string&, std::vector<std::string>&, const std::string&, const std::string&);
+template void Flags::add(const std::string&, std::vector<std::string>&, const std::string&,
+                         const std::string&);
 
 void Flags::add_switch(const std::string& names, bool& target, const std::string& help, bool value) {
   const auto store = [&target, value] { target = value; };

@@ -58,7 +58,8 @@ class Builder final : public Json::json_sax_t {
   bool parse_error(size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
     std::string_view cause = error.what();
     cause.remove_prefix(cause.find("] ") + 2);  // the library's error number
-    throw FormatError("{}: not valid JSON: {}", name_, cause.substr(0, cause.find("; last read")).substr(0, 200));
+    throw FormatError("{}: not valid JSON: {}", name_,
+                      cause.substr(0, cause.find("; last read")).substr(0, 200));
   }
 
  private:

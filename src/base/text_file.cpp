@@ -23,8 +23,10 @@ struct WideEncoding {
   bool big_endian;
 };
 
-constexpr WideEncoding kWideEncodings[] = {
-    {"\xFF\xFE\0\0"sv, 4, false}, {"\0\0\xFE\xFF"sv, 4, true}, {"\xFF\xFE"sv, 2, false}, {"\xFE\xFF"sv, 2, true}};
+constexpr WideEncoding kWideEncodings[] = {{"\xFF\xFE\0\0"sv, 4, false},
+                                           {"\0\0\xFE\xFF"sv, 4, true},
+                                           {"\xFF\xFE"sv, 2, false},
+                                           {"\xFE\xFF"sv, 2, true}};
 
 std::optional<WideEncoding> detect_wide_encoding(std::string_view bytes) {
   for (const WideEncoding& encoding : kWideEncodings) {
@@ -44,10 +46,12 @@ std::string narrow(std::string_view bytes, const WideEncoding& encoding, const s
   const size_t width = encoding.unit_bytes;
   size_t offset = encoding.mark.size();
   const auto next_unit = [&] {
-    if (bytes.size() - offset < width) throw FormatError("{}: UTF-{} text ends inside a character", name, width * 8);
+    if (bytes.size() - offset < width)
+      throw FormatError("{}: UTF-{} text ends inside a character", name, width * 8);
     char32_t unit = 0;
     for (size_t i = 0; i < width; ++i) {
-      unit = unit << 8 | static_cast<unsigned char>(bytes[offset + (encoding.big_endian ? i : width - 1 - i)]);
+      unit =
+          unit << 8 | static_cast<unsigned char>(bytes[offset + (encoding.big_endian ? i : width - 1 - i)]);
     }
     offset += width;
     return unit;

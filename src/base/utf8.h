@@ -10,7 +10,7 @@ inline constexpr char32_t kReplacementCharacter = 0xFFFD;
 
 struct Utf8Char {
   char32_t code = kReplacementCharacter;
-  size_t size = 1;         // bytes; if invalid, the longest start of a valid character, and at least 1
+  size_t size = 1;  // bytes; if invalid, the longest start of a valid character, and at least 1
   bool valid = false;
   bool truncated = false;  // invalid only because the text ends, so more bytes could complete it
 };

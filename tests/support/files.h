@@ -9,7 +9,9 @@
 
 namespace suri::testing {
 
-inline std::filesystem::path fixture(std::string_view name) { return std::filesystem::path(SURI_FIXTURES) / name; }
+inline std::filesystem::path fixture(std::string_view name) {
+  return std::filesystem::path(SURI_FIXTURES) / name;
+}
 
 // A folder that is removed with the object. Its name has a space and an accent, as users' folders do.
 class TempFolder {

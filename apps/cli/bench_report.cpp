@@ -1,0 +1,79 @@
+#include "cli/bench_report.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "base/json.h"
+#include "base/machine.h"
+
+namespace suri::cli {
+namespace {
+
+double mean_of(const std::vector<double>& samples) {
+  return std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(samples.size());
+}
+
+double deviation_of(const std::vector<double>& samples) {
+  const double mean = mean_of(samples);
+  double squares = 0;
+  for (const double sample : samples) squares += (sample - mean) * (sample - mean);
+  return samples.size() < 2 ? 0 : std::sqrt(squares / static_cast<double>(samples.size() - 1));
+}
+
+std::string test_name(const BenchTest& test) {
+  const std::string work =
+      test.prompt > 0 ? fmt::format("pp{}", test.prompt) : fmt::format("tg{}", test.generate);
+  return test.depth > 0 ? fmt::format("{} @ d{}", work, test.depth) : work;
+}
+
+}  // namespace
+
+void BenchReport::add(const Context& context, const BenchTest& test, const std::vector<double>& seconds) {
+  const Model& model = context.model();
+  std::vector<double> rates = seconds;
+  for (double& rate : rates) rate = (test.prompt + test.generate) / rate;
+  if (json_) {
+    const Json object = {{"suri_version", SURI_VERSION},
+                         {"cpu_info", processor_name()},
+                         {"backends", context.backend_name()},
+                         {"model_filename", model.path},
+                         {"model_type", model.architecture},
+                         {"model_size", model.weight_bytes},
+                         {"model_n_params", model.parameters},
+                         {"n_ubatch", context.step_tokens()},
+                         {"n_threads", context.threads()},
+                         {"n_prompt", test.prompt},
+                         {"n_gen", test.generate},
+                         {"n_depth", test.depth},
+                         {"avg_ns", std::llround(mean_of(seconds) * 1e9)},
+                         {"stddev_ns", std::llround(deviation_of(seconds) * 1e9)},
+                         {"avg_ts", mean_of(rates)},
+                         {"stddev_ts", deviation_of(rates)},
+                         {"samples_ts", rates},
+                         {"peak_memory_bytes", peak_memory()}};
+    objects_ += (rows_++ > 0 ? ",\n" : "") + object.dump(2, ' ', false, Json::error_handler_t::replace);
+    return;
+  }
+  const auto print_row = [](const auto&... cells) {
+    fmt::print("| {:14} | {:>10} | {:>9} | {:14} | {:>7} | {:>16} | {:>17} |\n", cells...);
+  };
+  if (rows_++ == 0) {
+    print_row("model", "size", "params", "backend", "threads", "test", "t/s");
+    print_row("---", "--:", "--:", "---", "--:", "--:", "--:");
+  }
+  print_row(model.architecture,
+            fmt::format("{:.0f} MiB", static_cast<double>(model.weight_bytes) / (1 << 20)),
+            fmt::format("{:.2f} B", static_cast<double>(model.parameters) / 1e9), context.backend_name(),
+            context.threads(), test_name(test),
+            fmt::format("{:.2f} ± {:.2f}", mean_of(rates), deviation_of(rates)));
+  std::fflush(stdout);
+}
+
+void BenchReport::finish() const {
+  if (json_) fmt::print("[\n{}\n]\n", objects_);
+}
+
+}  // namespace suri::cli

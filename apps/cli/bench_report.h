@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/context.h"
+
+namespace suri::cli {
+
+// In tokens.
+struct BenchTest {
+  int prompt = 0;
+  int generate = 0;
+  int depth = 0;
+};
+
+// Prints results with llama-bench's columns and JSON keys. Rows of the table appear as they are measured.
+class BenchReport {
+ public:
+  explicit BenchReport(bool json) : json_(json) {}
+
+  void add(const Context& context, const BenchTest& test, const std::vector<double>& seconds);
+  void finish() const;
+
+ private:
+  bool json_;
+  int rows_ = 0;
+  std::string objects_;
+};
+
+}  // namespace suri::cli

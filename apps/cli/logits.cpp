@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <charconv>
+
+#include "base/atomic_file.h"
+#include "base/error.h"
+#include "base/text_file.h"
+#include "cli/commands.h"
+#include "cli/model_flags.h"
+
+namespace suri::cli {
+namespace {
+
+// Ids apart by white space or commas, so that the output of `suri tokenize --ids` reads too.
+std::vector<Token> read_token_ids(const std::string& path) {
+  constexpr std::string_view kSeparators = " \t\n,[]";
+  const std::string text = read_text_file(path);
+  std::vector<Token> ids;
+  for (size_t start = text.find_first_not_of(kSeparators); start != std::string::npos;) {
+    const size_t end = std::min(text.find_first_of(kSeparators, start), text.size());
+    const auto [stop, status] = std::from_chars(&text[start], &text[end], ids.emplace_back());
+    if (status != std::errc{} || stop != &text[end]) {
+      throw FormatError("{}: line {}: {} is not a token id", path,
+                        1 + std::count(text.data(), &text[start], '\n'),
+                        quote(text.substr(start, end - start)));
+    }
+    start = text.find_first_not_of(kSeparators, end);
+  }
+  if (ids.empty()) throw FormatError("{}: there are no token ids", path);
+  return ids;
+}
+
+// Version 1.0 of NumPy's format, for a float32 matrix.
+std::string npy_header(size_t rows, size_t columns) {
+  constexpr size_t kTextBytes = 118;  // makes the whole header a multiple of 64
+  const std::string text =
+      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}", rows, columns);
+  return std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(kTextBytes) + '\0' +
+         fmt::format("{:{}}\n", text, kTextBytes - 1);
+}
+
+}  // namespace
+
+int logits_command(const Arguments& arguments) {
+  Flags flags("logits", "Run token ids as they are, and write the logits after each as a float32 .npy file.");
+  std::string ids_path;
+  std::string output_path;
+  flags.add("--ids-file", ids_path, "FILE", "the token ids");
+  flags.add("-o,--output", output_path, "FILE", "the file to write");
+  ModelFlags model_flags(flags);
+  model_flags.add_size_flags(flags);
+  if (!flags.parse(arguments)) return 0;
+  if (ids_path.empty() || output_path.empty()) throw ArgumentError("give --ids-file FILE and -o FILE");
+
+  const std::vector<Token> ids = read_token_ids(ids_path);
+  const Model model = build_model(model_flags.open(), model_flags.model_options());
+  Context context(model, model_flags.context_options());
+  if (std::ssize(ids) > context.max_length()) {
+    throw LimitError("{}: {} tokens do not fit in the context of {}", ids_path, ids.size(),
+                     context.max_length());
+  }
+  AtomicFile output(output_path);
+  output.write(npy_header(ids.size(), model.vocabulary));
+  Sequence sequence(context);
+  std::vector<float> logits;
+  for (std::span<const Token> rest = ids; !rest.empty();) {
+    const size_t count = std::min<size_t>(rest.size(), context.step_tokens());
+    logits.resize(count * model.vocabulary);
+    context.decode(sequence, rest.first(count), Outputs::kAll, logits);
+    output.write(std::as_bytes(std::span(logits)));
+    rest = rest.subspan(count);
+  }
+  output.commit();
+  return 0;
+}
+
+}  // namespace suri::cli

@@ -1,0 +1,77 @@
+#include "cli/model_flags.h"
+
+#include "base/error.h"
+
+namespace suri::cli {
+namespace {
+
+// llama.cpp's scripts pass these values to mean "as the model says".
+template <class T>
+void clear_if_equal(std::optional<T>& value, std::type_identity_t<T> unset) {
+  if (value == unset) value.reset();
+}
+
+}  // namespace
+
+ModelFlags::ModelFlags(Flags& flags) {
+  flags.section("Model");
+  source_.add_flags(flags);
+  flags.add("--quant", quantize_, "TYPE", "quantize while loading: q8_0 or q4_0");
+  flags.add_switch("--mlock", context_.weights.lock, "keep the weights out of swap");
+  flags.add_switch("--no-mmap", context_.weights.use_file, "read all the weights at the start", false);
+  flags.add_switch("--mmap", context_.weights.use_file, "leave an untied embedding in its file (default)");
+  add_rope_flags(flags);
+  flags.section("Compute");
+  flags.add("--backend", context_.backend, "NAME", "cpu (default), or reference: slow and exact");
+  flags.add("-ub,--ubatch-size", context_.step_tokens, "N", "tokens in one step (default: 512)");
+  flags.add("-b,--batch-size", batch_, "N", "an upper bound on -ub");
+}
+
+void ModelFlags::add_rope_flags(Flags& flags) {
+  flags.section("Positions (default: as the model says)");
+  flags.add("--rope-scaling", rope_.scaling, "KIND", "none, linear or yarn");
+  flags.add("--rope-scale", rope_.factor, "X", "stretch the context X times");
+  flags.add("--rope-freq-scale", frequency_scale_, "X", "stretch the context 1/X times");
+  flags.add("--rope-freq-base", rope_.base, "X", "the base of the frequencies");
+  flags.add("--yarn-orig-ctx", rope_.original_context, "N", "the context before stretching");
+  flags.add("--yarn-ext-factor", rope_.yarn_extrapolation, "X", "1 spares the fast pairs, 0 stretches all");
+  flags.add("--yarn-attn-factor", rope_.yarn_attention, "X", "multiply queries and keys by X");
+  flags.add("--yarn-beta-fast", rope_.yarn_beta_fast, "X", "turns above which a pair is spared");
+  flags.add("--yarn-beta-slow", rope_.yarn_beta_slow, "X", "turns below which a pair is wholly stretched");
+}
+
+void ModelFlags::add_size_flags(Flags& flags) {
+  flags.add("-c,--ctx-size", context_.size, "N", "tokens of context (default: the model's, or what fits)");
+  flags.add("-t,--threads", context_.threads, "N", "threads (default: the cores that may be used)");
+}
+
+ModelOptions ModelFlags::model_options() const {
+  ModelOptions options{.overrides = source_.overrides, .rope = rope_};
+  if (quantize_) {
+    options.quantize = find_type(*quantize_);
+    if (!options.quantize)
+      throw ArgumentError("--quant: unknown type {}; use q8_0 or q4_0", quote(*quantize_));
+  }
+  RopeOverrides& rope = options.rope;
+  if (frequency_scale_.value_or(0) != 0) {
+    if (rope.factor)
+      throw ArgumentError("--rope-scale and --rope-freq-scale set the same thing; give only one");
+    rope.factor = 1 / *frequency_scale_;
+  }
+  clear_if_equal(rope.base, 0);
+  clear_if_equal(rope.original_context, 0);
+  for (auto* value :
+       {&rope.yarn_extrapolation, &rope.yarn_attention, &rope.yarn_beta_fast, &rope.yarn_beta_slow}) {
+    clear_if_equal(*value, -1);
+  }
+  return options;
+}
+
+ContextOptions ModelFlags::context_options() const {
+  ContextOptions options = context_;
+  if (options.threads < -1) throw ArgumentError("-t: the thread count cannot be {}", options.threads);
+  if (batch_) options.step_tokens = std::min(options.step_tokens, *batch_);
+  return options;
+}
+
+}  // namespace suri::cli

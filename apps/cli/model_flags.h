@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/model_source.h"
+#include "engine/context.h"
+
+namespace suri::cli {
+
+// The flags of every command that runs a model, except those that `bench` takes lists for.
+class ModelFlags {
+ public:
+  explicit ModelFlags(Flags& flags);
+  ModelFlags(const ModelFlags&) = delete;
+  ModelFlags& operator=(const ModelFlags&) = delete;
+
+  // -c and -t.
+  void add_size_flags(Flags& flags);
+
+  Checkpoint open() const { return source_.open(); }
+  ModelOptions model_options() const;
+  ContextOptions context_options() const;
+
+ private:
+  void add_rope_flags(Flags& flags);
+
+  ModelSource source_;
+  ContextOptions context_;
+  RopeOverrides rope_;
+  std::optional<float> frequency_scale_;
+  std::optional<std::string> quantize_;
+  std::optional<int> batch_;
+};
+
+}  // namespace suri::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/flags.h"
+
+namespace suri::cli {
+
+// The texts that `run` starts from: flags, files and standard input.
+class PromptFlags {
+ public:
+  explicit PromptFlags(Flags& flags);
+  PromptFlags(const PromptFlags&) = delete;
+  PromptFlags& operator=(const PromptFlags&) = delete;
+
+  // -p, -f and piped input, in this order and a blank line apart. Nothing if there is none of them.
+  std::optional<std::string> read_prompt() const;
+
+  std::optional<std::string> read_system_prompt() const;
+
+ private:
+  std::optional<std::string> typed(const std::optional<std::string>& text, const std::string& flag) const;
+
+  std::optional<std::string> prompt_;
+  std::optional<std::string> prompt_file_;
+  std::optional<std::string> system_;
+  std::optional<std::string> system_file_;
+  bool escapes_ = true;
+};
+
+}  // namespace suri::cli

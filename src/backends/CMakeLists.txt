@@ -1,0 +1,27 @@
+file(GLOB sources CONFIGURE_DEPENDS reference/*.cpp cpu/*.cpp)
+add_library(suri_backends STATIC ${sources})
+target_link_libraries(suri_backends PUBLIC suri_graph)
+
+# The kernels are compiled once for each instruction set, each time into a namespace of that name.
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.cpp)
+function(suri_instruction_set name)
+  add_library(suri_kernels_${name} OBJECT ${kernel_sources})
+  target_link_libraries(suri_kernels_${name} PRIVATE suri_graph)
+  target_compile_definitions(suri_kernels_${name} PRIVATE SURI_ISA=${name})
+  target_compile_options(suri_kernels_${name} PRIVATE ${ARGN})
+  if(SURI_SANITIZE)
+    # Unrolled and instrumented, the tiles take minutes to compile.
+    target_compile_definitions(suri_kernels_${name} PRIVATE SURI_KEEP_LOOPS)
+  endif()
+  target_sources(suri_backends PRIVATE $<TARGET_OBJECTS:suri_kernels_${name}>)
+endfunction()
+
+suri_instruction_set(generic)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2_flags -mavx2 -mfma -mf16c -mno-avx256-split-unaligned-load -mno-avx256-split-unaligned-store)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    list(FILTER avx2_flags EXCLUDE REGEX split)
+  endif()
+  suri_instruction_set(avx2 ${avx2_flags})
+  suri_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+endif()

@@ -1,0 +1,114 @@
+#include "backends/cpu/cpu_backend.h"
+
+#include <map>
+#include <optional>
+
+#include "backends/cpu/instruction_set.h"
+#include "backends/cpu/lowering.h"
+
+namespace suri {
+namespace cpu {
+namespace {
+
+// Constructing lays everything out and allocates nothing large; `load` makes it ready to run.
+class CpuExecutor final : public Executor {
+ public:
+  CpuExecutor(const Program& program, const Capacity& capacity, const WeightOptions& options,
+              const KernelTable& kernels, int threads)
+      : kernels_(kernels),
+        thread_count_(threads),
+        weights_(program, kernels, options),
+        pages_(program.state, capacity) {
+    for (const auto& [id, pass] : program.passes) {
+      CompiledPass& compiled = passes_[id];
+      compiled.schedule = lower(pass, program, weights_, capacity, threads);
+      compiled.scratch = plan_scratch(compiled.schedule.buffers);
+      compiled.output = pass.output;
+      buffer_bytes_ = std::max(buffer_bytes_, compiled.scratch.bytes);
+      workspace_bytes_ = std::max(workspace_bytes_, compiled.schedule.workspace_bytes);
+    }
+  }
+
+  MemoryPlan plan() const {
+    return {.weights = weights_.bytes(),
+            .cache = pages_.bytes(),
+            .scratch = buffer_bytes_ + thread_count_ * workspace_bytes_};
+  }
+
+  void load() {
+    threads_ = std::make_unique<ThreadPool>(thread_count_);
+    pages_.reserve();
+    scratch_ = MemoryRegion(plan().scratch, "scratch");
+    for (auto& [id, pass] : passes_) {
+      for (const size_t offset : pass.scratch.offsets) pass.buffers.push_back(scratch_.data() + offset);
+    }
+    weights_.load(*threads_);
+  }
+
+  void run(const Step& step, std::span<float> output) override {
+    CompiledPass& pass = passes_.at(step.pass);
+    if (pass.output != kAbsent) pass.buffers[pass.output] = reinterpret_cast<std::byte*>(output.data());
+    const Frame frame{step,
+                      kernels_,
+                      weights_,
+                      pages_,
+                      *threads_,
+                      pass.buffers,
+                      scratch_.data() + buffer_bytes_,
+                      workspace_bytes_};
+    for (const auto& stage : pass.schedule.stages) stage->run(frame);
+  }
+
+  void copy_page(int group, PageId from, PageId to) override { pages_.copy_page(group, from, to); }
+
+ private:
+  struct CompiledPass {
+    Schedule schedule;
+    ScratchPlan scratch;
+    std::vector<std::byte*> buffers;
+    ValueId output = kAbsent;
+  };
+
+  const KernelTable& kernels_;
+  int thread_count_;
+  Weights weights_;
+  PageStore pages_;
+  std::map<PassId, CompiledPass> passes_;
+  size_t buffer_bytes_ = 0;
+  size_t workspace_bytes_ = 0;
+  MemoryRegion scratch_;  // the buffers, then each thread's workspace
+  std::unique_ptr<ThreadPool> threads_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const CpuOptions& options)
+      : set_(choose_instruction_set(options.instruction_set)), threads_(options.threads) {}
+
+  std::string name() const override { return "cpu (" + std::string(set_.name) + ")"; }
+
+  MemoryPlan plan(const Program& program, const Capacity& capacity,
+                  const WeightOptions& options) const override {
+    return CpuExecutor(program, capacity, options, set_.kernels, threads_).plan();
+  }
+
+  std::unique_ptr<Executor> load(const Program& program, const Capacity& capacity,
+                                 const WeightOptions& options) const override {
+    auto executor = std::make_unique<CpuExecutor>(program, capacity, options, set_.kernels, threads_);
+    executor->load();
+    return executor;
+  }
+
+ private:
+  const InstructionSet& set_;
+  int threads_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+std::unique_ptr<Backend> make_cpu_backend(const CpuOptions& options) {
+  return std::make_unique<cpu::CpuBackend>(options);
+}
+
+}  // namespace suri

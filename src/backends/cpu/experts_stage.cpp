@@ -1,0 +1,155 @@
+#include "backends/cpu/experts_stage.h"
+
+#include "backends/cpu/panel_workspace.h"
+#include "backends/cpu/row_stage.h"
+
+namespace suri::cpu {
+namespace {
+
+// One token's visit to one expert.
+struct Visit {
+  int row;
+  float weight;
+};
+
+// Consecutive visits to one expert that make one product.
+struct Party {
+  int expert;
+  int first;
+  int count;
+};
+
+class ExpertsStage final : public Stage {
+ public:
+  ExpertsStage(const ExpertsOperands& operands, StageContext& context)
+      : operands_(operands),
+        used_(operands.routing.width / 2),
+        experts_(static_cast<int>(context.program.weights[operands.op.up].shape[2])) {
+    const int visits = context.capacity.tokens * used_;
+    const Matrix& down = context.weights.matrix(operands.op.down);
+    hidden_ = {context.add_buffer(sizeof(float) * visits * down.columns), down.columns};
+    down_input_ = {down.kernel.input, hidden_.buffer, down.columns};
+    if (down.kernel.input != InputForm::kFloats)
+      down_input_.buffer = context.add_buffer(down_input_.bytes(visits));
+    visits_ = context.add_buffer(sizeof(Visit) * visits);
+    parties_ = context.add_buffer(sizeof(Party) * visits);
+    counts_ = context.add_buffer(sizeof(int) * experts_);
+    context.need_workspace(sizeof(PanelWorkspace) + sizeof(float) * kPanelRows * context.capacity.tokens);
+    for (const BufferId id : {operands.gate_input.buffer, operands.up_input.buffer, operands.routing.buffer,
+                              operands.out.buffer}) {
+      context.use(id);
+    }
+  }
+
+  void run(const Frame& frame) const override {
+    const int rows = frame.step.row_count(operands_.rows);
+    if (rows == 0) return;
+    const std::span<const Party> parties = sort_visits(frame, rows);
+    const int hidden_panels = divide_up(hidden_.width, kPanelRows);
+    frame.threads.for_each(static_cast<int>(parties.size()) * hidden_panels, [&](int task, int thread) {
+      expand(frame, parties, task / hidden_panels, task % hidden_panels, thread);
+    });
+    if (down_input_.form != InputForm::kFloats) {
+      for_each_row(frame.threads, rows * used_, [&](int visit, int /*thread*/) {
+        down_input_.quantize(frame, hidden_.at(frame, visit), visit, rows * used_);
+      });
+    }
+    frame.threads.for_each(divide_up(operands_.out.width, kPanelRows),
+                           [&](int panel, int thread) { contract(frame, parties, panel, thread); });
+  }
+
+ private:
+  // A counting sort by expert.
+  std::span<const Party> sort_visits(const Frame& frame, int rows) const {
+    int* next = frame.buffer<int>(counts_);
+    std::fill_n(next, experts_, 0);
+    for (int row = 0; row < rows; ++row) {
+      for (int i = 0; i < used_; ++i) ++next[static_cast<int>(operands_.routing.at(frame, row)[i])];
+    }
+    auto* parties = frame.buffer<Party>(parties_);
+    size_t party_count = 0;
+    for (int expert = 0, first = 0; expert < experts_; ++expert) {
+      const int count = std::exchange(next[expert], first);
+      const int chunk = product_tokens(count);
+      for (int done = 0; done < count; done += chunk) {
+        parties[party_count++] = {expert, first + done, std::min(chunk, count - done)};
+      }
+      first += count;
+    }
+    for (int row = 0; row < rows; ++row) {
+      const float* routing = operands_.routing.at(frame, row);
+      for (int i = 0; i < used_; ++i) {
+        frame.buffer<Visit>(visits_)[next[static_cast<int>(routing[i])]++] = {row, routing[used_ + i]};
+      }
+    }
+    return {parties, party_count};
+  }
+
+  // One panel of a party's hidden rows.
+  void expand(const Frame& frame, std::span<const Party> parties, size_t index, int panel, int thread) const {
+    const Party& party = parties[index];
+    const Matrix& gate = frame.weights.matrix(operands_.op.gate);
+    const Matrix& up = frame.weights.matrix(operands_.op.up);
+    const bool party_ends = panel + 1 == gate.panels && index + 1 < parties.size();
+    const std::byte* next =
+        party_ends ? gate.panel(0, parties[index + 1].expert) : gate.panel(panel + 1, party.expert);
+    const std::byte* up_panel = up.panel(panel, party.expert);
+
+    PanelWorkspace& workspace = PanelWorkspace::of(frame, thread);
+    const int rows = frame.step.row_count(operands_.rows);
+    const auto row_of = [&](int i) { return frame.buffer<Visit>(visits_)[party.first + i].row; };
+    workspace.multiply(frame, gate, gate.panel(panel, party.expert), up_panel, operands_.gate_input, rows,
+                       party.count, row_of, workspace.gate_sums);
+    workspace.multiply(frame, up, up_panel, next, operands_.up_input, rows, party.count, row_of,
+                       workspace.sums);
+    const int column = panel * kPanelRows;
+    for (int i = 0; i < party.count; ++i) {
+      frame.kernels.activate(operands_.op.function, workspace.gate_sums[i], workspace.sums[i],
+                             hidden_.at(frame, party.first + i) + column,
+                             std::min(kPanelRows, hidden_.width - column));
+    }
+  }
+
+  // One panel of the output, for all the tokens. A single thread adds the experts, so their order is fixed.
+  void contract(const Frame& frame, std::span<const Party> parties, int panel, int thread) const {
+    const Matrix& down = frame.weights.matrix(operands_.op.down);
+    const int rows = frame.step.row_count(operands_.rows);
+    PanelWorkspace& workspace = PanelWorkspace::of(frame, thread);
+    auto* totals = reinterpret_cast<float(*)[kPanelRows]>(frame.workspace(thread) + sizeof(PanelWorkspace));
+    std::fill_n(reinterpret_cast<float*>(totals), rows * kPanelRows, 0.0F);
+    for (size_t index = 0; index < parties.size(); ++index) {
+      const Party& party = parties[index];
+      const bool is_last = index + 1 == parties.size();
+      const std::byte* next = down.panel(panel + is_last, parties[is_last ? 0 : index + 1].expert);
+      const auto row_of = [&](int i) { return party.first + i; };
+      workspace.multiply(frame, down, down.panel(panel, party.expert), next, down_input_, rows * used_,
+                         party.count, row_of, workspace.sums);
+      for (int i = 0; i < party.count; ++i) {
+        const Visit& visit = frame.buffer<Visit>(visits_)[party.first + i];
+        frame.kernels.add_scaled(workspace.sums[i], visit.weight, totals[visit.row], kPanelRows);
+      }
+    }
+    const int column = panel * kPanelRows;
+    for (int row = 0; row < rows; ++row) {
+      std::copy_n(totals[row], std::min(kPanelRows, down.rows - column),
+                  operands_.out.at(frame, row) + column);
+    }
+  }
+
+  ExpertsOperands operands_;
+  int used_;
+  int experts_;
+  Rows hidden_;  // a row for each visit
+  MatrixInput down_input_;
+  BufferId visits_;
+  BufferId parties_;
+  BufferId counts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_experts_stage(const ExpertsOperands& operands, StageContext& context) {
+  return std::make_unique<ExpertsStage>(operands, context);
+}
+
+}  // namespace suri::cpu

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "graph/ops.h"
+#include "quant/tensor_type.h"
+
+// What the stages ask of an instruction set. Kernels are pure: no threads and no allocation.
+namespace suri::cpu {
+
+// A panel is this many rows of a matrix, interleaved so that a vector lane is a row. Each field of a block
+// keeps its place: the 2- or 4-byte field at offset o of row r lies at o * kPanelRows + r * its size.
+inline constexpr int kPanelRows = 64;
+
+// Inputs are handed to the integer kernels in slabs of this many values.
+inline constexpr int kSlabValues = 256;
+
+// `bias` is minus the sum of a group of values, in the form of the instruction set's accumulator.
+// Shifted left, it cancels the offset of unsigned weights.
+struct Slab32 {  // with a scale for each 32 values; a row's last slab may be partly filled
+  int8_t values[kSlabValues];
+  int32_t bias[8];
+  float scales[8];
+  float totals[8];  // scale times the sum of the values
+};
+
+struct Slab256 {  // with one scale
+  int8_t values[kSlabValues];
+  int32_t bias[16];
+  int16_t sums[8];  // of each 32 values, in the order 0 2 1 3 4 6 5 7
+  float scale;
+};
+
+enum class InputForm { kFloats, kSlab32, kSlab256 };
+
+// The most tokens in one PanelProduct: their sums stay in the first-level cache.
+inline constexpr int kProductTokens = 96;
+inline constexpr size_t kProductWorkspaceBytes = size_t{kPanelRows} * kSlabValues;
+
+struct PanelProduct {
+  const std::byte* panel;
+  const std::byte* next_panel;  // what the caller reads next, to prefetch
+  int columns;
+  const std::byte* const* inputs;  // for each token: its floats, or its first slab
+  size_t slab_stride;              // bytes from a token's slab to its next
+  int tokens;
+  float* out;  // [tokens][kPanelRows]
+  std::byte* workspace;
+};
+
+struct MatrixKernel {
+  InputForm input = InputForm::kFloats;
+  void (*multiply)(const PanelProduct&) = nullptr;
+};
+
+// Attention is summed in segments of this many rows, counted from row 0, and merged in rising order.
+inline constexpr int kSegmentPages = 4;
+inline constexpr int kSegmentRows = kSegmentPages * kPageRows;
+inline constexpr int kSegmentQueries = 48;
+
+// Stored values, and the results of attention, are padded to a multiple of this many.
+inline constexpr int kValuePadding = 16;
+
+// A softmax that is not yet divided by its sum.
+struct SoftmaxPart {
+  float top;  // the largest score, which the weights are relative to
+  float sum;  // of the weights; 0 if no row was seen
+};
+
+// One head's rows in one segment, and some queries that read them.
+struct SegmentProduct {
+  const std::byte* keys[kSegmentPages];    // each [key_size][kPageRows]; null if no query sees the page
+  const std::byte* values[kSegmentPages];  // each [kPageRows][value_size]
+  const std::byte* next_keys;              // what the caller reads next, to prefetch
+  TensorType key_type;                     // F16 or F32
+  TensorType value_type;
+  int key_size;
+  int value_size;  // padded
+  int queries;
+  const float* query;      // [queries][key_size], scaled
+  const RowSpan* visible;  // [queries], within the segment; both ends never fall from one query to the next
+  float* scores;           // [queries][kSegmentRows], scratch
+  SoftmaxPart* parts;      // [queries]
+  float* out;              // [queries][value_size]
+};
+
+struct KernelTable {
+  // A null `multiply` if the type does not run.
+  MatrixKernel (*matrix)(TensorType type);
+  void (*quantize32)(const float* x, int size, std::byte* slabs, size_t slab_stride);
+  void (*quantize256)(const float* x, int size, std::byte* slabs, size_t slab_stride);
+
+  void (*attend)(const SegmentProduct&);
+  void (*merge)(SoftmaxPart& total, float* total_out, SoftmaxPart part, const float* part_out, int size);
+
+  // Over `size` floats. The result may be one of the inputs; `bias` and `factors` may be null.
+  void (*norm)(const op::Norm& norm, const float* x, const float* gain, const float* bias, float* y);
+  void (*activate)(Activation function, const float* x, const float* factors, float* y, int size);
+  void (*add)(const float* x, const float* other, float* y, int size);
+  void (*scale)(const float* x, float factor, float* y, int size);
+  void (*add_scaled)(const float* x, float factor, float* y, int size);  // y += factor x
+  void (*softmax)(const float* x, float* y, int size);
+  void (*rotate)(RopeStyle style, const float* x, const float* angles, int pairs, float* y);
+  void (*to_halves)(const float* x, uint16_t* y, int size);
+};
+
+}  // namespace suri::cpu

@@ -1,0 +1,137 @@
+#include "backends/cpu/kernels/float_tile.h"
+#include "backends/cpu/kernels/kernels.h"
+#include "backends/cpu/kernels/vector_math.h"
+
+// A page of keys is a panel whose rows are positions, so both products of attention are float tiles.
+namespace suri::cpu::SURI_ISA {
+namespace {
+
+// The next page that the segment reads after `page`, or `fallback`.
+const std::byte* page_after(const std::byte* const* pages, int page, const std::byte* fallback) {
+  while (++page < kSegmentPages) {
+    if (pages[page] != nullptr) return pages[page];
+  }
+  return fallback;
+}
+
+SURI_INLINE RowSpan within_page(RowSpan rows, int page) {
+  const auto clamp = [&](int row) { return lesser(greater(row - page * kPageRows, 0), kPageRows); };
+  return {clamp(rows.begin), clamp(rows.end)};
+}
+
+template <class Element>
+void score_pages(const SegmentProduct& segment) {
+  const float* queries[kSegmentQueries];
+  for (int q = 0; q < segment.queries; ++q) queries[q] = segment.query + ptrdiff_t{q} * segment.key_size;
+  const int page_bytes = static_cast<int>(Element::kBytes) * kPageRows * segment.key_size;
+  const int steps = float_prefetch_steps(segment.queries, kPageRows, segment.key_size);
+  for (int page = 0; page < kSegmentPages; ++page) {
+    if (segment.keys[page] == nullptr) continue;
+    Prefetcher prefetcher(page_after(segment.keys, page, page_after(segment.values, -1, nullptr)), page_bytes,
+                          steps);
+    const FloatProduct product{segment.keys[page], kPageRows, kPageRows,   0,
+                               segment.key_size,   false,     kSegmentRows};
+    for_each_tile<kFloatTileTokens>(segment.queries, [&](ptrdiff_t first, auto count) {
+      constexpr int kCount = decltype(count)::kValue;
+      const RowSpan any =
+          within_page({segment.visible[first].begin, segment.visible[first + kCount - 1].end}, page);
+      if (any.begin >= any.end) return;
+      float* scores = segment.scores + first * kSegmentRows + ptrdiff_t{page} * kPageRows;
+      multiply_floats<Element, kCount>(product, queries + first, scores, prefetcher);
+    });
+  }
+}
+
+// Turns the visible scores into weights. A row's lane depends only on its index, and so does the sum's order.
+SoftmaxPart weigh_scores(float* scores, RowSpan rows) {
+  if (rows.begin >= rows.end) return {-kInfinity, 0};
+  const int start = rows.begin / kLanes * kLanes;
+  const int last = (rows.end - 1) / kLanes * kLanes;
+  const auto hide_others = [&](int at) {
+    const I32 index = lane_numbers() + at;
+    store(scores + at,
+          (index >= rows.begin) & (index < rows.end) ? load<F32>(scores + at) : splat(-kInfinity));
+  };
+  hide_others(start);
+  hide_others(last);
+  F32 tops = splat(-kInfinity);
+  for (int i = start; i <= last; i += kLanes) tops = greater(tops, load<F32>(scores + i));
+  const float top = max_lane(tops);
+  F32 sums = {};
+  for (int i = start; i <= last; i += kLanes) {
+    const F32 weights = exp(load<F32>(scores + i) - top);
+    store(scores + i, weights);
+    sums += weights;
+  }
+  return {top, sum_lanes(sums)};
+}
+
+// A tile reads only the rows that all its queries see; each query adds the rest alone, in the same order.
+template <class Element, int Count>
+SURI_INLINE void mix_tile(const SegmentProduct& segment, int page, ptrdiff_t first, Prefetcher& prefetcher) {
+  const float* weights[Count];
+  RowSpan rows[Count];
+  for (int q = 0; q < Count; ++q) {
+    weights[q] = segment.scores + (first + q) * kSegmentRows + ptrdiff_t{page} * kPageRows;
+    rows[q] = within_page(segment.visible[first + q], page);
+  }
+  const auto mix = [&](auto count, int q, int begin, int end) {
+    if (begin >= end) return;
+    const auto stride = static_cast<size_t>(segment.value_size);
+    const FloatProduct product{segment.values[page], stride, segment.value_size, begin, end, true, stride};
+    multiply_floats<Element, decltype(count)::kValue>(product, weights + q,
+                                                      segment.out + (first + q) * stride, prefetcher);
+  };
+  const int shared_begin = rows[Count - 1].begin;
+  const int shared_end = greater(rows[0].end, shared_begin);
+  for (int q = 0; q < Count; ++q) mix(Constant<1>{}, q, rows[q].begin, lesser(shared_begin, rows[q].end));
+  mix(Constant<Count>{}, 0, shared_begin, shared_end);
+  for (int q = 0; q < Count; ++q) mix(Constant<1>{}, q, shared_end, rows[q].end);
+}
+
+template <class Element>
+void mix_pages(const SegmentProduct& segment) {
+  __builtin_memset(segment.out, 0, sizeof(float) * segment.queries * segment.value_size);
+  const int page_bytes = static_cast<int>(Element::kBytes) * kPageRows * segment.value_size;
+  const int steps = float_prefetch_steps(segment.queries, segment.value_size, kPageRows);
+  for (int page = 0; page < kSegmentPages; ++page) {
+    if (segment.values[page] == nullptr) continue;
+    Prefetcher prefetcher(page_after(segment.values, page, segment.next_keys), page_bytes, steps);
+    for_each_tile<kFloatTileTokens>(segment.queries, [&](int first, auto count) {
+      mix_tile<Element, decltype(count)::kValue>(segment, page, first, prefetcher);
+    });
+  }
+}
+
+void attend_segment(const SegmentProduct& segment) {
+  (segment.key_type == TensorType::kF16 ? score_pages<Halves> : score_pages<Singles>)(segment);
+  for (ptrdiff_t q = 0; q < segment.queries; ++q) {
+    segment.parts[q] = weigh_scores(segment.scores + q * kSegmentRows, segment.visible[q]);
+  }
+  (segment.value_type == TensorType::kF16 ? mix_pages<Halves> : mix_pages<Singles>)(segment);
+}
+
+void merge_parts(SoftmaxPart& total, float* total_out, SoftmaxPart part, const float* part_out, int size) {
+  if (part.sum == 0) return;
+  if (total.sum == 0) {
+    total = part;
+    __builtin_memcpy(total_out, part_out, sizeof(float) * size);
+    return;
+  }
+  const float top = greater(total.top, part.top);
+  const F32 factors = exp(F32{total.top - top, part.top - top});
+  total = {top, total.sum * factors[0] + part.sum * factors[1]};
+  for (int i = 0; i < size; i += kLanes) {
+    store(total_out + i,
+          fma(load<F32>(part_out + i), splat(factors[1]), load<F32>(total_out + i) * factors[0]));
+  }
+}
+
+}  // namespace
+
+void add_attention_kernels(KernelTable& table) {
+  table.attend = attend_segment;
+  table.merge = merge_parts;
+}
+
+}  // namespace suri::cpu::SURI_ISA

@@ -1,0 +1,162 @@
+#pragma once
+
+#include "backends/cpu/kernels/byte_dot.h"
+#include "backends/cpu/kernels/tiling.h"
+#include "backends/cpu/kernels/unpackers.h"
+
+namespace suri::cpu::SURI_ISA {
+
+// A slab of a panel, from the tile's first row.
+struct SlabWeights {
+  const std::byte* packed;
+  const std::byte* bytes;  // the same weights unpacked: [kSlabValues / 4][kPanelRows] words
+  size_t row;
+  int blocks;
+};
+
+// Adds one slab's products to `out`, for V vectors of rows and T tokens. The integer sums are exact, and
+// each output then sees the same float operations, whatever V and T are and wherever the weights come from.
+template <class Format, bool Unpacked, int V, int T>
+class IntegerTile {
+ public:
+  [[gnu::noinline]] static void run(const SlabWeights& weights, const std::byte* const* inputs,
+                                    size_t input_offset, float* out, Prefetcher& prefetcher) {
+    const IntegerTile tile(weights, inputs, input_offset, out);
+    if constexpr (Format::kBlockValues == 32) {
+      for (int block = 0; block < weights.blocks; ++block) {
+        prefetcher.step();
+        tile.add_small_block(block);
+      }
+    } else {
+      tile.add_large_block(prefetcher);
+    }
+  }
+
+ private:
+  using Dot = ByteDot<Format>;
+  using Sums = I32[T][V];
+  static constexpr int kGroupSteps = Format::kGroupValues / 4;
+  static constexpr int kRunSteps = Dot::kSafeSteps >= kGroupSteps ? kGroupSteps : kGroupSteps / 2;
+  static_assert(kRunSteps <= Dot::kSafeSteps && (kRunSteps == kGroupSteps || !Dot::kNeedsBias));
+
+  SURI_INLINE IntegerTile(const SlabWeights& weights, const std::byte* const* inputs, size_t input_offset,
+                          float* out)
+      : weights_(weights), out_(out + weights.row) {
+    SURI_UNROLL for (int t = 0; t < T; ++t) inputs_[t] = inputs[t] + input_offset;
+  }
+
+  SURI_INLINE const Slab32& small(int t) const { return *reinterpret_cast<const Slab32*>(inputs_[t]); }
+  SURI_INLINE const Slab256& large(int t) const { return *reinterpret_cast<const Slab256*>(inputs_[t]); }
+  SURI_INLINE float* out(int t, int v) const { return out_ + size_t{kPanelRows} * t + size_t{kLanes} * v; }
+
+  SURI_INLINE Lanes lanes(size_t block, size_t v) const {
+    return {weights_.packed + block * Format::kBlockBytes * kPanelRows, weights_.row + v * kLanes};
+  }
+
+  // `group` counts from the start of the slab.
+  SURI_INLINE I32 start(int t, size_t group) const {
+    if constexpr (!Dot::kNeedsBias) return I32{};
+    if constexpr (Format::kBlockValues == 32) return Dot::start(splat(small(t).bias[group]));
+    if constexpr (Format::kGroupValues == 16) return Dot::start(splat(large(t).bias[group]));
+    return Dot::start(Dot::join(splat(large(t).bias[2 * group]), splat(large(t).bias[2 * group + 1])));
+  }
+
+  SURI_INLINE U32 weights(int group, int step, int v) const {
+    if constexpr (Unpacked)
+      return Lanes{weights_.bytes, lanes(0, v).row}.word(size_t{4} * (group * kGroupSteps + step));
+    if constexpr (Format::kBlockValues == 32) return Format::weights(lanes(group, v), 0, step);
+    return Format::weights(lanes(0, v), group, step);
+  }
+
+  SURI_INLINE void sum_run(int group, int first_step, Sums& sums) const {
+    SURI_UNROLL for (int t = 0; t < T; ++t) {
+      const I32 bias = start(t, group);
+      SURI_UNROLL for (int v = 0; v < V; ++v) sums[t][v] = bias;
+    }
+    SURI_UNROLL for (int step = first_step; step < first_step + kRunSteps; ++step) {
+      typename Dot::Weights ready[V];
+      SURI_UNROLL for (int v = 0; v < V; ++v) ready[v] = Dot::prepare(weights(group, step, v));
+      SURI_UNROLL for (int t = 0; t < T; ++t) {
+        const I32 values =
+            splat(load<int32_t>(inputs_[t] + size_t{Format::kGroupValues} * group + size_t{4} * step));
+        SURI_UNROLL for (int v = 0; v < V; ++v) sums[t][v] = Dot::add(sums[t][v], ready[v], values);
+      }
+      asm volatile("" ::: "memory");  // reloading a word is cheaper than the register that would keep it
+    }
+  }
+
+  SURI_INLINE void add_small_block(int block) const {
+    Sums totals = {};
+    SURI_UNROLL for (int step = 0; step < kGroupSteps; step += kRunSteps) {
+      Sums sums;
+      sum_run(block, step, sums);
+      SURI_UNROLL for (int i = 0; i < T * V; ++i) totals[i / V][i % V] += Dot::finish(sums[i / V][i % V]);
+    }
+    SURI_UNROLL for (int v = 0; v < V; ++v) {
+      const F32 scale = Format::scale(lanes(block, v));
+      SURI_UNROLL for (int t = 0; t < T; ++t) {
+        F32 result =
+            fma(to_floats(totals[t][v]) * scale, splat(small(t).scales[block]), load<F32>(out(t, v)));
+        if constexpr (Format::kHasMinimum) {
+          result = fma(Format::minimum(lanes(block, v)), splat(small(t).totals[block]), result);
+        }
+        store(out(t, v), result);
+      }
+    }
+  }
+
+  SURI_INLINE void add_group(int group, Sums& totals) const {
+    SURI_UNROLL for (int step = 0; step < kGroupSteps; step += kRunSteps) {
+      Sums sums;
+      sum_run(group, step, sums);
+      SURI_UNROLL for (int v = 0; v < V; ++v) {
+        const I32 scale = Dot::scale(Format::group_scales(lanes(0, v), group >> 2), group & 3);
+        SURI_UNROLL for (int t = 0; t < T; ++t) totals[t][v] =
+            Dot::add_scaled(totals[t][v], sums[t][v], scale);
+      }
+      asm volatile("" : "+m"(totals));  // the registers are for the inner sums
+    }
+  }
+
+  SURI_INLINE void add_large_block(Prefetcher& prefetcher) const {
+    Sums totals;
+    SURI_UNROLL for (int i = 0; i < T * V; ++i) totals[i / V][i % V] = I32{};
+    constexpr int kGroupsAtOnce = 64 / Format::kGroupValues;  // makes the choice of nibble or word a constant
+    for (int run = 0; run < 4; ++run) {
+      SURI_UNROLL for (int i = 0; i < kGroupsAtOnce; ++i) {
+        if (i * Format::kGroupValues % 32 == 0) prefetcher.step();
+        add_group(run * kGroupsAtOnce + i, totals);
+      }
+    }
+    SURI_UNROLL for (int v = 0; v < V; ++v) {
+      const F32 scale = Format::scale(lanes(0, v));
+      F32 results[T];
+      SURI_UNROLL for (int t = 0; t < T; ++t) results[t] = to_floats(totals[t][v]) * scale;
+      if constexpr (Format::kHasMinimum) subtract_minimums(v, results);
+      SURI_UNROLL for (int t = 0; t < T; ++t) {
+        store(out(t, v), fma(results[t], splat(large(t).scale), load<F32>(out(t, v))));
+      }
+    }
+  }
+
+  SURI_INLINE void subtract_minimums(int v, F32 (&results)[T]) const {
+    I32 pairs[4];  // in the order of Slab256::sums
+    SURI_UNROLL for (int i = 0; i < 4; ++i) {
+      pairs[i] = I32(Format::group_minimums(lanes(0, v), i / 2) >> (i % 2 * 8) & 0x00FF00FF);
+    }
+    const F32 scale = -Format::minimum(lanes(0, v));
+    SURI_UNROLL for (int t = 0; t < T; ++t) {
+      I32 total = {};
+      SURI_UNROLL for (size_t i = 0; i < 4; ++i) {
+        total = dot_shorts(total, pairs[i], splat(load<int32_t>(&large(t).sums[2 * i])));
+      }
+      results[t] = fma(to_floats(total), scale, results[t]);
+    }
+  }
+
+  SlabWeights weights_;
+  const std::byte* inputs_[T];
+  float* out_;
+};
+
+}  // namespace suri::cpu::SURI_ISA

@@ -1,0 +1,14 @@
+#include "backends/cpu/kernels/kernels.h"
+
+namespace suri::cpu::SURI_ISA {
+
+KernelTable make_kernels() {
+  KernelTable table{};
+  add_matrix_kernels(table);
+  add_quantize_kernels(table);
+  add_attention_kernels(table);
+  add_row_kernels(table);
+  return table;
+}
+
+}  // namespace suri::cpu::SURI_ISA

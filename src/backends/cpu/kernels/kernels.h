@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backends/cpu/kernel_table.h"
+
+// Each source file of this folder fills in its part of the table.
+namespace suri::cpu::SURI_ISA {
+
+void add_matrix_kernels(KernelTable& table);
+void add_quantize_kernels(KernelTable& table);
+void add_attention_kernels(KernelTable& table);
+void add_row_kernels(KernelTable& table);
+
+}  // namespace suri::cpu::SURI_ISA

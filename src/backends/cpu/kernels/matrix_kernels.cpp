@@ -1,0 +1,121 @@
+#include "backends/cpu/kernels/float_tile.h"
+#include "backends/cpu/kernels/integer_tile.h"
+#include "backends/cpu/kernels/kernels.h"
+
+// A panel is read once, slab by slab; all the tokens pass over a slab while it is in the first-level cache.
+namespace suri::cpu::SURI_ISA {
+namespace {
+
+template <class Format>
+void unpack_slab(const SlabWeights& slab, std::byte* bytes) {
+  constexpr int kGroups = Format::kBlockValues / Format::kGroupValues;
+  for (size_t block = 0; block < static_cast<size_t>(slab.blocks); ++block) {
+    const std::byte* packed = slab.packed + block * Format::kBlockBytes * kPanelRows;
+    for (int group = 0; group < kGroups; ++group) {
+      SURI_UNROLL for (int step = 0; step < Format::kGroupValues / 4;
+                       ++step, bytes += size_t{4} * kPanelRows) {
+        SURI_UNROLL for (size_t row = 0; row < kPanelRows; row += kLanes) {
+          store(bytes + 4 * row, Format::weights({packed, row}, group, step));
+        }
+      }
+    }
+  }
+}
+
+constexpr int integer_tile_vectors(int tokens) { return kRegisters == 32 || tokens == 1 ? 4 : 2; }
+
+template <class Format, bool Unpacked>
+void multiply_slabs(const PanelProduct& product) {
+  constexpr int kTileTokens = ByteDot<Format>::kTileTokens;
+  constexpr int kSlabBlocks = kSlabValues / Format::kBlockValues;
+  constexpr int kSlabBytes = kSlabBlocks * Format::kBlockBytes * kPanelRows;
+  const int tiles = (product.tokens + kTileTokens - 1) / kTileTokens;
+  const int steps = tiles * kPanelRows / (integer_tile_vectors(product.tokens) * kLanes) * kSlabValues / 32;
+
+  SlabWeights slab{.packed = product.panel, .bytes = product.workspace};
+  size_t input_offset = 0;
+  for (int blocks = product.columns / Format::kBlockValues; blocks > 0; blocks -= kSlabBlocks) {
+    slab.blocks = lesser(blocks, kSlabBlocks);
+    Prefetcher prefetcher(blocks > kSlabBlocks ? slab.packed + kSlabBytes : product.next_panel, kSlabBytes,
+                          steps);
+    if constexpr (Unpacked) unpack_slab<Format>(slab, product.workspace);
+    for_each_tile<kTileTokens>(product.tokens, [&](size_t first, auto tokens) {
+      constexpr int kTokens = decltype(tokens)::kValue;
+      constexpr int kVectors = integer_tile_vectors(kTokens);
+      for (slab.row = 0; slab.row < kPanelRows; slab.row += size_t{kVectors} * kLanes) {
+        IntegerTile<Format, Unpacked, kVectors, kTokens>::run(slab, product.inputs + first, input_offset,
+                                                              product.out + first * kPanelRows, prefetcher);
+      }
+    });
+    slab.packed += kSlabBytes;
+    input_offset += product.slab_stride;
+  }
+}
+
+template <class Format>
+void multiply_integers(const PanelProduct& product) {
+  __builtin_memset(product.out, 0, sizeof(float) * kPanelRows * product.tokens);
+  // Unpacking to bytes pays once several tiles share it.
+  if constexpr (Format::kBits < 8) {
+    if (product.tokens > 2 * ByteDot<Format>::kTileTokens) return multiply_slabs<Format, true>(product);
+  }
+  multiply_slabs<Format, false>(product);
+}
+
+template <class Element>
+void multiply_float_panel(const PanelProduct& product) {
+  constexpr int kSlabBytes = 8192;
+  constexpr int kTerms = kSlabBytes / (Element::kBytes * kPanelRows);
+  const int steps = float_prefetch_steps(product.tokens, kPanelRows, kTerms);
+  const auto* inputs = reinterpret_cast<const float* const*>(product.inputs);
+  for (int term = 0; term < product.columns; term += kTerms) {
+    const int end = lesser(term + kTerms, product.columns);
+    const std::byte* next = product.panel + Element::kBytes * kPanelRows * end;
+    Prefetcher prefetcher(end < product.columns ? next : product.next_panel, kSlabBytes, steps);
+    const FloatProduct slab{product.panel, kPanelRows, kPanelRows, term, end, term > 0, kPanelRows};
+    for_each_tile<kFloatTileTokens>(product.tokens, [&](size_t first, auto tokens) {
+      multiply_floats<Element, decltype(tokens)::kValue>(slab, inputs + first,
+                                                         product.out + first * kPanelRows, prefetcher);
+    });
+  }
+}
+
+template <class Format>
+MatrixKernel integer_kernel() {
+  return {Format::kBlockValues == 32 ? InputForm::kSlab32 : InputForm::kSlab256, multiply_integers<Format>};
+}
+
+MatrixKernel matrix_kernel(TensorType type) {
+  switch (type) {
+    case TensorType::kF32:
+      return {InputForm::kFloats, multiply_float_panel<Singles>};
+    case TensorType::kF16:
+      return {InputForm::kFloats, multiply_float_panel<Halves>};
+    case TensorType::kBF16:
+      return {InputForm::kFloats, multiply_float_panel<Bfloats>};
+    case TensorType::kQ8_0:
+      return integer_kernel<Q8_0>();
+    case TensorType::kQ4_0:
+      return integer_kernel<Q4_0>();
+    case TensorType::kQ4_1:
+      return integer_kernel<Q4_1>();
+    case TensorType::kQ5_0:
+      return integer_kernel<Q5_0>();
+    case TensorType::kQ5_1:
+      return integer_kernel<Q5_1>();
+    case TensorType::kQ4_K:
+      return integer_kernel<Q4_K>();
+    case TensorType::kQ5_K:
+      return integer_kernel<Q5_K>();
+    case TensorType::kQ6_K:
+      return integer_kernel<Q6_K>();
+    default:
+      return {InputForm::kFloats, nullptr};
+  }
+}
+
+}  // namespace
+
+void add_matrix_kernels(KernelTable& table) { table.matrix = matrix_kernel; }
+
+}  // namespace suri::cpu::SURI_ISA

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <immintrin.h>
+
+// AVX2 with FMA and F16C. Included by simd.h; simd_generic.h says what each operation does.
+namespace suri::cpu::SURI_ISA {
+
+inline constexpr int kLanes = 8;
+inline constexpr int kRegisters = 16;
+
+using F32 = float __attribute__((vector_size(32)));
+using I32 = int32_t __attribute__((vector_size(32)));
+using U32 = uint32_t __attribute__((vector_size(32)));
+
+SURI_INLINE F32 fma(F32 a, F32 b, F32 sum) { return _mm256_fmadd_ps(a, b, sum); }
+SURI_INLINE I32 round_to_ints(F32 values) { return I32(_mm256_cvtps_epi32(values)); }
+SURI_INLINE I32 permute(I32 values, I32 lanes) {
+  return I32(_mm256_permutevar8x32_epi32(__m256i(values), __m256i(lanes)));
+}
+
+SURI_INLINE F32 load_halves(const void* source) {
+  return _mm256_cvtph_ps(_mm_loadu_si128(static_cast<const __m128i*>(source)));
+}
+
+SURI_INLINE F32 load_bfloats(const void* source) {
+  return F32(U32(_mm256_cvtepu16_epi32(_mm_loadu_si128(static_cast<const __m128i*>(source)))) << 16);
+}
+
+SURI_INLINE void store_halves(void* target, F32 values) {
+  _mm_storeu_si128(static_cast<__m128i*>(target), _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+}
+
+SURI_INLINE void store_bytes(void* target, I32 values) {
+  const __m128i shorts =
+      _mm_packs_epi32(_mm256_castsi256_si128(__m256i(values)), _mm256_extracti128_si256(__m256i(values), 1));
+  _mm_storeu_si64(target, _mm_packs_epi16(shorts, shorts));
+}
+
+SURI_INLINE I32 dot_shorts(I32 sum, I32 a, I32 b) {
+  return sum + I32(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+}
+
+}  // namespace suri::cpu::SURI_ISA

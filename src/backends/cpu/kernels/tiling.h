@@ -1,0 +1,54 @@
+#pragma once
+
+#include "backends/cpu/kernels/simd.h"
+
+namespace suri::cpu::SURI_ISA {
+
+template <int N>
+struct Constant {
+  static constexpr int kValue = N;
+};
+
+// Calls `body(Constant<count>)`, for a count from 1 to Max.
+template <int Max, class Body>
+SURI_INLINE void with_constant(int count, const Body& body) {
+  if constexpr (Max > 1) {
+    if (count < Max) return with_constant<Max - 1>(count, body);
+  }
+  body(Constant<Max>{});
+}
+
+// Cuts `count` items into the fewest tiles of at most Max, as equal as can be, since small tiles are slow.
+// Calls `body(first, Constant<size>)` for each.
+template <int Max, class Body>
+SURI_INLINE void for_each_tile(int count, const Body& body) {
+  const int tiles = (count + Max - 1) / Max;
+  for (int first = 0, tile = 0; tile < tiles; ++tile) {
+    const int size = count / tiles + (tile < count % tiles);
+    with_constant<Max>(size, [&](auto constant) { body(first, constant); });
+    first += size;
+  }
+}
+
+// Asks for a block of memory a few lines at a time, spread evenly over the work on the block before it.
+class Prefetcher {
+ public:
+  Prefetcher() = default;
+  Prefetcher(const std::byte* block, int bytes, int steps)
+      : next_(block), end_(block + bytes), stride_((bytes + steps - 1) / steps) {}
+
+  SURI_INLINE void step() {
+    const std::byte* next = next_;
+    for (const std::byte* stop = next + lesser(stride_, end_ - next); next < stop; next += 64) {
+      __builtin_prefetch(next, 0, 2);
+    }
+    next_ = next;
+  }
+
+ private:
+  const std::byte* next_ = nullptr;
+  const std::byte* end_ = nullptr;
+  ptrdiff_t stride_ = 0;
+};
+
+}  // namespace suri::cpu::SURI_ISA

@@ -1,0 +1,107 @@
+#pragma once
+
+#include "backends/cpu/kernel_table.h"
+#include "backends/cpu/kernels/simd.h"
+
+// How each block format is read from a panel. Offsets are those of the format's block in a file.
+//
+// A block is made of groups of weights that share a scale. `weights(block, group, step)` gives each lane the
+// group's weights 4 step to 4 step + 3, as bytes. Blocks of 32 have one group and a float scale. Blocks of
+// 256 also give each group an integer scale, and perhaps a minimum, four to a word.
+namespace suri::cpu::SURI_ISA {
+
+// One block of kLanes consecutive rows.
+struct Lanes {
+  const std::byte* block;
+  size_t row;
+
+  SURI_INLINE U32 word(size_t offset) const { return load<U32>(block + offset * kPanelRows + row * 4); }
+  SURI_INLINE F32 half(size_t offset) const { return load_halves(block + offset * kPanelRows + row * 2); }
+};
+
+SURI_INLINE U32 nibbles(U32 word, int high) { return word >> (4 * high) & 0x0F0F0F0F; }
+
+// Bits 4 step to 4 step + 3 of a word, as bit 4 of each of its bytes.
+SURI_INLINE U32 spread_fifth_bits(U32 bits, int step) {
+  return (bits >> (4 * step) & 15) * 0x02040810U & 0x10101010U;
+}
+
+template <int BlockValues, int BlockBytes, int GroupValues, int Bits, int Offset, bool HasMinimum>
+struct Geometry {
+  static constexpr int kBlockValues = BlockValues;
+  static constexpr int kBlockBytes = BlockBytes;
+  static constexpr int kGroupValues = GroupValues;
+  static constexpr int kBits = Bits;
+  static constexpr int kOffset = Offset;
+  static constexpr bool kHasMinimum = HasMinimum;
+
+  SURI_INLINE static F32 scale(Lanes block) { return block.half(0); }
+  SURI_INLINE static F32 minimum(Lanes block) { return block.half(2); }
+};
+
+struct Q8_0 : Geometry<32, 34, 32, 8, 0, false> {
+  SURI_INLINE static U32 weights(Lanes block, int /*group*/, int step) { return block.word(2 + 4 * step); }
+};
+
+struct Q4_0 : Geometry<32, 18, 32, 4, 8, false> {
+  SURI_INLINE static U32 weights(Lanes block, int /*group*/, int step) {
+    return nibbles(block.word(2 + step % 4 * 4), step / 4);
+  }
+};
+
+struct Q4_1 : Geometry<32, 20, 32, 4, 0, true> {
+  SURI_INLINE static U32 weights(Lanes block, int /*group*/, int step) {
+    return nibbles(block.word(4 + step % 4 * 4), step / 4);
+  }
+};
+
+struct Q5_0 : Geometry<32, 22, 32, 5, 16, false> {
+  SURI_INLINE static U32 weights(Lanes block, int /*group*/, int step) {
+    return nibbles(block.word(6 + step % 4 * 4), step / 4) | spread_fifth_bits(block.word(2), step);
+  }
+};
+
+struct Q5_1 : Geometry<32, 24, 32, 5, 0, true> {
+  SURI_INLINE static U32 weights(Lanes block, int /*group*/, int step) {
+    return nibbles(block.word(8 + step % 4 * 4), step / 4) | spread_fifth_bits(block.word(4), step);
+  }
+};
+
+// Eight 6-bit scales and eight 6-bit minimums in the three words from offset 4.
+struct SixBitScales {
+  SURI_INLINE static U32 unpack(U32 first_four, U32 low_bits, int quad) {
+    return quad == 0 ? first_four & 0x3F3F3F3F : low_bits | (first_four >> 2 & 0x30303030);
+  }
+  SURI_INLINE static U32 group_scales(Lanes block, int quad) {
+    return unpack(block.word(4), nibbles(block.word(12), 0), quad);
+  }
+  SURI_INLINE static U32 group_minimums(Lanes block, int quad) {
+    return unpack(block.word(8), nibbles(block.word(12), 1), quad);
+  }
+};
+
+struct Q4_K : Geometry<256, 144, 32, 4, 0, true>, SixBitScales {
+  SURI_INLINE static U32 weights(Lanes block, int group, int step) {
+    return nibbles(block.word(16 + (group >> 1) * 32 + 4 * step), group & 1);
+  }
+};
+
+struct Q5_K : Geometry<256, 176, 32, 5, 0, true>, SixBitScales {
+  SURI_INLINE static U32 weights(Lanes block, int group, int step) {
+    const U32 fifth_bits = block.word(16 + 4 * step) >> group << 4 & 0x10101010;
+    return nibbles(block.word(48 + (group >> 1) * 32 + 4 * step), group & 1) | fifth_bits;
+  }
+};
+
+struct Q6_K : Geometry<256, 210, 16, 6, 32, false> {
+  SURI_INLINE static U32 weights(Lanes block, int group, int step) {
+    const int half = group >> 3;
+    const U32 low_bits = block.word(half * 64 + (group & 3) * 16 + 4 * step);
+    const U32 high_bits = block.word(128 + half * 32 + (group & 1) * 16 + 4 * step);
+    return nibbles(low_bits, group >> 2 & 1) | (high_bits >> (group & 6) << 4 & 0x30303030);
+  }
+  SURI_INLINE static U32 group_scales(Lanes block, int quad) { return block.word(192 + 4 * quad); }
+  SURI_INLINE static F32 scale(Lanes block) { return block.half(208); }
+};
+
+}  // namespace suri::cpu::SURI_ISA

@@ -1,0 +1,154 @@
+#include "backends/cpu/lowering.h"
+
+#include <climits>
+#include <map>
+
+#include "backends/cpu/attention_stage.h"
+#include "backends/cpu/experts_stage.h"
+#include "backends/cpu/matmul_stage.h"
+#include "backends/cpu/row_stage.h"
+
+namespace suri::cpu {
+namespace {
+
+class Lowering {
+ public:
+  Lowering(const Pass& pass, Schedule& schedule, StageContext& context)
+      : nodes_(pass.nodes), schedule_(schedule), context_(context), readers_(pass.nodes.size()) {
+    for (const Node& node : nodes_) {
+      schedule.buffers.push_back({sizeof(float) * node.width * context.capacity.tokens, INT_MAX, -1});
+      for (const ValueId input : node.inputs) ++readers_[input];
+    }
+    if (pass.output != kAbsent) ++readers_[pass.output];
+  }
+
+  // Lowers the node and those that fuse with it. Returns the next one.
+  ValueId lower_from(ValueId id) {
+    const Node& node = nodes_[id];
+    if (std::holds_alternative<op::MatMul>(node.op)) return lower_matmuls(id);
+    if (const auto* attention = std::get_if<op::Attention>(&node.op)) {
+      begin_stage();
+      schedule_.stages.push_back(
+          make_attention_stage({*attention, node.rows, rows(node.inputs[0]), rows(id)}, context_));
+    } else if (const auto* experts = std::get_if<op::Experts>(&node.op)) {
+      const MatrixInput gate_input = matrix_input(node.inputs[0], experts->gate);
+      const MatrixInput up_input = matrix_input(node.inputs[0], experts->up);
+      begin_stage();
+      schedule_.stages.push_back(make_experts_stage(
+          {*experts, node.rows, gate_input, up_input, rows(node.inputs[1]), rows(id)}, context_));
+    } else {
+      lower_row_op(id);
+    }
+    return id + 1;
+  }
+
+ private:
+  Rows rows(ValueId id) const { return {id, nodes_[id].width}; }
+
+  template <class Kind>
+  const Kind* op_at(ValueId id) const {
+    return id < std::ssize(nodes_) ? std::get_if<Kind>(&nodes_[id].op) : nullptr;
+  }
+
+  void begin_stage() {
+    context_.begin_stage();
+    open_row_stage_ = nullptr;
+  }
+
+  RowStage& row_stage(RowSet set) {
+    if (open_row_stage_ == nullptr || open_row_stage_->rows() != set) {
+      begin_stage();
+      auto stage = std::make_unique<RowStage>(set);
+      open_row_stage_ = stage.get();
+      schedule_.stages.push_back(std::move(stage));
+    }
+    return *open_row_stage_;
+  }
+
+  void lower_row_op(ValueId id) {
+    RowStage& stage = row_stage(nodes_[id].rows);
+    std::vector<Rows> inputs;
+    for (const ValueId input : nodes_[id].inputs) {
+      inputs.push_back(rows(input));
+      context_.use(input);
+    }
+    context_.use(id);
+    stage.add(make_row_task(nodes_[id], inputs, rows(id), context_));
+  }
+
+  // Quantizes a value once for each form, right behind the op that made it if that is row-wise.
+  MatrixInput matrix_input(ValueId value, WeightId matrix) {
+    MatrixInput input{context_.weights.matrix(matrix).kernel.input, value, nodes_[value].width};
+    if (input.form == InputForm::kFloats) return input;
+    if (const auto found = quantized_.find({value, input.form}); found != quantized_.end())
+      return found->second;
+    const RowSet set = nodes_[value].rows;
+    RowStage& stage = row_stage(set);
+    input.buffer = context_.add_buffer(input.bytes(context_.capacity.tokens));
+    context_.use(value);
+    stage.add([input, set, source = rows(value)](const Frame& frame, int row, std::byte* /*workspace*/) {
+      input.quantize(frame, source.at(frame, row), row, frame.step.row_count(set));
+    });
+    return quantized_[{value, input.form}] = input;
+  }
+
+  // Consecutive products of one input run together, with a gate or a residual that follows them.
+  ValueId lower_matmuls(ValueId first) {
+    std::vector<Projection> projections;
+    ValueId next = first;
+    for (; op_at<op::MatMul>(next) != nullptr && nodes_[next].inputs == nodes_[first].inputs; ++next) {
+      const auto& matmul = std::get<op::MatMul>(nodes_[next].op);
+      projections.push_back(
+          {.linear = {matmul, matrix_input(nodes_[next].inputs[0], matmul.matrix)}, .out = rows(next)});
+    }
+    if (fuse_gate(projections, next) || fuse_residual(projections, next))
+      projections.back().out = rows(next++);
+    begin_stage();
+    schedule_.stages.push_back(make_matmul_stage(std::move(projections), nodes_[first].rows, context_));
+    return next;
+  }
+
+  bool fuse_gate(std::vector<Projection>& projections, ValueId id) const {
+    const auto* activate = op_at<op::Activate>(id);
+    if (activate == nullptr || projections.size() < 2 || nodes_[id].inputs != std::vector{id - 2, id - 1} ||
+        readers_[id - 2] != 1 || readers_[id - 1] != 1) {
+      return false;
+    }
+    const Linear up = projections.back().linear;
+    projections.pop_back();
+    projections.back() = {.linear = up, .gate = projections.back().linear, .function = activate->function};
+    return true;
+  }
+
+  bool fuse_residual(std::vector<Projection>& projections, ValueId id) const {
+    if (op_at<op::Add>(id) == nullptr || projections.size() != 1 || readers_[id - 1] != 1) return false;
+    const auto [residual, product] = std::minmax(nodes_[id].inputs[0], nodes_[id].inputs[1]);
+    if (product != id - 1) return false;
+    projections.back().residual = rows(residual);
+    return true;
+  }
+
+  const std::vector<Node>& nodes_;
+  Schedule& schedule_;
+  StageContext& context_;
+  std::vector<int> readers_;
+  std::map<std::pair<ValueId, InputForm>, MatrixInput> quantized_;
+  RowStage* open_row_stage_ = nullptr;
+};
+
+}  // namespace
+
+Schedule lower(const Pass& pass, const Program& program, const Weights& weights, const Capacity& capacity,
+               int threads) {
+  Schedule schedule;
+  StageContext context(program, weights, capacity, threads, schedule);
+  Lowering lowering(pass, schedule, context);
+  for (ValueId id = 0; id < std::ssize(pass.nodes);) id = lowering.lower_from(id);
+  for (Lifetime& buffer : schedule.buffers) {
+    if (buffer.last < 0) buffer = {};  // fused away
+  }
+  if (pass.output != kAbsent) schedule.buffers[pass.output] = {};
+  return schedule;
+}
+
+}  // namespace suri::cpu

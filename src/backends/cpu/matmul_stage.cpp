@@ -1,0 +1,96 @@
+#include "backends/cpu/matmul_stage.h"
+
+#include "backends/cpu/panel_workspace.h"
+
+namespace suri::cpu {
+namespace {
+
+class MatMulStage final : public Stage {
+ public:
+  MatMulStage(std::vector<Projection> projections, RowSet rows)
+      : projections_(std::move(projections)), rows_(rows) {
+    for (const Projection& projection : projections_) panels_ += divide_up(projection.out.width, kPanelRows);
+  }
+
+  // Consecutive tasks take consecutive panels for the same tokens, whose inputs so stay in the cache.
+  void run(const Frame& frame) const override {
+    const int rows = frame.step.row_count(rows_);
+    const int chunk = product_tokens(rows);
+    frame.threads.for_each(divide_up(rows, chunk) * panels_, [&](int task, int thread) {
+      const int first = task / panels_ * chunk;
+      const Block block{frame, PanelWorkspace::of(frame, thread), rows, first, std::min(chunk, rows - first)};
+      int panel = task % panels_;
+      for (const Projection& projection : projections_) {
+        const int panels = divide_up(projection.out.width, kPanelRows);
+        if (panel < panels) return block.project(projection, panel);
+        panel -= panels;
+      }
+    });
+  }
+
+ private:
+  // The tokens of one task.
+  struct Block {
+    const Frame& frame;
+    PanelWorkspace& workspace;
+    int rows;
+    int first;
+    int tokens;
+
+    const std::byte* panel_of(const Linear& linear, int panel) const {
+      return frame.weights.matrix(linear.op.matrix).panel(panel);
+    }
+
+    void multiply(const Linear& linear, int panel, const std::byte* next, PanelWorkspace::Sums& sums) const {
+      const Matrix& matrix = frame.weights.matrix(linear.op.matrix);
+      const auto row_of = [&](int token) { return first + token; };
+      workspace.multiply(frame, matrix, matrix.panel(panel), next, linear.input, rows, tokens, row_of, sums);
+      const float* bias = frame.weights.vector(linear.op.bias);
+      const int column = panel * kPanelRows;
+      for (int token = 0; bias != nullptr && token < tokens; ++token) {
+        frame.kernels.add(sums[token], bias + column, sums[token],
+                          std::min(kPanelRows, matrix.rows - column));
+      }
+    }
+
+    void project(const Projection& projection, int panel) const {
+      if (projection.gate)
+        multiply(*projection.gate, panel, panel_of(projection.linear, panel), workspace.gate_sums);
+      multiply(projection.linear, panel, panel_of(projection.gate.value_or(projection.linear), panel + 1),
+               workspace.sums);
+      const int column = panel * kPanelRows;
+      const int width = std::min(kPanelRows, projection.out.width - column);
+      for (int token = 0; token < tokens; ++token) {
+        float* out = projection.out.at(frame, first + token) + column;
+        const float* sums = workspace.sums[token];
+        if (projection.gate) {
+          frame.kernels.activate(projection.function, workspace.gate_sums[token], sums, out, width);
+        } else if (projection.residual) {
+          frame.kernels.add(projection.residual->at(frame, first + token) + column, sums, out, width);
+        } else {
+          std::copy_n(sums, width, out);
+        }
+      }
+    }
+  };
+
+  std::vector<Projection> projections_;
+  RowSet rows_;
+  int panels_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_matmul_stage(std::vector<Projection> projections, RowSet rows,
+                                         StageContext& context) {
+  context.need_workspace(sizeof(PanelWorkspace));
+  for (const Projection& projection : projections) {
+    context.use(projection.linear.input.buffer);
+    if (projection.gate) context.use(projection.gate->input.buffer);
+    if (projection.residual) context.use(projection.residual->buffer);
+    context.use(projection.out.buffer);
+  }
+  return std::make_unique<MatMulStage>(std::move(projections), rows);
+}
+
+}  // namespace suri::cpu

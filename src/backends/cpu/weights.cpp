@@ -1,0 +1,100 @@
+#include "backends/cpu/weights.h"
+
+#include <algorithm>
+
+#include "backends/cpu/panels.h"
+#include "base/error.h"
+
+namespace suri::cpu {
+
+Weights::Weights(const Program& program, const KernelTable& kernels, const WeightOptions& options)
+    : program_(program), options_(options), entries_(program.weights.size()) {
+  for (const auto& [id, pass] : program.passes) {
+    for (const Node& node : pass.nodes) note_uses(node.op);
+  }
+  for (size_t id = 0; id < entries_.size(); ++id) {
+    const Tensor& tensor = program.weights[id];
+    Entry& entry = entries_[id];
+    entry.offset = bytes_;
+    entry.first_task = tasks_;
+    if (entry.form == Form::kFloats) {
+      bytes_ += round_up(sizeof(float) * tensor.elements(), 64);
+      ++tasks_;
+    } else if (entry.form == Form::kPanels) {
+      const auto rows = static_cast<int>(tensor.shape[1]);
+      entry.matrix = {kernels.matrix(tensor.type), static_cast<int>(tensor.columns()), rows,
+                      divide_up(rows, kPanelRows), kPanelRows * tensor.row_bytes()};
+      if (entry.matrix.kernel.multiply == nullptr) {
+        throw UnsupportedError("tensor {} has type {}, which the cpu back end does not run",
+                               quote(tensor.name), type_info(tensor.type).name);
+      }
+      const auto panels = static_cast<int>(tensor.rows() / rows * entry.matrix.panels);
+      bytes_ += panels * entry.matrix.panel_bytes;
+      tasks_ += panels;
+    }
+  }
+}
+
+void Weights::note_uses(const Op& op) {
+  const auto hold = [&](Form form, std::initializer_list<WeightId> ids) {
+    for (const WeightId id : ids) {
+      if (id != kAbsent) entries_[id].form = form;
+    }
+  };
+  if (const auto* embed = std::get_if<op::Embed>(&op)) {
+    const bool stays_in_file =
+        options_.use_file && !options_.lock && !program_.weights[embed->table].source->mapped().empty();
+    if (!stays_in_file) hold(Form::kPanels, {embed->table});
+  } else if (const auto* norm = std::get_if<op::Norm>(&op)) {
+    hold(Form::kFloats, {norm->gain, norm->bias});
+  } else if (const auto* matmul = std::get_if<op::MatMul>(&op)) {
+    hold(Form::kPanels, {matmul->matrix});
+    hold(Form::kFloats, {matmul->bias});
+  } else if (const auto* route = std::get_if<op::Route>(&op)) {
+    hold(Form::kFloats, {route->bias});
+  } else if (const auto* experts = std::get_if<op::Experts>(&op)) {
+    hold(Form::kPanels, {experts->gate, experts->up, experts->down});
+  }
+}
+
+void Weights::load(ThreadPool& threads) {
+  memory_ = MemoryRegion(bytes_, "the weights");
+  if (options_.lock) memory_.lock();
+  for (Entry& entry : entries_) entry.matrix.data = memory_.data() + entry.offset;
+
+  std::vector<std::vector<std::byte>> rows(threads.size());
+  threads.for_each(tasks_, [&](int task, int thread) {
+    const auto is_earlier = [&](const Entry& entry) { return entry.first_task <= task; };
+    const auto id = static_cast<WeightId>(std::partition_point(entries_.begin(), entries_.end(), is_earlier) -
+                                          entries_.begin() - 1);
+    const Entry& entry = entries_[id];
+    if (entry.form == Form::kPanels) return load_panel(id, task - entry.first_task, rows[thread]);
+    const Tensor& tensor = program_.weights[id];
+    tensor.read_floats(
+        0, {reinterpret_cast<float*>(memory_.data() + entry.offset), static_cast<size_t>(tensor.elements())});
+  });
+}
+
+void Weights::load_panel(WeightId id, int index, std::vector<std::byte>& rows) const {
+  const Tensor& tensor = program_.weights[id];
+  const Matrix& matrix = entries_[id].matrix;
+  const int first = index % matrix.panels * kPanelRows;
+  const size_t filled = std::min(kPanelRows, matrix.rows - first) * tensor.row_bytes();
+  rows.resize(std::max(rows.size(), matrix.panel_bytes));
+  tensor.source->read(int64_t{index / matrix.panels} * matrix.rows + first, {rows.data(), filled});
+  std::fill(rows.data() + filled, rows.data() + matrix.panel_bytes, std::byte{0});
+  pack_panel(tensor.type, matrix.columns, rows.data(), matrix.panel(index));
+}
+
+void Weights::look_up(WeightId id, int64_t row, float* target, std::byte* workspace) const {
+  const Tensor& tensor = program_.weights[id];
+  if (entries_[id].form == Form::kInFile) {
+    tensor.source->read(row, {workspace, tensor.row_bytes()});
+  } else {
+    const std::byte* panel = matrix(id).panel(static_cast<int>(row / kPanelRows));
+    unpack_row(tensor.type, tensor.columns(), panel, static_cast<int>(row % kPanelRows), workspace);
+  }
+  decode(tensor.type, workspace, {target, static_cast<size_t>(tensor.columns())});
+}
+
+}  // namespace suri::cpu

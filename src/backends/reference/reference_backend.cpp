@@ -1,0 +1,73 @@
+#include "backends/reference/reference_backend.h"
+
+#include <algorithm>
+
+#include "backends/reference/reference_ops.h"
+
+namespace suri {
+namespace reference {
+namespace {
+
+class Interpreter final : public Executor {
+ public:
+  Interpreter(const Program& program, const Capacity& capacity)
+      : program_(program), state_(program.state, capacity) {}
+
+  void run(const Step& step, std::span<float> output) override {
+    const Pass& pass = program_.passes.at(step.pass);
+    std::vector<std::vector<Floats>> values;  // [node][token]; empty for the tokens that a node skips
+    for (const Node& node : pass.nodes) {
+      std::vector<Floats> result(step.size());
+      for (int row = 0; row < step.row_count(node.rows); ++row) {
+        const int token = step.token_of(node.rows, row);
+        std::vector<Floats> inputs(node.inputs.size());
+        for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = values[node.inputs[i]][token];
+        result[token] = evaluate(node.op, {program_, step, state_, token, inputs});
+      }
+      values.push_back(std::move(result));
+    }
+    auto target = output.begin();
+    for (const int token : step.outputs) {
+      target = std::copy(values[pass.output][token].begin(), values[pass.output][token].end(), target);
+    }
+  }
+
+  void copy_page(int group, PageId from, PageId to) override { state_.copy_page(group, from, to); }
+
+ private:
+  const Program& program_;
+  State state_;
+};
+
+class ReferenceBackend final : public Backend {
+ public:
+  std::string name() const override { return "reference"; }
+
+  // Weights stay in their files.
+  MemoryPlan plan(const Program& program, const Capacity& capacity,
+                  const WeightOptions& /*options*/) const override {
+    MemoryPlan plan;
+    for (const RowState& rows : program.state.rows) {
+      const size_t row_bytes = sizeof(float) * rows.heads * (rows.key_size + rows.value_size);
+      plan.cache += row_bytes * kPageRows * capacity.pages[rows.group];
+    }
+    for (const auto& [id, pass] : program.passes) {
+      size_t bytes = 0;
+      for (const Node& node : pass.nodes) bytes += sizeof(float) * node.width * capacity.tokens;
+      plan.scratch = std::max(plan.scratch, bytes);
+    }
+    return plan;
+  }
+
+  std::unique_ptr<Executor> load(const Program& program, const Capacity& capacity,
+                                 const WeightOptions& /*options*/) const override {
+    return std::make_unique<Interpreter>(program, capacity);
+  }
+};
+
+}  // namespace
+}  // namespace reference
+
+std::unique_ptr<Backend> make_reference_backend() { return std::make_unique<reference::ReferenceBackend>(); }
+
+}  // namespace suri

@@ -1,0 +1,242 @@
+#include "backends/reference/reference_ops.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace suri::reference {
+namespace {
+
+using Doubles = std::vector<double>;
+
+Floats to_floats(const Doubles& values) { return {values.begin(), values.end()}; }
+
+double dot(const float* x, const float* y, size_t size) {
+  double sum = 0;
+  for (size_t i = 0; i < size; ++i) sum += double{x[i]} * y[i];
+  return sum;
+}
+
+double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+
+double apply(Activation function, double x) {
+  switch (function) {
+    case Activation::kSilu:
+      return x * sigmoid(x);
+    case Activation::kGeluTanh:
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case Activation::kGeluErf:
+      return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
+    case Activation::kRelu:
+      return std::max(x, 0.0);
+    case Activation::kSigmoid:
+      break;
+  }
+  return sigmoid(x);
+}
+
+void softmax(Doubles& values) {
+  const double top = *std::max_element(values.begin(), values.end());
+  double sum = 0;
+  for (double& value : values) sum += value = std::exp(value - top);
+  for (double& value : values) value /= sum;
+}
+
+// The indices of the `count` largest values, the largest first.
+std::vector<int> best(const Doubles& values, int count) {
+  std::vector<int> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return values[a] > values[b]; });
+  order.resize(std::min<size_t>(count, order.size()));
+  return order;
+}
+
+struct Definitions : TokenContext {
+  Floats weight_row(WeightId id, int64_t row) const {
+    Floats values(program.weights[id].columns());
+    program.weights[id].read_floats(row, values);
+    return values;
+  }
+
+  Floats optional_vector(WeightId id, size_t size) const {
+    return id == kAbsent ? Floats(size) : program.weights[id].to_floats();
+  }
+
+  Floats multiply(WeightId id, const Floats& x, int expert = 0) const {
+    const int64_t rows = program.weights[id].shape[1];
+    Floats y(rows);
+    for (int64_t row = 0; row < rows; ++row) {
+      y[row] = static_cast<float>(dot(weight_row(id, expert * rows + row).data(), x.data(), x.size()));
+    }
+    return y;
+  }
+
+  Floats operator()(const op::Embed& embed) const {
+    if (embed.index == op::Embed::Index::kPosition) return weight_row(embed.table, step.positions[token][0]);
+    if (step.embeddings.empty()) return weight_row(embed.table, step.tokens[token]);
+    const int64_t width = program.weights[embed.table].columns();
+    return {step.embeddings.begin() + token * width, step.embeddings.begin() + (token + 1) * width};
+  }
+
+  Floats operator()(const op::Norm& norm) const {
+    const Floats gain = program.weights[norm.gain].to_floats();
+    const Floats bias = optional_vector(norm.bias, gain.size());
+    const Floats& x = inputs[0];
+    Doubles y(x.size());
+    for (size_t start = 0; start < x.size(); start += norm.size) {
+      const size_t end = start + norm.size;
+      double mean = 0;
+      if (norm.kind == op::Norm::Kind::kLayer)
+        mean = std::accumulate(&x[start], x.data() + end, 0.0) / norm.size;
+      double variance = 0;
+      for (size_t i = start; i < end; ++i) variance += (x[i] - mean) * (x[i] - mean) / norm.size;
+      for (size_t i = start; i < end; ++i) {
+        y[i] = (x[i] - mean) / std::sqrt(variance + norm.epsilon) * gain[i % gain.size()] +
+               bias[i % bias.size()];
+      }
+    }
+    return to_floats(y);
+  }
+
+  Floats operator()(const op::MatMul& matmul) const {
+    Floats y = multiply(matmul.matrix, inputs[0]);
+    const Floats bias = optional_vector(matmul.bias, y.size());
+    for (size_t i = 0; i < y.size(); ++i) y[i] += bias[i];
+    return y;
+  }
+
+  Floats operator()(const op::Activate& activate) const {
+    Floats y = inputs[0];
+    for (size_t i = 0; i < y.size(); ++i) {
+      y[i] = static_cast<float>(apply(activate.function, y[i]) * (inputs.size() == 2 ? inputs[1][i] : 1));
+    }
+    return y;
+  }
+
+  Floats operator()(const op::Add& /*add*/) const {
+    Floats y = inputs[0];
+    for (size_t i = 0; i < y.size(); ++i) y[i] += inputs[1][i];
+    return y;
+  }
+
+  Floats operator()(const op::Scale& scale) const {
+    Floats y = inputs[0];
+    for (float& value : y) value *= scale.factor;
+    return y;
+  }
+
+  Floats operator()(const op::RopeAngles& angles) const {
+    const size_t pairs = angles.frequencies.size();
+    Doubles y(2 * pairs);
+    for (size_t i = 0; i < pairs; ++i) {
+      const double angle =
+          double{angles.frequencies[i]} * step.positions[token][angles.axes.empty() ? 0 : angles.axes[i]];
+      y[i] = std::cos(angle) * angles.magnitude;
+      y[pairs + i] = std::sin(angle) * angles.magnitude;
+    }
+    return to_floats(y);
+  }
+
+  Floats operator()(const op::Rope& rope) const {
+    const Floats& x = inputs[0];
+    const size_t pairs = inputs[1].size() / 2;
+    Doubles y(x.begin(), x.end());
+    for (size_t head = 0; head < x.size(); head += rope.head_size) {
+      for (size_t i = 0; i < pairs; ++i) {
+        const size_t a = head + (rope.style == RopeStyle::kPairs ? 2 * i : i);
+        const size_t b = a + (rope.style == RopeStyle::kPairs ? 1 : pairs);
+        const double cosine = inputs[1][i];
+        const double sine = inputs[1][pairs + i];
+        y[a] = x[a] * cosine - x[b] * sine;
+        y[b] = x[a] * sine + x[b] * cosine;
+      }
+    }
+    return to_floats(y);
+  }
+
+  Floats operator()(const op::Store& store) const {
+    const Range& range = step.range_of(token);
+    state.store(store.state, range, range.cache_index + token - range.first, inputs[0], inputs[1]);
+    return {};
+  }
+
+  Floats operator()(const op::Attention& attention) const {
+    const RowState& rows = program.state.rows[attention.state];
+    const Range& range = step.range_of(token);
+    const RowSpan seen = range.visible_rows(token, program.state.groups[rows.group].retention);
+    const size_t key_size = rows.key_size;
+    const size_t value_size = rows.value_size;
+    Doubles y(attention.heads * value_size);
+    for (int head = 0; head < attention.heads; ++head) {
+      const int stored = head / (attention.heads / rows.heads);
+      Doubles scores;
+      for (int index = seen.begin; index < seen.end; ++index) {
+        const Floats& keys = state.row(attention.state, range, index).keys;
+        scores.push_back(attention.scale *
+                         dot(&inputs[0][head * key_size], &keys[stored * key_size], key_size));
+      }
+      softmax(scores);
+      for (int index = seen.begin; index < seen.end; ++index) {
+        const float* values = &state.row(attention.state, range, index).values[stored * value_size];
+        for (size_t i = 0; i < value_size; ++i)
+          y[head * value_size + i] += scores[index - seen.begin] * values[i];
+      }
+    }
+    return to_floats(y);
+  }
+
+  Floats operator()(const op::Route& route) const {
+    Doubles scores(inputs[0].begin(), inputs[0].end());
+    if (route.gating == op::Route::Gating::kSoftmax) {
+      softmax(scores);
+    } else {
+      for (double& score : scores) score = sigmoid(score);
+    }
+    const Floats bias = optional_vector(route.bias, scores.size());
+    const size_t group_size = scores.size() / route.groups;
+    std::vector<Doubles> groups(route.groups);
+    for (size_t i = 0; i < scores.size(); ++i) groups[i / group_size].push_back(scores[i] + bias[i]);
+
+    Doubles group_scores(route.groups);
+    for (int group = 0; group < route.groups; ++group) {
+      for (const int member : best(groups[group], 2)) group_scores[group] += groups[group][member];
+    }
+    Doubles candidates(scores.size(), -HUGE_VAL);
+    for (const int group : best(group_scores, route.groups_used)) {
+      std::copy(groups[group].begin(), groups[group].end(), &candidates[group * group_size]);
+    }
+
+    const std::vector<int> chosen = best(candidates, route.used);
+    double sum = 0;
+    for (const int expert : chosen) sum += scores[expert];
+    const double divisor = route.normalise ? std::max<double>(sum, op::Route::kMinWeightSum) : 1;
+    Doubles y(chosen.begin(), chosen.end());
+    for (const int expert : chosen) y.push_back(scores[expert] / divisor * route.scale);
+    return to_floats(y);
+  }
+
+  Floats operator()(const op::Experts& experts) const {
+    const Floats& routing = inputs[1];
+    const size_t used = routing.size() / 2;
+    Doubles y(inputs[0].size());
+    for (size_t choice = 0; choice < used; ++choice) {
+      const auto expert = static_cast<int>(routing[choice]);
+      const Floats gates = multiply(experts.gate, inputs[0], expert);
+      Floats hidden = multiply(experts.up, inputs[0], expert);
+      for (size_t i = 0; i < hidden.size(); ++i)
+        hidden[i] *= static_cast<float>(apply(experts.function, gates[i]));
+      const Floats result = multiply(experts.down, hidden, expert);
+      for (size_t i = 0; i < y.size(); ++i) y[i] += double{routing[used + choice]} * result[i];
+    }
+    return to_floats(y);
+  }
+
+  Floats operator()(const op::SelectOutputs& /*select*/) const { return inputs[0]; }
+};
+
+}  // namespace
+
+Floats evaluate(const Op& op, const TokenContext& context) { return std::visit(Definitions{context}, op); }
+
+}  // namespace suri::reference

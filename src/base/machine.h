@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+// What this process may use. `root` is the folder that holds proc/ and sys/; tests pass their own.
+namespace suri {
+
+// The physical cores in the affinity mask, and no more than the cgroup's quota.
+int default_thread_count();
+int count_usable_cores(std::span<const int> allowed_cpus, const std::string& root);
+
+// Bytes that can still be used without swapping, counting the page cache as free, within the limits of
+// the cgroup and of the address space.
+uint64_t available_memory(const std::string& root = "");
+
+// The most memory that this process has held.
+uint64_t peak_memory();
+
+std::string processor_name();
+
+}  // namespace suri

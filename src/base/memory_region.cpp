@@ -1,0 +1,35 @@
+#include "base/memory_region.h"
+
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "base/types.h"
+
+namespace suri {
+
+MemoryRegion::MemoryRegion(size_t bytes, std::string_view purpose) : size_(bytes) {
+  if (bytes == 0) return;
+  void* address =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address == MAP_FAILED) {
+    throw LimitError("cannot reserve {} MiB for {}: {}", divide_up(bytes, 1 << 20), purpose,
+                     last_system_error());
+  }
+  data_ = static_cast<std::byte*>(address);
+#ifdef MADV_HUGEPAGE
+  madvise(data_, size_, MADV_HUGEPAGE);
+#endif
+}
+
+MemoryRegion::~MemoryRegion() {
+  if (data_ != nullptr) munmap(data_, size_);
+}
+
+void MemoryRegion::lock() const {
+  if (data_ != nullptr && mlock(data_, size_) != 0) {
+    throw LimitError("cannot lock {} MiB in memory: {}; raise the limit with 'ulimit -l'",
+                     divide_up(size_, 1 << 20), last_system_error());
+  }
+}
+
+}  // namespace suri

@@ -1,0 +1,1 @@
+suri_library(cache suri_graph)

@@ -1,0 +1,1 @@
+suri_library(graph suri_formats)

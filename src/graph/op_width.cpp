@@ -1,0 +1,120 @@
+#include "graph/op_width.h"
+
+#include "base/error.h"
+
+namespace suri {
+namespace {
+
+struct WidthRules {
+  std::span<const int> in;
+  const Program& program;
+
+  static void expect(std::string_view what, int64_t found, int64_t expected) {
+    if (found != expected) throw FormatError("{} is {}, but must be {}", what, found, expected);
+  }
+
+  static void expect_divides(std::string_view what, int64_t part, int64_t whole) {
+    if (part < 1 || whole % part != 0)
+      throw FormatError("{} is {}, which does not divide {}", what, part, whole);
+  }
+
+  static void expect_within(std::string_view what, int64_t found, int64_t most) {
+    if (found < 1 || found > most)
+      throw FormatError("{} is {}, but must be between 1 and {}", what, found, most);
+  }
+
+  void expect_vector(WeightId id, int64_t size) const {
+    if (id != kAbsent)
+      expect("the size of " + quote(program.weights[id].name), program.weights[id].elements(), size);
+  }
+
+  void expect_shape(WeightId id, const Shape& shape) const {
+    const Tensor& tensor = program.weights[id];
+    if (tensor.shape == shape) return;
+    throw FormatError("{} has shape {}, expected {}", quote(tensor.name), to_string(tensor.shape),
+                      to_string(shape));
+  }
+
+  int64_t operator()(const op::Embed& embed) const { return program.weights[embed.table].columns(); }
+
+  int64_t operator()(const op::Norm& norm) const {
+    expect_divides("norm: the size", norm.size, in[0]);
+    const int64_t size = program.weights[norm.gain].elements() == in[0] ? in[0] : norm.size;
+    expect_vector(norm.gain, size);
+    expect_vector(norm.bias, size);
+    return in[0];
+  }
+
+  int64_t operator()(const op::MatMul& matmul) const {
+    const Tensor& matrix = program.weights[matmul.matrix];
+    expect_shape(matmul.matrix, {in[0], matrix.rows()});
+    expect_vector(matmul.bias, matrix.rows());
+    expect_within("the row count of " + quote(matrix.name), matrix.rows(), kMaxWidth);
+    return matrix.rows();
+  }
+
+  int64_t operator()(const op::Activate& /*activate*/) const {
+    expect("activation: the second width", in.back(), in[0]);
+    return in[0];
+  }
+
+  int64_t operator()(const op::Add& /*add*/) const {
+    expect("add: the second width", in[1], in[0]);
+    return in[0];
+  }
+
+  int64_t operator()(const op::Scale& /*scale*/) const { return in[0]; }
+
+  int64_t operator()(const op::RopeAngles& angles) const { return 2 * std::ssize(angles.frequencies); }
+
+  int64_t operator()(const op::Rope& rope) const {
+    expect_divides("rope: the head size", rope.head_size, in[0]);
+    expect_within("rope: the rotated size", in[1], rope.head_size);
+    return in[0];
+  }
+
+  int64_t operator()(const op::Store& store) const {
+    const RowState& state = program.state.rows[store.state];
+    expect("cache: the width of the keys", in[0], int64_t{state.heads} * state.key_size);
+    expect("cache: the width of the values", in[1], int64_t{state.heads} * state.value_size);
+    return 0;
+  }
+
+  int64_t operator()(const op::Attention& attention) const {
+    const RowState& state = program.state.rows[attention.state];
+    expect_divides("attention: the count of key heads", state.heads, attention.heads);
+    expect("attention: the width of the queries", in[0], int64_t{attention.heads} * state.key_size);
+    return int64_t{attention.heads} * state.value_size;
+  }
+
+  int64_t operator()(const op::Route& route) const {
+    expect_divides("routing: the count of expert groups", route.groups, in[0]);
+    expect_within("routing: the count of groups used", route.groups_used, route.groups);
+    expect_within("routing: the count of experts used", route.used,
+                  int64_t{in[0]} / route.groups * route.groups_used);
+    expect_vector(route.bias, in[0]);
+    return 2 * int64_t{route.used};
+  }
+
+  int64_t operator()(const op::Experts& experts) const {
+    const Shape& up = program.weights[experts.up].shape;
+    expect("experts: the number of axes", std::ssize(up), 3);
+    expect_within("experts: the hidden width", up[1], kMaxWidth);
+    expect_shape(experts.up, {in[0], up[1], up[2]});
+    expect_shape(experts.gate, up);
+    expect_shape(experts.down, {up[1], in[0], up[2]});
+    return in[0];
+  }
+
+  int64_t operator()(const op::SelectOutputs& /*select*/) const { return in[0]; }
+};
+
+}  // namespace
+
+int op_width(const Op& op, std::span<const int> inputs, const Program& program) {
+  const int64_t width = std::visit(WidthRules{inputs, program}, op);
+  if (width > kMaxWidth) throw LimitError("a width of {} is above the limit of {}", width, kMaxWidth);
+  return static_cast<int>(width);
+}
+
+}  // namespace suri

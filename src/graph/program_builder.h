@@ -1,0 +1,48 @@
+#pragma once
+
+#include <initializer_list>
+#include <span>
+
+#include "graph/program.h"
+
+namespace suri {
+
+class ProgramBuilder;
+
+// The result of a recorded op.
+struct Value {
+  ProgramBuilder* builder = nullptr;
+  ValueId id = kAbsent;
+
+  int width() const;
+};
+
+Value operator+(Value x, Value y);
+Value operator*(Value x, float factor);
+inline Value& operator+=(Value& x, Value y) { return x = x + y; }
+Value activate(Activation function, Value x);
+Value gate(Activation function, Value x, Value y);  // function(x) y
+
+class ProgramBuilder {
+ public:
+  WeightId add_weight(Tensor tensor);
+  const Tensor& weight(WeightId id) const { return program_.weights[id]; }
+
+  // Puts the state in the group of its retention rule.
+  StateId add_rows(RowState state, Retention retention = {});
+
+  // Throws FormatError if the sizes of the inputs, the weights and the state do not fit the op.
+  Value add(Op op, std::initializer_list<Value> inputs = {});
+  int width(ValueId id) const { return nodes_[id].width; }
+
+  // A pass that computes `output` and writes all the state recorded so far.
+  void add_pass(PassId id, Value output);
+
+  Program finish() { return std::move(program_); }
+
+ private:
+  Program program_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace suri

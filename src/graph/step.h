@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "base/types.h"
+#include "graph/program.h"
+
+namespace suri {
+
+// Where a token is for rotation and for learned positions: time, height and width. It is not a cache index.
+using Position = std::array<int32_t, 3>;
+
+inline Position text_position(int32_t position) { return {position, position, position}; }
+
+// Consecutive tokens of one sequence.
+struct Range {
+  int first = 0;  // index into the step's tokens
+  int count = 0;
+  int cache_index = 0;         // the row of the state that the first token writes
+  bool bidirectional = false;  // each token also sees the later ones of the range, which is never split
+  // For each group, the page of each kPageRows rows. Pages that nothing reads or writes may be kNoPage.
+  std::span<const std::vector<PageId>> pages;
+
+  // The rows that the step's token `token` attends to.
+  RowSpan visible_rows(int token, const Retention& retention) const {
+    const int index = cache_index + token - first;
+    return {retention.first_needed(index), bidirectional ? cache_index + count : index + 1};
+  }
+};
+
+// A ragged batch. Decoding is a range of one token; a prompt or a draft is a longer one.
+struct Step {
+  PassId pass = PassId::kLogits;
+  std::span<const Token> tokens;      // either these,
+  std::span<const float> embeddings;  // or a row for each token
+  std::span<const Position> positions;
+  std::span<const Range> ranges;  // in order, covering all the tokens
+  std::span<const int> outputs;   // the tokens that need output, rising
+
+  int size() const { return static_cast<int>(positions.size()); }
+  int row_count(RowSet rows) const {
+    return rows == RowSet::kAll ? size() : static_cast<int>(outputs.size());
+  }
+  int token_of(RowSet rows, int row) const { return rows == RowSet::kAll ? row : outputs[row]; }
+
+  const Range& range_of(int token) const {
+    size_t low = 0;
+    for (size_t high = ranges.size(); high - low > 1;) {
+      const size_t middle = (low + high) / 2;
+      (ranges[middle].first <= token ? low : high) = middle;
+    }
+    return ranges[low];
+  }
+};
+
+}  // namespace suri

@@ -1,0 +1,1 @@
+suri_library(models suri_graph)

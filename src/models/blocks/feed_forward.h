@@ -1,0 +1,16 @@
+#pragma once
+
+#include "models/model_builder.h"
+
+namespace suri {
+
+// ffn_down(f(ffn_up x))
+Value plain_ffn(const Layer& layer, Value x, Activation function);
+
+// ffn_down(f(ffn_gate x) ffn_up x)
+Value gated_ffn(const Layer& layer, Value x, Activation function);
+
+// The same from the tensors of the shared expert, which every token goes through.
+Value shared_expert(const Layer& layer, Value x, Activation function);
+
+}  // namespace suri

@@ -1,0 +1,106 @@
+#include "models/blocks/rope.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/error.h"
+
+namespace suri {
+namespace {
+
+struct RopeScaling {
+  double base = 0;
+  double factor = 1;
+  double original_context = 0;
+  double extrapolation = 0;
+  double beta_fast = 0;
+  double beta_slow = 0;
+  bool whole_ramp_ends = true;
+  double magnitude = 1;
+};
+
+// The caller's value if there is one, else the model's. Files write 0 for a key that is not set.
+double positive_setting(std::optional<float> given, std::string_view what, double from_model,
+                        double fallback) {
+  if (given && !(*given > 0 && std::isfinite(*given)))
+    throw ArgumentError("{} must be above 0, not {}", what, *given);
+  return given ? *given : from_model > 0 ? from_model : fallback;
+}
+
+RopeScaling read_rope_scaling(const ModelBuilder& model) {
+  const Settings& settings = model.settings();
+  const RopeOverrides& given = model.options().rope;
+  const auto own = [&](std::string_view key) { return settings.number(key, 0); };
+  const std::string own_type = settings.find<std::string>("rope.scaling.type").value_or("linear");
+  // A factor that the caller gives is meant to count, even if the model has no scaling of its own.
+  const std::string type = given.scaling.value_or(own_type == "none" && given.factor ? "linear" : own_type);
+  if (type != "none" && type != "linear" && type != "yarn") {
+    throw UnsupportedError("rope scaling {} is not supported; use none, linear or yarn", quote(type));
+  }
+
+  RopeScaling scaling;
+  scaling.base = positive_setting(given.base, "the rope base", own("rope.freq_base"), 10000);
+  const float own_factor = settings.number("rope.scaling.factor", own("rope.scale_linear"));
+  if (type != "none") scaling.factor = positive_setting(given.factor, "the rope scale", own_factor, 1);
+  const int own_context = settings.count_or_zero("rope.scaling.original_context_length");
+  scaling.original_context = positive_setting(given.original_context, "YaRN's original context", own_context,
+                                              settings.find<double>("context_length").value_or(1));
+  scaling.extrapolation = given.yarn_extrapolation.value_or(
+      type == "yarn" ? settings.number("rope.scaling.yarn_ext_factor", 1) : 0);
+  scaling.beta_fast =
+      positive_setting(given.yarn_beta_fast, "YaRN's fast beta", own("rope.scaling.yarn_beta_fast"), 32);
+  scaling.beta_slow =
+      positive_setting(given.yarn_beta_slow, "YaRN's slow beta", own("rope.scaling.yarn_beta_slow"), 1);
+  scaling.whole_ramp_ends = settings.flag("rope.scaling.yarn_truncate", true);
+  if (scaling.extrapolation != 0) {
+    const double usual = 1 + 0.1 * std::log(std::max(scaling.factor, 1.0));
+    scaling.magnitude = positive_setting({}, "", own("rope.scaling.yarn_attn_factor"), usual);
+  }
+  scaling.magnitude *= positive_setting(given.yarn_attention, "YaRN's attention factor", 0, 1) *
+                       settings.number("rope.scaling.attn_factor", 1);
+  return scaling;
+}
+
+// YaRN leaves alone the pairs that turn more than beta_fast times over the original context, slows those that
+// turn fewer than beta_slow times, and blends between. Returns the share of a pair that is left alone.
+double unscaled_share(const RopeScaling& scaling, int pair, int pairs) {
+  if (scaling.extrapolation == 0) return 0;
+  const auto pair_that_turns = [&](double turns) {
+    return pairs * std::log(scaling.original_context / (2 * std::numbers::pi * turns)) /
+           std::log(scaling.base);
+  };
+  double low = pair_that_turns(scaling.beta_fast);
+  double high = pair_that_turns(scaling.beta_slow);
+  low = std::max(scaling.whole_ramp_ends ? std::floor(low) : low, 0.0);
+  high = std::min(scaling.whole_ramp_ends ? std::ceil(high) : high, 2.0 * pairs - 1);
+  return scaling.extrapolation * (1 - std::clamp((pair - low) / std::max(high - low, 0.001), 0.0, 1.0));
+}
+
+}  // namespace
+
+Value rope_angles(const Layer& layer, int head_size) {
+  ModelBuilder& model = layer.model();
+  const int rotated = layer.count("rope.dimension_count", head_size);
+  if (rotated % 2 != 0 || rotated > head_size) {
+    throw FormatError("{} is {}, but must be even and at most the head size, {}",
+                      model.settings().full_key("rope.dimension_count"), rotated, head_size);
+  }
+  const int pairs = rotated / 2;
+  const RopeScaling scaling = read_rope_scaling(model);
+  model.note_rope(model.options().rope.factor ? scaling.original_context * scaling.factor : 0);
+
+  // Llama 3 brings its scaling as a divisor for each pair.
+  std::vector<float> divisors(pairs, 1);
+  if (model.has("rope_freqs")) divisors = model.tensor("rope_freqs.weight", {pairs}).to_floats();
+
+  op::RopeAngles angles{.magnitude = static_cast<float>(scaling.magnitude)};
+  for (int pair = 0; pair < pairs; ++pair) {
+    const double frequency = std::pow(scaling.base, -static_cast<double>(pair) / pairs) / divisors[pair];
+    const double share = unscaled_share(scaling, pair, pairs);
+    angles.frequencies.push_back(static_cast<float>(frequency * (share + (1 - share) / scaling.factor)));
+  }
+  return model.graph().add(std::move(angles));
+}
+
+}  // namespace suri

@@ -1,0 +1,85 @@
+#include "models/import/decoder.h"
+
+#include "base/error.h"
+#include "models/import/rope_keys.h"
+#include "models/settings.h"
+
+namespace suri {
+
+int64_t imported_head_size(const Importer& hf, const DecoderDefaults& defaults) {
+  return hf.count("head_dim",
+                  defaults.head_size.value_or(hf.count("hidden_size") / hf.count("num_attention_heads")));
+}
+
+void import_output(Importer& hf, bool tied_by_default) {
+  const bool tied = hf.config().get("tie_word_embeddings", tied_by_default);
+  hf.set("tied_output", tied);
+  if (tied) hf.drop("lm_head.weight");
+  hf.rename("lm_head", "output");
+}
+
+void import_decoder(Importer& hf, const DecoderDefaults& defaults) {
+  hf.require("hidden_act", std::string(defaults.activation));
+  const int64_t head_size = imported_head_size(hf, defaults);
+  hf.set("block_count", hf.count("num_hidden_layers"));
+  hf.set("context_length", hf.config().get<int64_t>("max_position_embeddings", 2048));
+  hf.set("embedding_length", hf.count("hidden_size"));
+  hf.copy("feed_forward_length", "intermediate_size");
+  hf.set("attention.head_count", hf.count("num_attention_heads"));
+  hf.copy("attention.head_count_kv", "num_key_value_heads");
+  hf.set("attention.key_length", head_size);
+  hf.set("attention.value_length", head_size);
+  hf.copy("attention.layer_norm_rms_epsilon", "rms_norm_eps", defaults.epsilon);
+  import_rope(hf, head_size, defaults);
+
+  hf.rename("embed_tokens", "token_embd");
+  hf.rename("norm", "output_norm");
+  import_output(hf, defaults.tied);
+  hf.drop("layers.#.self_attn.rotary_emb.");
+  hf.rename("layers.#.input_layernorm", "blk.#.attn_norm");
+  hf.rename("layers.#.self_attn.q_proj", "blk.#.attn_q");
+  hf.rename("layers.#.self_attn.k_proj", "blk.#.attn_k");
+  hf.rename("layers.#.self_attn.v_proj", "blk.#.attn_v");
+  hf.rename("layers.#.self_attn.q_norm", "blk.#.attn_q_norm");
+  hf.rename("layers.#.self_attn.k_norm", "blk.#.attn_k_norm");
+  hf.rename("layers.#.self_attn.o_proj", "blk.#.attn_output");
+  hf.rename("layers.#.post_attention_layernorm", "blk.#.ffn_norm");
+  hf.rename("layers.#.mlp.gate_proj", "blk.#.ffn_gate");
+  hf.rename("layers.#.mlp.up_proj", "blk.#.ffn_up");
+  hf.rename("layers.#.mlp.down_proj", "blk.#.ffn_down");
+}
+
+void import_optional_window(Importer& hf, int64_t full_layers_by_default) {
+  if (!hf.config().get("use_sliding_window", false)) return;
+  hf.copy("attention.sliding_window", "sliding_window");
+  std::vector<int64_t> slides;
+  if (const auto* types = hf.config().find_array<std::string>("layer_types")) {
+    for (const std::string& type : *types) {
+      if (type != "full_attention" && type != "sliding_attention") hf.refuse("layer_types");
+      slides.push_back(type == "sliding_attention");
+    }
+  } else {
+    const auto full_layers =
+        full_layers_by_default == 0 ? 0 : hf.config().get("max_window_layers", full_layers_by_default);
+    const int64_t layers = std::min<int64_t>(hf.count("num_hidden_layers"), kMaxLayers);
+    for (int64_t layer = 0; layer < layers; ++layer) slides.push_back(layer >= full_layers);
+  }
+  hf.set("attention.sliding_window_pattern", std::move(slides));
+}
+
+void import_experts(Importer& hf, std::string_view block, int64_t experts,
+                    const std::array<std::string_view, 3>& parts) {
+  hf.set("expert_count", experts);
+  hf.set("expert_used_count", hf.count("num_experts_per_tok"));
+  hf.rename(fmt::format("layers.#.{}.gate", block), "blk.#.ffn_gate_inp");
+  constexpr std::string_view kTargets[] = {"blk.#.ffn_gate_exps", "blk.#.ffn_up_exps", "blk.#.ffn_down_exps"};
+  for (size_t i = 0; i < parts.size(); ++i) {
+    hf.stack_experts(fmt::format("layers.#.{}.experts.*.{}", block, parts[i]), kTargets[i], experts);
+  }
+  // As transformers 5 holds them in memory, and may save them.
+  hf.rename("layers.#.mlp.gate", "blk.#.ffn_gate_inp");
+  hf.rename("layers.#.mlp.experts.gate_up_proj", "blk.#.ffn_gate_up_exps.weight");
+  hf.rename("layers.#.mlp.experts.down_proj", "blk.#.ffn_down_exps.weight");
+}
+
+}  // namespace suri

@@ -1,0 +1,152 @@
+#include "models/import/importer.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "formats/tensor_views.h"
+#include "graph/op_width.h"
+
+namespace suri {
+namespace {
+
+std::string filled(std::string_view pattern, char mark, std::string_view index) {
+  std::string name(pattern);
+  if (const size_t place = name.find(mark); place != std::string::npos) name.replace(place, 1, index);
+  return name;
+}
+
+// The layer indices that # takes among the tensors' names; one empty index for a pattern without #.
+std::vector<std::string> layer_indices(const std::map<std::string, Tensor>& tensors,
+                                       std::string_view pattern) {
+  const size_t mark = pattern.find('#');
+  if (mark == std::string::npos) return {""};
+  const std::string start(pattern.substr(0, mark));
+  std::vector<std::string> indices;
+  for (auto entry = tensors.lower_bound(start); entry != tensors.end() && entry->first.starts_with(start);
+       ++entry) {
+    const std::string index = entry->first.substr(mark, entry->first.find('.', mark) - mark);
+    if (indices.empty() || indices.back() != index) indices.push_back(index);
+  }
+  return indices;
+}
+
+std::string describe_value(const MetaValue& value) {
+  const auto describe = []<class T>(const T& held) -> std::string {
+    if constexpr (std::is_arithmetic_v<T>) return fmt::format(" = {}", held);
+    if constexpr (std::is_same_v<T, std::string>) return " = " + quote(held);
+    return {};
+  };
+  return std::visit(describe, value);
+}
+
+}  // namespace
+
+Importer::Importer(const Checkpoint& folder, std::string_view architecture)
+    : folder_(folder), architecture_(architecture), metadata_(folder.metadata.source()) {
+  if (config().contains("quantization_config.quant_method")) refuse("quantization_config.quant_method");
+  metadata_.set("general.architecture", architecture_);
+  for (const Tensor& tensor : folder.tensors()) {
+    std::string name = tensor.name;
+    if (name.starts_with("model.") || name.starts_with("transformer.")) name.erase(0, name.find('.') + 1);
+    if (!left_.emplace(name, tensor).second) throw FormatError("tensor {} is there twice", quote(name));
+  }
+}
+
+int64_t Importer::count(std::string_view config_key, std::optional<int64_t> fallback) const {
+  const auto value =
+      fallback ? config().get<int64_t>(config_key, *fallback) : config().get<int64_t>(config_key);
+  if (value < 1 || value > kMaxWidth) {
+    throw FormatError("{}: {} is {}, but must be between 1 and {}", config().source(), config_key, value,
+                      kMaxWidth);
+  }
+  return value;
+}
+
+void Importer::set(std::string_view key, MetaValue value) {
+  metadata_.set(fmt::format("{}.{}", architecture_, key), std::move(value));
+}
+
+void Importer::copy(std::string_view key, std::string_view config_key) {
+  if (const MetaValue* value = config().find_value(config_key)) set(key, *value);
+}
+
+void Importer::copy(std::string_view key, std::string_view config_key, MetaValue fallback) {
+  set(key, std::move(fallback));
+  copy(key, config_key);
+}
+
+void Importer::require(std::string_view config_key, const MetaValue& value) const {
+  const MetaValue* found = config().find_value(config_key);
+  if (found != nullptr && *found != value) refuse(config_key);
+}
+
+void Importer::refuse(std::string_view config_key) const {
+  const MetaValue* value = config().find_value(config_key);
+  throw UnsupportedError("{}: {}{} is not supported", config().source(), config_key,
+                         value == nullptr ? "" : describe_value(*value));
+}
+
+void Importer::move(const std::string& from, const std::string& to) {
+  if (auto entry = left_.extract(from)) moved_[to] = std::move(entry.mapped());
+}
+
+void Importer::rename(std::string_view from, std::string_view to) {
+  for (const std::string& index : layer_indices(left_, from)) {
+    for (const char* suffix : {"", ".weight", ".bias"})
+      move(filled(from, '#', index) + suffix, filled(to, '#', index) + suffix);
+  }
+}
+
+void Importer::change(std::string_view name, const Change& change) {
+  for (const std::string& index : layer_indices(moved_, name)) {
+    if (const auto entry = moved_.find(filled(name, '#', index)); entry != moved_.end())
+      entry->second = change(entry->second);
+  }
+}
+
+void Importer::stack_experts(std::string_view from, std::string_view to, int64_t experts) {
+  for (const std::string& index : layer_indices(left_, from)) {
+    std::vector<Tensor> parts;
+    while (std::ssize(parts) < experts) {
+      const std::string name =
+          filled(filled(from, '#', index), '*', std::to_string(parts.size())) + ".weight";
+      auto entry = left_.extract(name);
+      if (!entry && parts.empty()) break;  // a dense layer
+      if (!entry) throw FormatError("tensor {} is missing", quote(name));
+      parts.push_back(std::move(entry.mapped()));
+    }
+    if (!parts.empty()) moved_[filled(to, '#', index) + ".weight"] = stack(parts);
+  }
+}
+
+void Importer::drop(std::string_view prefix) {
+  for (const std::string& index : layer_indices(left_, prefix)) {
+    const std::string start = filled(prefix, '#', index);
+    for (auto entry = left_.lower_bound(start); entry != left_.end() && entry->first.starts_with(start);) {
+      entry = left_.erase(entry);
+    }
+  }
+}
+
+void Importer::add(Tensor tensor) {
+  const std::string name = tensor.name;
+  moved_[name] = std::move(tensor);
+}
+
+Checkpoint Importer::finish() {
+  if (!left_.empty()) {
+    throw UnsupportedError("tensor {} has no place in architecture {}", quote(left_.begin()->second.name),
+                           architecture_);
+  }
+  Checkpoint gguf;
+  gguf.path = folder_.path;
+  gguf.files = folder_.files;
+  gguf.metadata = std::move(metadata_);
+  for (auto& [name, tensor] : moved_) {
+    tensor.name = name;
+    gguf.add(std::move(tensor));
+  }
+  return gguf;
+}
+
+}  // namespace suri

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "formats/checkpoint.h"
+
+namespace suri {
+
+// Translates a Hugging Face checkpoint into GGUF's keys and tensor names. No tensor is read.
+//
+// Tensor names are given without the base model's prefix ("model." or "transformer."), which checkpoints
+// may or may not have. In a name, # stands for the index of any layer.
+class Importer {
+ public:
+  using Change = std::function<Tensor(const Tensor&)>;
+
+  Importer(const Checkpoint& folder, std::string_view architecture);
+
+  const Metadata& config() const { return folder_.metadata; }
+
+  // A whole number of the config, from 1 to kMaxWidth.
+  int64_t count(std::string_view config_key, std::optional<int64_t> fallback = {}) const;
+
+  // `key` is GGUF's, without the architecture's prefix.
+  void set(std::string_view key, MetaValue value);
+  void copy(std::string_view key, std::string_view config_key);  // if the config has it
+  void copy(std::string_view key, std::string_view config_key, MetaValue fallback);
+
+  // Throws UnsupportedError if the config has the key with any other value.
+  void require(std::string_view config_key, const MetaValue& value) const;
+  [[noreturn]] void refuse(std::string_view config_key) const;
+
+  // Moves FROM.weight and FROM.bias, or the tensor named just FROM, where they exist.
+  void rename(std::string_view from, std::string_view to);
+
+  // Changes tensors that were moved, known by their whole new name.
+  void change(std::string_view name, const Change& change);
+
+  // Stacks a tensor for each expert, whose index stands as *, into one.
+  void stack_experts(std::string_view from, std::string_view to, int64_t experts);
+
+  // Drops the tensors whose names start so.
+  void drop(std::string_view prefix);
+
+  void add(Tensor tensor);
+
+  // Throws UnsupportedError if a tensor is left over.
+  Checkpoint finish();
+
+ private:
+  using Tensors = std::map<std::string, Tensor>;
+
+  void move(const std::string& from, const std::string& to);
+
+  const Checkpoint& folder_;
+  std::string architecture_;
+  Metadata metadata_;
+  Tensors left_;
+  Tensors moved_;
+};
+
+}  // namespace suri

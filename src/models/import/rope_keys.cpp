@@ -1,0 +1,92 @@
+#include "models/import/rope_keys.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/error.h"
+
+namespace suri {
+namespace {
+
+class RopeConfig {
+ public:
+  explicit RopeConfig(const Metadata& config) : config_(config) {}
+
+  // Where the config has this parameter; the last place tried if it has none.
+  std::string key(std::string_view name) const {
+    for (const char* prefix : {"rope_scaling.", "rope_parameters."}) {
+      if (std::string nested = prefix + std::string(name); config_.contains(nested)) return nested;
+    }
+    return std::string(name);
+  }
+
+  double number(std::string_view name) const { return config_.get<double>(key(name)); }
+  double number(std::string_view name, double fallback) const { return config_.get(key(name), fallback); }
+
+ private:
+  const Metadata& config_;
+};
+
+// Slow pairs are slowed by the whole factor and fast ones not at all, with a blend between.
+Tensor llama3_divisors(const RopeConfig& rope, double base, int64_t pairs) {
+  const double factor = rope.number("factor");
+  const double low = rope.number("low_freq_factor");
+  const double high = rope.number("high_freq_factor");
+  const double context = rope.number("original_max_position_embeddings");
+  std::vector<float> divisors(pairs);
+  for (int64_t pair = 0; pair < pairs; ++pair) {
+    const double frequency = std::pow(base, -static_cast<double>(pair) / static_cast<double>(pairs));
+    const double turns = context * frequency / (2 * std::numbers::pi);
+    const double unscaled = turns <= low ? 0 : turns >= high ? 1 : (turns - low) / (high - low);
+    divisors[pair] = static_cast<float>(1 / (unscaled + (1 - unscaled) / factor));
+  }
+  return tensor_from_floats("rope_freqs.weight", {pairs}, divisors);
+}
+
+void import_yarn(Importer& hf, const RopeConfig& rope) {
+  const auto context = hf.config().get<double>("max_position_embeddings");
+  const double original = rope.number("original_max_position_embeddings", context);
+  const double factor = rope.number("factor", context / original);
+  hf.set("rope.scaling.type", "yarn");
+  hf.set("rope.scaling.factor", factor);
+  hf.set("rope.scaling.original_context_length", original);
+  // Model cards tell users to add the scaling and leave max_position_embeddings as it was.
+  hf.set("context_length", std::max(context, std::floor(original * factor)));
+  hf.copy("rope.scaling.yarn_beta_fast", rope.key("beta_fast"));
+  hf.copy("rope.scaling.yarn_beta_slow", rope.key("beta_slow"));
+  hf.copy("rope.scaling.yarn_truncate", rope.key("truncate"));
+  const double numerator = rope.number("mscale", 0);
+  const double denominator = rope.number("mscale_all_dim", 0);
+  if (numerator != 0 && denominator != 0) {
+    const double growth = 0.1 * std::log(std::max(factor, 1.0));
+    hf.set("rope.scaling.yarn_attn_factor", (1 + numerator * growth) / (1 + denominator * growth));
+  }
+  hf.copy("rope.scaling.yarn_attn_factor", rope.key("attention_factor"));
+}
+
+}  // namespace
+
+void import_rope(Importer& hf, int64_t head_size, const DecoderDefaults& defaults) {
+  const RopeConfig rope(hf.config());
+  const double base = rope.number("rope_theta", defaults.rope_base);
+  const double share = rope.number("partial_rotary_factor", defaults.rotary_share);
+  if (!(share > 0 && share <= 1)) hf.refuse(rope.key("partial_rotary_factor"));
+  const auto rotated = static_cast<int64_t>(static_cast<double>(head_size) * share);
+  hf.set("rope.freq_base", base);
+  hf.set("rope.dimension_count", rotated);
+
+  const std::string type_key = rope.key(hf.config().contains(rope.key("rope_type")) ? "rope_type" : "type");
+  const auto type = hf.config().get<std::string>(type_key, "default");
+  if (type == "linear") {
+    hf.set("rope.scaling.factor", rope.number("factor"));
+  } else if (type == "llama3") {
+    hf.add(llama3_divisors(rope, base, rotated / 2));
+  } else if (type == "yarn") {
+    import_yarn(hf, rope);
+  } else if (type != "default") {
+    hf.refuse(type_key);
+  }
+}
+
+}  // namespace suri

@@ -1,0 +1,45 @@
+#include "models/model.h"
+
+#include "base/error.h"
+#include "models/import/importer.h"
+#include "models/model_builder.h"
+#include "models/registry.h"
+
+namespace suri {
+namespace {
+
+Model record_model(const Checkpoint& gguf, const ModelOptions& options) {
+  Metadata metadata = gguf.metadata;
+  for (const std::string& assignment : options.overrides) metadata.apply_override(assignment);
+  const Architecture& architecture = find_architecture(metadata);
+  ModelBuilder builder(gguf, Settings(metadata, architecture.name), options);
+  architecture.build(builder);
+  return builder.finish();
+}
+
+// The layers below do not know the file's name.
+template <class Kind>
+[[noreturn]] void rethrow_with_path(const Kind& error, const Checkpoint& checkpoint) {
+  if (std::string_view(error.what()).starts_with(checkpoint.path)) throw error;
+  throw Kind("{}: {}", checkpoint.path, error.what());
+}
+
+}  // namespace
+
+Model build_model(const Checkpoint& checkpoint, const ModelOptions& options) {
+  try {
+    if (checkpoint.format == CheckpointFormat::kGguf) return record_model(checkpoint, options);
+    const Architecture& architecture = find_hugging_face_architecture(checkpoint.metadata);
+    Importer importer(checkpoint, architecture.name);
+    architecture.import(importer);
+    return record_model(importer.finish(), options);
+  } catch (const FormatError& error) {
+    rethrow_with_path(error, checkpoint);
+  } catch (const UnsupportedError& error) {
+    rethrow_with_path(error, checkpoint);
+  } catch (const LimitError& error) {
+    rethrow_with_path(error, checkpoint);
+  }
+}
+
+}  // namespace suri

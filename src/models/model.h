@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/checkpoint.h"
+#include "graph/program.h"
+
+namespace suri {
+
+// Each replaces the model's own setting.
+struct RopeOverrides {
+  std::optional<std::string> scaling;  // none, linear or yarn
+  std::optional<float> base;
+  std::optional<float> factor;  // how many times longer the context becomes
+  std::optional<int> original_context;
+  std::optional<float> yarn_extrapolation;  // 0 interpolates every pair; 1 leaves the fast ones alone
+  std::optional<float> yarn_attention;      // multiplies the magnitude
+  std::optional<float> yarn_beta_fast;
+  std::optional<float> yarn_beta_slow;
+
+  bool operator==(const RopeOverrides&) const = default;
+};
+
+struct ModelOptions {
+  std::vector<std::string> overrides;  // KEY=TYPE:VALUE, with GGUF's keys
+  std::optional<TensorType> quantize;  // Q8_0 or Q4_0
+  RopeOverrides rope;
+};
+
+// What a checkpoint computes. It holds no weights, only the means to read them.
+struct Model {
+  std::string path;
+  std::string architecture;
+  Program program;
+  int vocabulary = 0;
+  int trained_context = 0;  // the longest sequence, after any rope scaling that was asked for
+  int64_t parameters = 0;
+  size_t weight_bytes = 0;
+};
+
+// Checks every setting and every tensor's shape. Whatever is not implemented is refused by name.
+Model build_model(const Checkpoint& checkpoint, const ModelOptions& options = {});
+
+}  // namespace suri

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "models/settings.h"
+#include "models/weight_binder.h"
+
+namespace suri {
+
+class ModelBuilder;
+
+// Records ops whose tensors' names share a prefix. A `name` stands for NAME.weight and, if present,
+// NAME.bias.
+class Scope {
+ public:
+  Scope(ModelBuilder& model, std::string prefix) : model_(&model), prefix_(std::move(prefix)) {}
+
+  ModelBuilder& model() const { return *model_; }
+  const Settings& settings() const;
+  ProgramBuilder& graph() const;
+
+  bool has(std::string_view name) const { return has_tensor(std::string(name) + ".weight"); }
+  bool has_tensor(const std::string& name) const;
+  Tensor tensor(const std::string& name, const Shape& shape, Precision precision = Precision::kFull) const;
+  WeightId weight(const std::string& name, const Shape& shape, Precision precision = Precision::kFull) const;
+  WeightId bias(std::string_view name, int64_t size) const;  // kAbsent if there is none
+
+  // Over the whole row, or over each run of `size` values with one gain for all.
+  Value rms_norm(std::string_view name, Value x, int size = 0) const;
+  Value layer_norm(std::string_view name, Value x) const;
+
+  Value linear(std::string_view name, Value x, int64_t width, Precision precision = Precision::kAny) const;
+
+  // One tensor that holds several projections, one below the other.
+  std::vector<Value> split_linear(std::string_view name, Value x, const std::vector<int64_t>& widths) const;
+
+ private:
+  Value norm(std::string_view name, Value x, op::Norm norm) const;
+
+  ModelBuilder* model_;
+  std::string prefix_;
+};
+
+class Layer : public Scope {
+ public:
+  Layer(ModelBuilder& model, const std::string& stack, int index);
+
+  int index() const { return index_; }
+
+  // A key that holds one number, or one for each layer.
+  int count(std::string_view key, std::optional<int> fallback = {}) const {
+    return settings().count(key, fallback, index_);
+  }
+
+ private:
+  int index_;
+};
+
+// What an architecture's function is given. It runs once, at load.
+class ModelBuilder : public Scope {
+ public:
+  ModelBuilder(const Checkpoint& checkpoint, Settings settings, const ModelOptions& options);
+  ModelBuilder(const ModelBuilder&) = delete;
+  ModelBuilder& operator=(const ModelBuilder&) = delete;
+
+  const ModelOptions& options() const { return options_; }
+
+  // Without the NextN layers at the end, which only draft tokens.
+  std::vector<Layer> layers();
+
+  Value embed(std::string_view name);
+  Value embed_positions(std::string_view name);
+
+  int trained_context() const { return model_.trained_context; }
+
+  // Notes that positions are rotated, and that their scaling reaches `length`, if that is further.
+  void note_rope(double length);
+
+  // Ends the model: `x` is its hidden state, and goes through `output`, or the embedding if they are tied.
+  void logits(Value x);
+
+  Model finish();
+
+ private:
+  friend class Scope;
+
+  Settings settings_;
+  const ModelOptions& options_;
+  ProgramBuilder graph_;
+  WeightBinder weights_;
+  Model model_;
+  bool rotates_ = false;
+};
+
+}  // namespace suri

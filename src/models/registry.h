@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "formats/metadata.h"
+
+namespace suri {
+
+class Importer;
+class ModelBuilder;
+
+struct Architecture {
+  std::string_view name;  // GGUF's
+  void (*build)(ModelBuilder& model);
+  // What config.json calls it, as its `model_type` or as a class in `architectures`.
+  std::array<std::string_view, 4> hugging_face_names;
+  void (*import)(Importer& hf);
+};
+
+// Both throw UnsupportedError, listing the known ones.
+const Architecture& find_architecture(const Metadata& gguf);
+const Architecture& find_hugging_face_architecture(const Metadata& config);
+
+}  // namespace suri

@@ -1,0 +1,82 @@
+#include "models/weight_binder.h"
+
+#include "base/error.h"
+#include "formats/tensor_views.h"
+#include "graph/op_width.h"
+
+namespace suri {
+namespace {
+
+// GGUF files may drop or add axes of size 1 at the end.
+Shape with_rank(Shape shape, size_t rank) {
+  while (shape.size() > rank && shape.back() == 1) shape.pop_back();
+  if (shape.size() < rank) shape.resize(rank, 1);
+  return shape;
+}
+
+}  // namespace
+
+WeightBinder::WeightBinder(const Checkpoint& checkpoint, std::optional<TensorType> quantize,
+                           ProgramBuilder& graph)
+    : checkpoint_(checkpoint), quantize_(quantize), graph_(graph) {
+  if (quantize && *quantize != TensorType::kQ8_0 && *quantize != TensorType::kQ4_0) {
+    throw ArgumentError("cannot quantize to {} while loading; use q8_0 or q4_0", type_info(*quantize).name);
+  }
+}
+
+Tensor WeightBinder::take(const std::string& name, const Shape& shape, Precision precision) {
+  const Tensor* found = checkpoint_.find(name);
+  if (found == nullptr) throw FormatError("tensor {} is missing", quote(name));
+  Tensor tensor = *found;
+  tensor.shape = with_rank(tensor.shape, shape.size());
+  Shape expected = shape;
+  for (size_t axis = 0; axis < expected.size(); ++axis) {
+    if (expected[axis] == kAnySize) expected[axis] = std::clamp<int64_t>(tensor.shape[axis], 1, kMaxWidth);
+  }
+  if (tensor.shape != expected) {
+    throw FormatError("tensor {} has shape {}, expected {}", quote(name), to_string(found->shape),
+                      to_string(expected));
+  }
+  if (!type_info(tensor.type).can_decode) {
+    throw UnsupportedError("tensor {} has type {}, which is not supported", quote(name),
+                           type_info(tensor.type).name);
+  }
+  tensor = quantized(tensor, precision);
+  if (used_.insert(name).second) {
+    parameters_ += tensor.elements();
+    bytes_ += tensor.bytes();
+  }
+  return tensor;
+}
+
+Tensor WeightBinder::quantized(const Tensor& tensor, Precision precision) const {
+  if (!quantize_ || precision == Precision::kFull) return tensor;
+  if (type_info(tensor.type).block_size > 1) {
+    throw UnsupportedError("cannot quantize while loading: tensor {} is already {}", quote(tensor.name),
+                           type_info(tensor.type).name);
+  }
+  const TensorType type = precision == Precision::kHigh ? TensorType::kQ8_0 : *quantize_;
+  return tensor.columns() % type_info(type).block_size == 0 ? convert(tensor, type) : tensor;
+}
+
+WeightId WeightBinder::bind(const std::string& name, const Shape& shape, Precision precision) {
+  Tensor tensor = take(name, shape, precision);
+  if (const auto found = bound_.find(name); found != bound_.end()) return found->second;
+  return bound_[name] = graph_.add_weight(std::move(tensor));
+}
+
+void WeightBinder::skip(const std::string& prefix) {
+  for (const Tensor& tensor : checkpoint_.tensors()) {
+    if (tensor.name.starts_with(prefix)) used_.insert(tensor.name);
+  }
+}
+
+void WeightBinder::refuse_unused() const {
+  for (const Tensor& tensor : checkpoint_.tensors()) {
+    if (!used_.contains(tensor.name)) {
+      throw UnsupportedError("tensor {} has no place in this architecture", quote(tensor.name));
+    }
+  }
+}
+
+}  // namespace suri

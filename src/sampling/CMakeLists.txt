@@ -1,0 +1,1 @@
+suri_library(sampling suri_formats)

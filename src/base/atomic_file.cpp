@@ -15,13 +15,14 @@ namespace suri {
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(path_) {
   struct stat status {};
   const bool exists = stat(path_.c_str(), &status) == 0;
-  if (exists && !S_ISREG(status.st_mode)) {
-    file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+  std::error_code unnamed;
+  if (auto resolved = std::filesystem::canonical(path_, unnamed); !unnamed) target_ = resolved;
+  // /dev/stdout may also lead to a regular file that has been deleted, and so has no name to replace.
+  if (exists && (!S_ISREG(status.st_mode) || unnamed)) {
+    file_ = FileDescriptor(open(path_.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
     if (!file_) fail();
     return;
   }
-  std::error_code missing;
-  if (auto resolved = std::filesystem::canonical(path_, missing); !missing) target_ = resolved;
 
   static std::atomic<unsigned> counter = 0;
   const mode_t mode = exists ? status.st_mode & 0777 : 0666;
@@ -31,6 +32,7 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(path_
     file_ = FileDescriptor(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   } while (!file_ && errno == EEXIST);
   if (!file_) fail();
+  if (exists) fchmod(file_.get(), mode);  // the umask is for new files only
 }
 
 AtomicFile::~AtomicFile() {

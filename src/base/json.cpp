@@ -98,6 +98,10 @@ class Builder final : public Json::json_sax_t {
 }  // namespace
 
 Json parse_json(std::string_view text, const std::string& name) {
+  // The library takes a zero byte for the end of the text, and would ignore the rest.
+  if (const size_t zero = text.find('\0'); zero != std::string_view::npos) {
+    throw FormatError("{}: not valid JSON: byte {} is zero", name, zero);
+  }
   Builder builder(name);
   Json::sax_parse(text, &builder);
   return builder.take();

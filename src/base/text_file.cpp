@@ -112,7 +112,9 @@ std::string decode_marked_text(std::string bytes, const std::string& name) {
 
 std::string decode_text(std::string bytes, const std::string& name) {
   if (const auto encoding = detect_wide_encoding(bytes)) bytes = narrow(bytes, *encoding, name);
-  while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  size_t marks = 0;  // bytes; an editor may have added a mark to a text that had one
+  while (bytes.compare(marks, 3, "\xEF\xBB\xBF") == 0) marks += 3;
+  bytes.erase(0, marks);
   normalise_line_ends(bytes);
   if (const size_t bad = find_invalid_utf8(bytes); bad != std::string::npos) {
     const auto line = 1 + std::count(bytes.data(), bytes.data() + bad, '\n');

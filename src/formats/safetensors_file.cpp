@@ -20,9 +20,10 @@ std::string_view safetensors_header(const MappedFile& file) {
   if (bytes.size() < sizeof size) throw_wrong_file(file, "safetensors");
   std::memcpy(&size, bytes.data(), sizeof size);
   const std::string_view rest = bytes.substr(sizeof size);
-  const bool plausible = size > 0 && size <= kMaxSafetensorsHeaderBytes;
-  if (!plausible && (size == 0 || !rest.starts_with("{\""))) throw_wrong_file(file, "safetensors");
-  if (!plausible) {
+  // Read as a length, the first bytes of any text are past 2^56.
+  if (size == 0 || size >> 56 != 0) throw_wrong_file(file, "safetensors");
+  if (size > kMaxSafetensorsHeaderBytes) {
+    if (!rest.starts_with('{')) throw_wrong_file(file, "safetensors");
     throw LimitError("{}: the header claims {} bytes, over the limit of {}", file.path(), size,
                      kMaxSafetensorsHeaderBytes);
   }

@@ -5,13 +5,16 @@
 
 namespace suri {
 
+// Selects by masks and not by branches, so that loops over it vectorise.
 inline float half_to_float(uint16_t half) {
+  constexpr uint32_t kRebias = 112U << 23;  // added twice, it fills the exponent of infinity and NaN
   const uint32_t sign = (half & 0x8000U) << 16;
-  const uint32_t magnitude = half & 0x7FFFU;
-  if (magnitude >= 0x7C00) return std::bit_cast<float>(sign | 0x7F800000U | magnitude << 13);
-  const float value = magnitude < 0x400 ? static_cast<float>(magnitude) * 0x1p-24F
-                                        : std::bit_cast<float>((magnitude << 13) + (112U << 23));
-  return std::bit_cast<float>(sign | std::bit_cast<uint32_t>(value));
+  const int32_t magnitude = half & 0x7FFF;
+  const uint32_t is_special = -static_cast<uint32_t>(magnitude >= 0x7C00);
+  const uint32_t is_subnormal = -static_cast<uint32_t>(magnitude < 0x400);
+  const uint32_t normal = (magnitude << 13) + kRebias + (kRebias & is_special);
+  const auto subnormal = std::bit_cast<uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
+  return std::bit_cast<float>(sign | (subnormal & is_subnormal) | (normal & ~is_subnormal));
 }
 
 // Rounds to the nearest, ties to even, as the processors' own conversions do.

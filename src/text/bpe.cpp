@@ -141,7 +141,11 @@ uint32_t rank_of_score(double score) {
 bool Merges::add(const Vocabulary& vocabulary, std::string_view left, std::string_view right) {
   const Token first = vocabulary.find(left);
   const Token second = vocabulary.find(right);
-  const Token result = vocabulary.find(joined_.assign(left).append(right));
+  joined_.assign(left).append(right);
+  // Tokens are mostly numbered in the order of their merges, and this guess saves a cache miss each.
+  const bool is_next =
+      vocabulary.contains(last_result_ + 1) && vocabulary.spelling(last_result_ + 1) == joined_;
+  const Token result = last_result_ = is_next ? last_result_ + 1 : vocabulary.find(joined_);
   if (first == kNoToken || second == kNoToken || result == kNoToken) return false;
   if (vocabulary.is_text(result)) rules_.at(first, second) = {next_rank_++, result};
   return true;

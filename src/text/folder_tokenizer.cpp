@@ -42,9 +42,9 @@ class FolderTokenizerReader {
       for (auto& entry : added_) added.push_back(std::move(entry.second));
       pipeline_.set_added_tokens(std::move(added));
     });
-    naming_errors(config_.path(), [&] { read_frame_flags(); });
     if (const Token first = pipeline_.single.front().token; !pipeline_.bos && first != kNoToken)
       pipeline_.bos = first;
+    naming_errors(config_.path(), [&] { read_frame_flags(); });
   }
 
  private:

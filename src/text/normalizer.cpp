@@ -92,11 +92,18 @@ Normalizer::Step strip_whitespace(bool left, bool right) {
 
 Normalizer::Step squeeze_spaces() {
   return [](Rewriter& text) {
-    for (bool at_start = true; !text.rest().empty(); at_start = false) {
-      const size_t spaces = std::min(text.rest().find_first_not_of(' '), text.rest().size());
-      text.replace(spaces, at_start || spaces == text.rest().size() ? "" : " ");
-      text.keep(std::min(text.rest().find(' '), text.rest().size()));
+    std::string_view body = text.rest();
+    while (body.ends_with(' ') || body.ends_with(kSpaceMark)) {
+      body.remove_suffix(body.back() == ' ' ? 1 : kSpaceMark.size());
     }
+    for (bool at_start = true; !body.empty(); at_start = false) {
+      const size_t begin = body.find_first_not_of(' ');
+      const size_t end = std::min(body.find(' ', begin), body.size());
+      text.replace(begin, at_start ? "" : " ");
+      text.keep(end - begin);
+      body.remove_prefix(end);
+    }
+    text.replace(text.rest().size(), "");
   };
 }
 

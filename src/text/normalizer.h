@@ -69,7 +69,7 @@ Normalizer::Step prepend(std::string prefix);  // unless the text is empty
 Normalizer::Step replace(std::string from, std::string to);
 Normalizer::Step replace(Regex from, std::string to);
 Normalizer::Step strip_whitespace(bool left, bool right);
-Normalizer::Step squeeze_spaces();  // none at either end, and one between words
+Normalizer::Step squeeze_spaces();  // one between words and none at the ends, where a last U+2581 counts too
 
 struct BertOptions {
   bool clean_controls = true;

@@ -28,6 +28,9 @@ std::optional<std::string> linear_equivalent(std::string_view pattern) {
     return R"(\G(?<=\p{N})\p{N}{3}|\p{N}{1,3}(?=(?:\p{N}{3})*+(?!\p{N})))";
   }
   if (pattern == R"((?=(\d{3})+(?!\d)))") return R"(\G(?<=\d)\d\d\K(?=\d)|(?=(?:\d{3})++(?!\d)))";
+  if (pattern == R"(\p{Nd}{1,510}(?=(?>\p{Nd}{510})*(?:\P{Nd}|$))|\G\p{Nd}{510})") {
+    return R"(\G(?<=\d)\d{510}|\d{1,510}(?=(?:\d{510})*+(?!\d)))";
+  }
   return std::nullopt;
 }
 
@@ -93,7 +96,7 @@ class PatternTranslator {
     if (take("\\w")) return std::string(kWordClass);
     if (take("\\W")) return fmt::format("[^{}", kWordClass.substr(1));
     if (take("\\h")) return "[0-9A-Fa-f]";
-    for (const std::string_view same : {"\\A", "\\z", "\\Z", "\\R"}) {
+    for (const std::string_view same : {"\\A", "\\z", "\\Z", "\\G", "\\R"}) {
       if (take(same)) return std::string(same);
     }
     if (std::string_view("*+?").find(rest_[0]) != std::string_view::npos) malformed("nothing to repeat");

@@ -21,6 +21,9 @@ Vocabulary::Vocabulary(StringList spellings, std::vector<TokenType> types)
       types_(std::move(types)),
       slots_(std::bit_ceil(types_.size() * 3 / 2 + 2)) {
   for (Token token = 0; token < size(); ++token) {
+    if (const Token later = token + 16; later < size()) {
+      __builtin_prefetch(&slots_[hash_spelling(spelling(later)) & (slots_.size() - 1)]);
+    }
     if (spelling(token).empty()) continue;
     const uint32_t hash = hash_spelling(spelling(token));
     slots_[locate(spelling(token), hash)] = {hash, token};

@@ -36,6 +36,7 @@ class Merges {
  private:
   PairMap<Rule> rules_;
   uint32_t next_rank_ = 0;
+  Token last_result_ = kNoToken;
   std::string joined_;
 };
 

@@ -21,6 +21,8 @@ WordModel make_word_piece(const Vocabulary& vocabulary, WordPieceOptions options
     std::string candidate;
     while (!word.empty() && characters <= options.max_characters) {
       const std::string& prefix = tokens.size() == first ? options.first_prefix : options.later_prefix;
+      // In GGUF's spelling, a U+2581 inside a word would pass for the start of another.
+      if (prefix.empty() && !options.first_prefix.empty() && word.starts_with(options.first_prefix)) break;
       candidate.assign(prefix).append(word.substr(0, longest));
       Token token = kNoToken;
       for (; candidate.size() > prefix.size(); candidate.pop_back()) {

@@ -117,7 +117,9 @@ constexpr NamedSplit kNamedSplits[] = {
     {.names = "deepseek-v3 hunyuan-dense joyai-llm",
      .patterns = {R"(\p{N}{1,3})", kDeepSeek3ScriptsPattern, kDeepSeek3Pattern}},
     {.names = "afmoe",
-     .patterns = {R"(\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N})))", kAfmoeScriptsPattern, kDeepSeek3Pattern}},
+     .patterns = {R"(\p{N}+)", R"(\p{Nd}{1,510}(?=(?>\p{Nd}{510})*(?:\P{Nd}|$))|\G\p{Nd}{510})",
+                  R"(\A\p{Nd}{1,2}(?=\p{Nd}{3}+\z))", R"(\A\p{Nd}{3}|\G\p{Nd}{3})", kAfmoeScriptsPattern,
+                  kDeepSeek3Pattern}},
     {.names = "superbpe", .patterns = {R"(\p{N}+)", R"((?=(\d{3})+(?!\d)))"}},
     {.names = "gemma4 sarvam-moe", .patterns = {R"(\n+)"}, .byte_level = false},
 };

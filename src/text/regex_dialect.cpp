@@ -24,9 +24,6 @@ std::optional<std::string> linear_equivalent(std::string_view pattern) {
   if (pattern == R"(\d{1,3}(?=(?:\d{3})*\b))") {
     return fmt::format(R"(\G(?<=\d)\d{{3}}|\d{{1,3}}(?=(?:\d{{3}})*+(?!{}))|\d+(*SKIP)(*F))", kWordClass);
   }
-  if (pattern == R"(\p{N}{1,3}(?=(?:\p{N}{3})*(?!\p{N})))") {
-    return R"(\G(?<=\p{N})\p{N}{3}|\p{N}{1,3}(?=(?:\p{N}{3})*+(?!\p{N})))";
-  }
   if (pattern == R"((?=(\d{3})+(?!\d)))") return R"(\G(?<=\d)\d\d\K(?=\d)|(?=(?:\d{3})++(?!\d)))";
   if (pattern == R"(\p{Nd}{1,510}(?=(?>\p{Nd}{510})*(?:\P{Nd}|$))|\G\p{Nd}{510})") {
     return R"(\G(?<=\d)\d{510}|\d{1,510}(?=(?:\d{510})*+(?!\d)))";

@@ -48,7 +48,9 @@ def test_ids(suri, model):
 
 def test_override(suri, model):
     override = "tokenizer.ggml.add_eos_token=bool:true"
-    assert suri.output("tokenize", "-m", model, "-p", "a", "--ids", "--override-kv", override) == "[1, 4, 2]\n"
+    assert (
+        suri.output("tokenize", "-m", model, "-p", "a", "--ids", "--override-kv", override) == "[1, 4, 2]\n"
+    )
 
 
 def test_control_tokens_as_text(bytes_read):

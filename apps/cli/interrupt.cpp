@@ -13,6 +13,7 @@ Interrupt::Interrupt() {
   interrupt_noted = false;
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) { interrupt_noted = true; };
+  action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, &previous_);
 }
 

@@ -4,7 +4,7 @@
 
 namespace suri::cli {
 
-// While one lives, Ctrl-C is noted instead of ending the process, and cuts a blocking read short.
+// While one lives, Ctrl-C is noted instead of ending the process.
 class Interrupt {
  public:
   Interrupt();

@@ -1,14 +1,13 @@
 #include "cli/line_editor.h"
 
 #include <langinfo.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <clocale>
 #include <cstdio>
 #include <new>
 #include <string_view>
-
-#include "cli/interrupt.h"
 
 namespace suri::cli {
 namespace {
@@ -28,6 +27,24 @@ unsigned char insert_paste(EditLine* editor, int /*key*/) {
   text.resize(text.size() - kEndMark.size());
   el_winsertstr(editor, text.c_str());
   return CC_REFRESH;
+}
+
+constexpr char kDiscardMark = '\x03';
+
+// As a signal, Ctrl-C would be lost if it came between two reads. libedit undoes this when the line ends.
+void read_ctrl_c_as_key(EditLine* editor) {
+  el_set(editor, EL_PREP_TERM, 1);
+  termios mode{};
+  if (isatty(STDERR_FILENO) == 0 || tcgetattr(STDIN_FILENO, &mode) != 0 || (mode.c_lflag & ICANON) != 0)
+    return;
+  mode.c_cc[VINTR] = _POSIX_VDISABLE;
+  tcsetattr(STDIN_FILENO, TCSANOW, &mode);
+}
+
+unsigned char discard_message(EditLine* editor, int /*key*/) {
+  el_insertstr(editor, std::string(1, kDiscardMark).c_str());
+  std::fputs("^C\n", stderr);
+  return CC_NEWLINE;
 }
 
 class PasteMarks {
@@ -63,23 +80,27 @@ LineEditor::LineEditor() : history_(history_init(), history_end), editor_(start_
   el_set(editor_.get(), EL_BIND, "\\e[200~", "suri-paste", nullptr);
   el_set(editor_.get(), EL_BIND, "\\e[3~", "ed-delete-next-char", nullptr);
   el_set(editor_.get(), EL_BIND, "^W", "ed-delete-prev-word", nullptr);
+
+  el_set(editor_.get(), EL_ADDFN, "suri-discard", "discard the message", discard_message);
+  el_set(editor_.get(), EL_BIND, "^C", "suri-discard", nullptr);
   el_source(editor_.get(), nullptr);
 }
 
 std::optional<std::string> LineEditor::read() {
-  const Interrupt interrupt;
   const PasteMarks marks;
   std::string message;
   while (true) {
     el_set(editor_.get(), EL_PROMPT, message.empty() ? first_prompt : next_prompt);
+    read_ctrl_c_as_key(editor_.get());
     int count = 0;
     const char* line = el_gets(editor_.get(), &count);
     if (line == nullptr) {
       std::fputc('\n', stderr);
-      if (Interrupt::happened()) return "";
+
       return message.empty() ? std::nullopt : std::optional(message);
     }
     message += line;
+    if (message.find(kDiscardMark) != std::string::npos) return "";
     if (message.ends_with('\n')) message.pop_back();
     if (!message.ends_with('\\')) break;
     message.back() = '\n';

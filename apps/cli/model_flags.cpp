@@ -11,6 +11,11 @@ void clear_if_equal(std::optional<T>& value, std::type_identity_t<T> unset) {
   if (value == unset) value.reset();
 }
 
+TensorType named_type(const std::string& name, std::string_view flag) {
+  if (const std::optional<TensorType> type = find_type(name)) return *type;
+  throw ArgumentError("{}: unknown type {}", flag, quote(name));
+}
+
 }  // namespace
 
 ModelFlags::ModelFlags(Flags& flags) {
@@ -25,6 +30,8 @@ ModelFlags::ModelFlags(Flags& flags) {
   flags.add("--backend", context_.backend, "NAME", "cpu (default), or reference: slow and exact");
   flags.add("-ub,--ubatch-size", context_.step_tokens, "N", "tokens in one step (default: 512)");
   flags.add("-b,--batch-size", batch_, "N", "an upper bound on -ub");
+  flags.add("-ctk,--cache-type-k", key_type_, "TYPE", "of the cached keys: f16 (default) or f32");
+  flags.add("-ctv,--cache-type-v", value_type_, "TYPE", "of the cached values, likewise");
 }
 
 void ModelFlags::add_rope_flags(Flags& flags) {
@@ -47,11 +54,7 @@ void ModelFlags::add_size_flags(Flags& flags) {
 
 ModelOptions ModelFlags::model_options() const {
   ModelOptions options{.overrides = source_.overrides, .rope = rope_};
-  if (quantize_) {
-    options.quantize = find_type(*quantize_);
-    if (!options.quantize)
-      throw ArgumentError("--quant: unknown type {}; use q8_0 or q4_0", quote(*quantize_));
-  }
+  if (quantize_) options.quantize = named_type(*quantize_, "--quant");
   RopeOverrides& rope = options.rope;
   if (frequency_scale_.value_or(0) != 0) {
     if (rope.factor)
@@ -70,6 +73,8 @@ ModelOptions ModelFlags::model_options() const {
 ContextOptions ModelFlags::context_options() const {
   ContextOptions options = context_;
   if (options.threads < -1) throw ArgumentError("-t: the thread count cannot be {}", options.threads);
+  options.key_type = named_type(key_type_, "-ctk");
+  options.value_type = named_type(value_type_, "-ctv");
   if (batch_) options.step_tokens = std::min(options.step_tokens, *batch_);
   return options;
 }

@@ -31,6 +31,8 @@ class ModelFlags {
   std::optional<float> frequency_scale_;
   std::optional<std::string> quantize_;
   std::optional<int> batch_;
+  std::string key_type_ = "f16";
+  std::string value_type_ = "f16";
 };
 
 }  // namespace suri::cli

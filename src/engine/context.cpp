@@ -26,7 +26,9 @@ Capacity choose_capacity(const Model& model, const Backend& backend, const Conte
     const int context = std::min(size, model.trained_context);
     return Capacity{.tokens = std::min({options.step_tokens, context, 8192}),
                     .context = context,
-                    .pages = std::vector(model.program.state.groups.size(), divide_up(context, kPageRows))};
+                    .pages = std::vector(model.program.state.groups.size(), divide_up(context, kPageRows)),
+                    .key_type = options.key_type,
+                    .value_type = options.value_type};
   };
   if (options.size > 0) return capacity_for(options.size);
   const uint64_t room = available_memory();

@@ -16,6 +16,8 @@ struct ContextOptions {
   int step_tokens = 512;
   int threads = 0;              // 0 for one on each core that the process may use
   std::string backend = "cpu";  // or "reference"
+  TensorType key_type = TensorType::kF16;
+  TensorType value_type = TensorType::kF16;
   WeightOptions weights;
 };
 

@@ -29,6 +29,12 @@ template <class Kind>
 Model build_model(const Checkpoint& checkpoint, const ModelOptions& options) {
   try {
     if (checkpoint.format == CheckpointFormat::kGguf) return record_model(checkpoint, options);
+    for (const std::string& assignment : options.overrides) {
+      if (assignment.starts_with("tokenizer.")) {
+        throw UnsupportedError("cannot override {}: a folder's tokenizer has no GGUF keys",
+                               quote(assignment));
+      }
+    }
     const Architecture& architecture = find_hugging_face_architecture(checkpoint.metadata);
     Importer importer(checkpoint, architecture.name);
     architecture.import(importer);

@@ -1,0 +1,36 @@
+# A thin front to the CMake presets. Build output goes to standard error, so that `make run` prints only
+# the model's answer.
+
+MODEL ?= -hf HuggingFaceTB/SmolLM2-135M-Instruct --temp 0.2
+PRESET ?= release
+CMAKE_FLAGS ?=
+
+# ARGS goes to the shell as typed: make must not expand a $ in a prompt.
+unexport ARGS
+
+.PHONY: build run test sanitize lint clean
+
+build:
+	@scripts/install-packages build
+	@cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS) >&2
+	@cmake --build --preset $(PRESET) --target suri >&2
+
+run: build
+	@exec build/suri run $(MODEL) $(value ARGS)
+
+test:
+	@scripts/install-packages build test
+	cmake --preset $(PRESET) --log-level=WARNING -DSURI_TESTS=ON $(CMAKE_FLAGS)
+	cmake --build --preset $(PRESET)
+	ctest --preset $(PRESET) -j 2
+
+sanitize:
+	@$(MAKE) --no-print-directory test PRESET=sanitizers
+
+lint:
+	@scripts/install-packages build test lint
+	@cmake --preset release --log-level=WARNING -DSURI_TESTS=ON $(CMAKE_FLAGS)
+	scripts/lint
+
+clean:
+	rm -rf build build-sanitizers build-threads

@@ -1,0 +1,2 @@
+add_executable(bench_tokenizer tokenizer.cpp)
+target_link_libraries(bench_tokenizer suri_text)

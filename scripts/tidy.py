@@ -1,0 +1,54 @@
+#!/usr/bin/env python3
+"""Run clang-tidy on all C++ code. Each target is read as one unit, so that headers are parsed once.
+
+Usage: tidy.py [TARGET...]      (needs build/compile_commands.json)
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+
+
+@dataclass
+class Unit:
+    name: str
+    flags: list[str]
+    sources: list[str] = field(default_factory=list)
+
+
+def find_units() -> list[Unit]:
+    units: dict[str, Unit] = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        name = re.findall(r"CMakeFiles/([^/]+)\.dir", entry["command"])[0]
+        words = shlex.split(entry["command"])
+        flags = [w for w in words if w.startswith(("-D", "-I", "-std", "-m")) and "split-unaligned" not in w]
+        units.setdefault(name, Unit(name, flags)).sources.append(entry["file"])
+    return sorted(units.values(), key=lambda unit: -len(unit.sources))
+
+
+def lint(unit: Unit) -> bool:
+    source = BUILD / "tidy" / f"{unit.name}.cpp"
+    source.parent.mkdir(exist_ok=True)
+    source.write_text("".join(f'#include "{path}"  // NOLINT\n' for path in unit.sources))
+    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source), "--"]
+    done = subprocess.run(command + unit.flags, capture_output=True, text=True, check=False)
+    print(f"clang-tidy {unit.name}: {'ok' if done.returncode == 0 else 'FAILED'}", flush=True)
+    if done.returncode != 0:
+        print(done.stdout or done.stderr, flush=True)
+    return done.returncode == 0
+
+
+if __name__ == "__main__":
+    chosen = [unit for unit in find_units() if len(sys.argv) == 1 or unit.name in sys.argv]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lint, chosen))
+    sys.exit(not results or not all(results))

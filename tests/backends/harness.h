@@ -1,0 +1,64 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <string>
+#include <vector>
+
+#include "graph/backend.h"
+#include "graph/program_builder.h"
+
+namespace suri::testing {
+
+using Floats = std::vector<float>;
+
+// The cpu back end with each instruction set that this processor has.
+std::vector<std::string> backend_names();
+std::unique_ptr<Backend> make_backend(const std::string& name, int threads = 2);
+
+// A program under construction, with seeded random weights.
+class TestProgram : public ProgramBuilder {
+ public:
+  // The step's own embeddings.
+  Value input(int width);
+
+  Floats random_floats(size_t count, float deviation = 1);
+
+  // Any bytes at all, but for scales that keep the values near 1 / sqrt(columns).
+  WeightId random_weight(const Shape& shape, TensorType type = TensorType::kF32);
+  WeightId random_vector(int size) {
+    return add_weight(tensor_from_floats("v", {size}, random_floats(size)));
+  }
+
+  Program finish_with(Value output);
+
+  std::mt19937 random{7};
+};
+
+// Sequences that are read in turns. Their pages are scattered over the pool.
+struct Workload {
+  std::vector<Floats> inputs;  // for each sequence, a row for each token
+  int chunk = 1 << 20;         // the most tokens of one sequence in a step
+  int output_every = 1;        // rows of each sequence that need output; the others are left zero
+  bool bidirectional = false;
+  TensorType cache_type = TensorType::kF16;
+};
+
+// A row for each token of each sequence.
+std::vector<Floats> run(const Backend& backend, const Program& program, const Workload& workload);
+
+// Each row's distance from the expected one is within `bound` times the length of that.
+::testing::AssertionResult rows_near(const Floats& actual, const Floats& expected, size_t width,
+                                     double bound);
+
+class OnEveryBackend : public ::testing::TestWithParam<std::string> {
+ protected:
+  void expect_like_reference(const Program& program, const Workload& workload, double bound);
+};
+
+#define SURI_ON_EVERY_BACKEND(Suite)                                              \
+  INSTANTIATE_TEST_SUITE_P(Backends, Suite, ::testing::ValuesIn(backend_names()), \
+                           [](const auto& test) { return test.param; })
+
+}  // namespace suri::testing

@@ -1,0 +1,257 @@
+// Every op on every back end, against the reference.
+#include <cmath>
+#include <cstring>
+#include <set>
+
+#include "backends/harness.h"
+
+namespace suri::testing {
+namespace {
+
+// A float sum of n terms is off by about sqrt(n) 2^-24, and no sum here has over a thousand.
+constexpr double kFloatBound = 4e-6;
+
+// Rounding a block to 8 bits errs by max / (127 sqrt 12) a value, and the max is under 4.5 deviations.
+constexpr double kByteBound = 4.5 / 127 / 3.46;
+
+constexpr TensorType kMatrixTypes[] = {TensorType::kF32,  TensorType::kF16,  TensorType::kBF16,
+                                       TensorType::kQ8_0, TensorType::kQ4_0, TensorType::kQ4_1,
+                                       TensorType::kQ5_0, TensorType::kQ5_1, TensorType::kQ4_K,
+                                       TensorType::kQ5_K, TensorType::kQ6_K};
+
+class Ops : public OnEveryBackend {
+ protected:
+  // `record` makes the output from the input.
+  template <class Record>
+  void check(int width, int tokens, double bound, Record record, float deviation = 1) {
+    TestProgram graph;
+    const Program program = graph.finish_with(record(graph, graph.input(width)));
+    expect_like_reference(program, {.inputs = {graph.random_floats(width * tokens, deviation)}}, bound);
+  }
+};
+SURI_ON_EVERY_BACKEND(Ops);
+
+// Whole numbers that reach 127 in every block lose nothing when they are quantized.
+Floats exact_bytes(TestProgram& graph, int count) {
+  Floats values(count);
+  for (int i = 0; i < count; ++i)
+    values[i] = i % 32 == 5 ? -127 : static_cast<float>(graph.random() % 255) - 127;
+  return values;
+}
+
+TEST_P(Ops, EmbedLooksUpTokensAndPositionsInEveryType) {
+  for (const TensorType type : kMatrixTypes) {
+    TestProgram graph;
+    const Value tokens = graph.add(op::Embed{graph.random_weight({512, 70}, type)});
+    const Program program = graph.finish_with(
+        tokens + graph.add(op::Embed{graph.random_weight({512, 9}), op::Embed::Index::kPosition}));
+    const std::vector<Token> ids = {69, 0, 64};
+    const std::vector<Position> positions = {text_position(8), text_position(0), text_position(3)};
+    const std::vector<int> outputs = {0, 1, 2};
+    const Range range{.count = 3};
+    const auto look_up = [&](const std::string& backend, bool use_file) {
+      Floats rows(3 * 512);
+      make_backend(backend)
+          ->load(program, {.tokens = 3, .context = 9}, {.use_file = use_file})
+          ->run({.tokens = ids, .positions = positions, .ranges = {&range, 1}, .outputs = outputs}, rows);
+      return rows;
+    };
+    EXPECT_EQ(look_up(GetParam(), true), look_up("reference", true)) << type_info(type).name;
+    EXPECT_EQ(look_up(GetParam(), false), look_up("reference", true)) << type_info(type).name;
+  }
+}
+
+TEST_P(Ops, Norm) {
+  for (const auto kind : {op::Norm::Kind::kRms, op::Norm::Kind::kLayer}) {
+    for (const int size : {3, 35, 105}) {
+      check(105, 9, kFloatBound, [&](TestProgram& graph, Value x) {
+        return graph.add(op::Norm{kind, size, 0.01F, graph.random_vector(size)}, {x});
+      });
+      check(105, 9, kFloatBound, [&](TestProgram& graph, Value x) {
+        return graph.add(op::Norm{kind, size, 0.01F, graph.random_vector(105), graph.random_vector(105)},
+                         {x});
+      });
+    }
+  }
+}
+
+TEST_P(Ops, MatMulOfEveryTypeRowLengthAndTokenCount) {
+  for (const TensorType type : kMatrixTypes) {
+    const int block = type_info(type).block_size;
+    for (const int blocks : {1, block == 256 ? 3 : block == 32 ? 19 : 131}) {
+      for (const int tokens : {1, 2, 3, 4, 5, 6, 7, 13, 100}) {
+        SCOPED_TRACE(::testing::Message()
+                     << type_info(type).name << ", " << blocks << " blocks, " << tokens << " tokens");
+        TestProgram graph;
+        const Value x = graph.input(block * blocks);
+        const op::MatMul matmul{graph.random_weight({x.width(), 70}, type), graph.random_vector(70)};
+        const Floats input = exact_bytes(graph, x.width() * tokens);
+        expect_like_reference(graph.finish_with(graph.add(matmul, {x})), {.inputs = {input}}, kFloatBound);
+      }
+    }
+  }
+}
+
+// A narrow sum that overflows shows only when every product has the same sign and the largest size.
+TEST_P(Ops, MatMulWithAllValuesAtTheirExtremes) {
+  for (const TensorType type : kMatrixTypes) {
+    if (type_info(type).block_size == 1) continue;
+    const size_t block_bytes = type_info(type).block_bytes;
+    const size_t scales = type == TensorType::kQ6_K ? 208 : 0;
+    const bool two_scales = type == TensorType::kQ4_1 || type == TensorType::kQ5_1 ||
+                            type == TensorType::kQ4_K || type == TensorType::kQ5_K;
+    for (const int fill : {0x00, 0x7F, 0x80, 0xFF}) {
+      std::vector<std::byte> bytes(row_bytes(type, 512), static_cast<std::byte>(fill));
+      for (size_t block = 0; block < bytes.size(); block += block_bytes) {
+        std::memcpy(&bytes[block + scales], "\x00\x3C\x00\xBC", two_scales ? 4 : 2);  // 1 and -1
+        if (type == TensorType::kQ6_K) std::memset(&bytes[block + 192], 0x80, 16);
+      }
+      TestProgram graph;
+      const Value y = graph.add(op::MatMul{graph.add_weight(tensor_from_bytes("w", type, {512, 1}, bytes))},
+                                {graph.input(512)});
+      Floats input(512 * 14, 127);
+      std::fill_n(input.begin(), 512 * 7, -127);
+      SCOPED_TRACE(::testing::Message() << type_info(type).name << " filled with " << fill);
+      const Program program = graph.finish_with(y);
+      for (const int chunk : {1, 14})
+        expect_like_reference(program, {.inputs = {input}, .chunk = chunk}, kFloatBound);
+    }
+  }
+}
+
+TEST_P(Ops, AnOutlierCostsPrecisionOnlyInItsOwnBlock) {
+  for (const TensorType type : {TensorType::kQ8_0, TensorType::kQ4_K}) {
+    TestProgram graph;
+    const Value x = graph.input(512);
+    // The weights ignore the first 256 values.
+    const Tensor random = graph.weight(graph.random_weight({512, 256}, type));
+    std::vector<std::byte> bytes(random.bytes());
+    random.source->read(0, bytes);
+    for (size_t row = 0; row < 256; ++row)
+      std::memset(&bytes[row * random.row_bytes()], 0, random.row_bytes() / 2);
+    const Value y =
+        graph.add(op::MatMul{graph.add_weight(tensor_from_bytes("w", type, {512, 256}, bytes))}, {x});
+    Floats input = graph.random_floats(512);
+    input[7] = 3000;
+    expect_like_reference(graph.finish_with(y), {.inputs = {input}}, kByteBound);
+  }
+}
+
+TEST_P(Ops, ActivateAddAndScale) {
+  for (const Activation function : {Activation::kSilu, Activation::kGeluTanh, Activation::kGeluErf,
+                                    Activation::kRelu, Activation::kSigmoid}) {
+    for (const float deviation : {1.0F, 100.0F}) {
+      check(
+          77, 5, kFloatBound, [&](TestProgram& /*graph*/, Value x) { return activate(function, x); },
+          deviation);
+      check(
+          77, 5, kFloatBound,
+          [&](TestProgram& /*graph*/, Value x) { return gate(function, x, x * 0.5F) + x; }, deviation);
+    }
+  }
+}
+
+TEST_P(Ops, FusedGateAndResidual) {
+  check(45, 20, kFloatBound, [](TestProgram& graph, Value x) {
+    const Value gates = graph.add(op::MatMul{graph.random_weight({45, 130}), graph.random_vector(130)}, {x});
+    const Value hidden =
+        gate(Activation::kSilu, gates, graph.add(op::MatMul{graph.random_weight({45, 130})}, {x}));
+    return x + graph.add(op::MatMul{graph.random_weight({130, 45})}, {hidden});
+  });
+}
+
+TEST_P(Ops, RopeOfBothStylesWholeAndInPart) {
+  for (const RopeStyle style : {RopeStyle::kPairs, RopeStyle::kHalves}) {
+    for (const int pairs : {1, 13, 40}) {
+      check(160, 30, kFloatBound, [&](TestProgram& graph, Value x) {
+        op::RopeAngles angles{.frequencies = graph.random_floats(pairs), .magnitude = 1.2F};
+        for (int pair = 0; pair < pairs; ++pair) angles.axes.push_back(pair % 3);
+        return graph.add(op::Rope{style, 80}, {x, graph.add(angles)});
+      });
+    }
+  }
+}
+
+TEST_P(Ops, StoreAndAttention) {
+  struct Case {
+    RowState rows;
+    int heads;
+    Retention retention;
+    bool bidirectional = false;
+  };
+  const Case cases[] = {{{2, 64, 64}, 4},
+                        {{1, 5, 19}, 7},
+                        {{3, 16, 80}, 3, {Retention::Kind::kWindow, 70}},
+                        {{1, 8, 8}, 50, {Retention::Kind::kWindow, 3}},
+                        {{2, 8, 8}, 2, {Retention::Kind::kChunk, 100}},
+                        {{2, 16, 16}, 4, {}, true}};
+  for (const Case& test : cases) {
+    for (const TensorType type : {TensorType::kF16, TensorType::kF32}) {
+      TestProgram graph;
+      const Value x = graph.input(12);
+      // Sums of small whole numbers are exact, so that both back ends round the same keys and values.
+      const auto project = [&](int width) {
+        Floats matrix(12 * width);
+        for (float& value : matrix) value = (static_cast<float>(graph.random() % 255) - 127) / 32768;
+        return graph.add(op::MatMul{graph.add_weight(tensor_from_floats("w", {12, width}, matrix))}, {x});
+      };
+      const StateId state = graph.add_rows(test.rows, test.retention);
+      graph.add(op::Store{state}, {project(test.rows.heads * test.rows.key_size),
+                                   project(test.rows.heads * test.rows.value_size)});
+      const Value y =
+          graph.add(op::Attention{state, test.heads, 0.5F}, {project(test.heads * test.rows.key_size)});
+      const Workload workload{.inputs = {exact_bytes(graph, 12 * 530), exact_bytes(graph, 12 * 3)},
+                              .chunk = test.bidirectional ? 530 : 263,
+                              .output_every = 7,
+                              .bidirectional = test.bidirectional,
+                              .cache_type = type};
+      expect_like_reference(graph.finish_with(y), workload, kFloatBound);
+    }
+  }
+}
+
+TEST_P(Ops, Route) {
+  for (const auto gating : {op::Route::Gating::kSoftmax, op::Route::Gating::kSigmoid}) {
+    check(24, 40, kFloatBound, [&](TestProgram& graph, Value x) {
+      return graph.add(op::Route{gating, 3}, {x});
+    });
+    check(24, 40, kFloatBound, [&](TestProgram& graph, Value x) {
+      return graph.add(op::Route{gating, 5, graph.random_vector(24), 4, 2, true, 2.5F}, {x});
+    });
+  }
+}
+
+TEST_P(Ops, RouteBreaksTiesClampsTheSumAndSurvivesNaN) {
+  TestProgram graph;
+  const op::Route route{
+      .gating = op::Route::Gating::kSigmoid, .used = 2, .groups = 2, .groups_used = 1, .normalise = true};
+  const Program program = graph.finish_with(graph.add(route, {graph.input(6)}));
+  const auto routed = [&](const Floats& logits) {
+    return run(*make_backend(GetParam()), program, {.inputs = {logits}})[0];
+  };
+  EXPECT_EQ(routed({0, 0, 0, 0, 0, 0}), (Floats{0, 1, 0.5F, 0.5F}));
+  EXPECT_EQ(routed({9, -9, -9, -9, 1, 1}), (Floats{4, 5, 0.5F, 0.5F}));  // two good ones beat the best one
+  EXPECT_NEAR(routed(Floats(6, -20))[2], std::exp(-20.0) * 0x1p14, 1e-9);
+  const Floats from_nan = routed(Floats(6, NAN));
+  EXPECT_EQ((std::set{from_nan[0], from_nan[1]}), (std::set{0.0F, 1.0F}));
+}
+
+TEST_P(Ops, Experts) {
+  for (const TensorType type : {TensorType::kF32, TensorType::kQ4_0}) {
+    const int hidden = type == TensorType::kF32 ? 70 : 96;
+    // The quantized case rounds twice, and the gate can double the first error.
+    const double bound = type == TensorType::kF32 ? kFloatBound : 3 * kByteBound;
+    for (const int tokens : {1, 250}) {
+      check(96, tokens, bound, [&](TestProgram& graph, Value x) {
+        const Value logits = graph.add(op::MatMul{graph.random_weight({96, 5})}, {x});
+        const op::Experts experts{graph.random_weight({96, hidden, 5}, type),
+                                  graph.random_weight({96, hidden, 5}, type),
+                                  graph.random_weight({hidden, 96, 5}, type)};
+        return graph.add(experts, {x, graph.add(op::Route{.used = 2}, {logits})});
+      });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace suri::testing

@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "base/error.h"
-#include "base/text_file.h"
 #include "chat/chat_template.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
@@ -32,7 +31,7 @@ int template_command(const Arguments& arguments) {
                       variables.type_name());
   }
   std::optional<ChatTemplate> chat_template;
-  if (!template_file.empty()) chat_template.emplace(read_text_file(template_file), template_file);
+  if (!template_file.empty()) chat_template = read_chat_template(template_file);
   if (model.given()) {
     const Checkpoint checkpoint = model.open();
     if (!chat_template) chat_template = load_chat_template(checkpoint);

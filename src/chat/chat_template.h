@@ -47,6 +47,9 @@ class ChatTemplate {
   std::shared_ptr<const Parsed> parsed_;
 };
 
+// A template that a user keeps in a text file. Throws if the file is empty.
+ChatTemplate read_chat_template(const std::string& path);
+
 // The model's own template: GGUF's key, or a folder's chat_template.jinja or tokenizer_config.json.
 std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint);
 

@@ -1,4 +1,4 @@
-// Where a model keeps its chat template.
+// Where chat templates are kept.
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -44,6 +44,12 @@ std::optional<ChatTemplate> template_in_json(const std::string& file) {
 }
 
 }  // namespace
+
+ChatTemplate read_chat_template(const std::string& path) {
+  const std::string source = read_text_file(path);
+  if (source.empty()) throw FormatError("{}: the template file is empty", path);
+  return {source, path};
+}
 
 std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint) {
   if (checkpoint.format == CheckpointFormat::kGguf) {

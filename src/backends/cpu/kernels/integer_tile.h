@@ -14,6 +14,10 @@ struct SlabWeights {
   int blocks;
 };
 
+// Hides where a pointer came from. Or the compiler would keep words for their other nibble, in registers that
+// the sums need, and work out each address apart.
+SURI_INLINE void conceal(const std::byte*& pointer) { asm volatile("" : "+r"(pointer)); }
+
 // Adds one slab's products to `out`, for V vectors of rows and T tokens. The integer sums are exact, and
 // each output then sees the same float operations, whatever V and T are and wherever the weights come from.
 template <class Format, bool Unpacked, int V, int T>
@@ -21,11 +25,12 @@ class IntegerTile {
  public:
   [[gnu::noinline]] static void run(const SlabWeights& weights, const std::byte* const* inputs,
                                     size_t input_offset, float* out, Prefetcher& prefetcher) {
-    const IntegerTile tile(weights, inputs, input_offset, out);
+    IntegerTile tile(weights, inputs, input_offset, out);
     if constexpr (Format::kBlockValues == 32) {
-      for (int block = 0; block < weights.blocks; ++block) {
+      for (size_t block = 0, blocks = weights.blocks; block < blocks; ++block) {
         prefetcher.step();
         tile.add_small_block(block);
+        tile.block_ = tile.block_.after(Format::kBlockBytes);
       }
     } else {
       tile.add_large_block(prefetcher);
@@ -35,23 +40,25 @@ class IntegerTile {
  private:
   using Dot = ByteDot<Format>;
   using Sums = I32[T][V];
-  static constexpr int kGroupSteps = Format::kGroupValues / 4;
-  static constexpr int kRunSteps = Dot::kSafeSteps >= kGroupSteps ? kGroupSteps : kGroupSteps / 2;
+  static constexpr size_t kGroupSteps = Format::kGroupValues / 4;
+  static constexpr size_t kRunSteps = Dot::kSafeSteps >= kGroupSteps ? kGroupSteps : kGroupSteps / 2;
   static_assert(kRunSteps <= Dot::kSafeSteps && (kRunSteps == kGroupSteps || !Dot::kNeedsBias));
 
   SURI_INLINE IntegerTile(const SlabWeights& weights, const std::byte* const* inputs, size_t input_offset,
                           float* out)
-      : weights_(weights), out_(out + weights.row) {
-    SURI_UNROLL for (int t = 0; t < T; ++t) inputs_[t] = inputs[t] + input_offset;
+      : block_(Lanes{weights.packed, weights.packed}.down(weights.row)),
+        bytes_(weights.bytes + 4 * weights.row),
+        out_(out + weights.row) {
+    SURI_UNROLL for (int t = 0; t < T; ++t) {
+      inputs_[t] = inputs[t] + input_offset;
+      conceal(inputs_[t]);
+    }
   }
 
   SURI_INLINE const Slab32& small(int t) const { return *reinterpret_cast<const Slab32*>(inputs_[t]); }
   SURI_INLINE const Slab256& large(int t) const { return *reinterpret_cast<const Slab256*>(inputs_[t]); }
-  SURI_INLINE float* out(int t, int v) const { return out_ + size_t{kPanelRows} * t + size_t{kLanes} * v; }
-
-  SURI_INLINE Lanes lanes(size_t block, size_t v) const {
-    return {weights_.packed + block * Format::kBlockBytes * kPanelRows, weights_.row + v * kLanes};
-  }
+  SURI_INLINE float* out(size_t t, size_t v) const { return out_ + kPanelRows * t + kLanes * v; }
+  SURI_INLINE Lanes lanes(size_t v) const { return block_.down(v * kLanes); }
 
   // `group` counts from the start of the slab.
   SURI_INLINE I32 start(int t, size_t group) const {
@@ -61,75 +68,80 @@ class IntegerTile {
     return Dot::start(Dot::join(splat(large(t).bias[2 * group]), splat(large(t).bias[2 * group + 1])));
   }
 
-  SURI_INLINE U32 weights(int group, int step, int v) const {
-    if constexpr (Unpacked)
-      return Lanes{weights_.bytes, lanes(0, v).row}.word(size_t{4} * (group * kGroupSteps + step));
-    if constexpr (Format::kBlockValues == 32) return Format::weights(lanes(group, v), 0, step);
-    return Format::weights(lanes(0, v), group, step);
+  SURI_INLINE U32 weights(size_t group, size_t step, size_t v) const {
+    if constexpr (Unpacked) return load<U32>(bytes_ + 4 * (step % kRunSteps * kPanelRows + v * kLanes));
+    return Format::weights(lanes(v), group, step);
   }
 
-  SURI_INLINE void sum_run(int group, int first_step, Sums& sums) const {
+  SURI_INLINE void sum_run(size_t group, size_t first_step, Sums& sums) {
     SURI_UNROLL for (int t = 0; t < T; ++t) {
       const I32 bias = start(t, group);
       SURI_UNROLL for (int v = 0; v < V; ++v) sums[t][v] = bias;
     }
-    SURI_UNROLL for (int step = first_step; step < first_step + kRunSteps; ++step) {
+    size_t offset = Format::kGroupValues * group;
+    asm("" : "+r"(offset));
+    SURI_UNROLL for (size_t step = first_step; step < first_step + kRunSteps; ++step) {
+      conceal(Unpacked ? bytes_ : block_.words);
       typename Dot::Weights ready[V];
       SURI_UNROLL for (int v = 0; v < V; ++v) ready[v] = Dot::prepare(weights(group, step, v));
       SURI_UNROLL for (int t = 0; t < T; ++t) {
-        const I32 values =
-            splat(load<int32_t>(inputs_[t] + size_t{Format::kGroupValues} * group + size_t{4} * step));
+        const I32 values = splat(load<int32_t>(inputs_[t] + offset + 4 * step));
         SURI_UNROLL for (int v = 0; v < V; ++v) sums[t][v] = Dot::add(sums[t][v], ready[v], values);
       }
-      asm volatile("" ::: "memory");  // reloading a word is cheaper than the register that would keep it
     }
+    bytes_ += 4 * kRunSteps * kPanelRows;
   }
 
-  SURI_INLINE void add_small_block(int block) const {
-    Sums totals = {};
-    SURI_UNROLL for (int step = 0; step < kGroupSteps; step += kRunSteps) {
+  SURI_INLINE void add_small_block(size_t block) {
+    Sums totals;
+    SURI_UNROLL for (size_t step = 0; step < kGroupSteps; step += kRunSteps) {
       Sums sums;
       sum_run(block, step, sums);
-      SURI_UNROLL for (int i = 0; i < T * V; ++i) totals[i / V][i % V] += Dot::finish(sums[i / V][i % V]);
+      SURI_UNROLL for (int i = 0; i < T * V; ++i) {
+        totals[i / V][i % V] = (step == 0 ? I32{} : totals[i / V][i % V]) + Dot::finish(sums[i / V][i % V]);
+      }
     }
-    SURI_UNROLL for (int v = 0; v < V; ++v) {
-      const F32 scale = Format::scale(lanes(block, v));
-      SURI_UNROLL for (int t = 0; t < T; ++t) {
-        F32 result =
-            fma(to_floats(totals[t][v]) * scale, splat(small(t).scales[block]), load<F32>(out(t, v)));
+    F32 scales[V];
+    SURI_UNROLL for (int v = 0; v < V; ++v) scales[v] = Format::scale(lanes(v));
+    SURI_UNROLL for (int t = 0; t < T; ++t) {
+      const F32 input_scale = splat(small(t).scales[block]);
+      SURI_UNROLL for (int v = 0; v < V; ++v) {
+        F32 result = fma(to_floats(totals[t][v]) * scales[v], input_scale, load<F32>(out(t, v)));
         if constexpr (Format::kHasMinimum) {
-          result = fma(Format::minimum(lanes(block, v)), splat(small(t).totals[block]), result);
+          result = fma(Format::minimum(lanes(v)), splat(small(t).totals[block]), result);
         }
         store(out(t, v), result);
       }
     }
   }
 
-  SURI_INLINE void add_group(int group, Sums& totals) const {
-    SURI_UNROLL for (int step = 0; step < kGroupSteps; step += kRunSteps) {
+  SURI_INLINE void add_group(size_t group, Sums& totals) {
+    SURI_UNROLL for (size_t step = 0; step < kGroupSteps; step += kRunSteps) {
       Sums sums;
       sum_run(group, step, sums);
       SURI_UNROLL for (int v = 0; v < V; ++v) {
-        const I32 scale = Dot::scale(Format::group_scales(lanes(0, v), group >> 2), group & 3);
-        SURI_UNROLL for (int t = 0; t < T; ++t) totals[t][v] =
-            Dot::add_scaled(totals[t][v], sums[t][v], scale);
+        const I32 scale = Dot::scale(Format::group_scales(lanes(v), group >> 2), group & 3);
+        SURI_UNROLL for (int t = 0; t < T; ++t) {
+          totals[t][v] = Dot::add_scaled(totals[t][v], sums[t][v], scale);
+        }
       }
       asm volatile("" : "+m"(totals));  // the registers are for the inner sums
     }
   }
 
-  SURI_INLINE void add_large_block(Prefetcher& prefetcher) const {
+  SURI_INLINE void add_large_block(Prefetcher& prefetcher) {
     Sums totals;
     SURI_UNROLL for (int i = 0; i < T * V; ++i) totals[i / V][i % V] = I32{};
-    constexpr int kGroupsAtOnce = 64 / Format::kGroupValues;  // makes the choice of nibble or word a constant
-    for (int run = 0; run < 4; ++run) {
-      SURI_UNROLL for (int i = 0; i < kGroupsAtOnce; ++i) {
+    // Makes the choice of nibble or word a constant.
+    constexpr size_t kGroupsAtOnce = 64 / Format::kGroupValues;
+    for (size_t run = 0; run < 4; ++run) {
+      SURI_UNROLL for (size_t i = 0; i < kGroupsAtOnce; ++i) {
         if (i * Format::kGroupValues % 32 == 0) prefetcher.step();
         add_group(run * kGroupsAtOnce + i, totals);
       }
     }
     SURI_UNROLL for (int v = 0; v < V; ++v) {
-      const F32 scale = Format::scale(lanes(0, v));
+      const F32 scale = Format::scale(lanes(v));
       F32 results[T];
       SURI_UNROLL for (int t = 0; t < T; ++t) results[t] = to_floats(totals[t][v]) * scale;
       if constexpr (Format::kHasMinimum) subtract_minimums(v, results);
@@ -142,9 +154,9 @@ class IntegerTile {
   SURI_INLINE void subtract_minimums(int v, F32 (&results)[T]) const {
     I32 pairs[4];  // in the order of Slab256::sums
     SURI_UNROLL for (int i = 0; i < 4; ++i) {
-      pairs[i] = I32(Format::group_minimums(lanes(0, v), i / 2) >> (i % 2 * 8) & 0x00FF00FF);
+      pairs[i] = I32(Format::group_minimums(lanes(v), i / 2) >> (i % 2 * 8) & 0x00FF00FF);
     }
-    const F32 scale = -Format::minimum(lanes(0, v));
+    const F32 scale = -Format::minimum(lanes(v));
     SURI_UNROLL for (int t = 0; t < T; ++t) {
       I32 total = {};
       SURI_UNROLL for (size_t i = 0; i < 4; ++i) {
@@ -154,7 +166,8 @@ class IntegerTile {
     }
   }
 
-  SlabWeights weights_;
+  Lanes block_;
+  const std::byte* bytes_;
   const std::byte* inputs_[T];
   float* out_;
 };

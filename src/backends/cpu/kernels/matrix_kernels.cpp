@@ -15,7 +15,7 @@ void unpack_slab(const SlabWeights& slab, std::byte* bytes) {
       SURI_UNROLL for (int step = 0; step < Format::kGroupValues / 4;
                        ++step, bytes += size_t{4} * kPanelRows) {
         SURI_UNROLL for (size_t row = 0; row < kPanelRows; row += kLanes) {
-          store(bytes + 4 * row, Format::weights({packed, row}, group, step));
+          store(bytes + 4 * row, Format::weights(Lanes{packed, packed}.down(row), group, step));
         }
       }
     }

@@ -13,7 +13,7 @@
 #ifdef SURI_KEEP_LOOPS
 #define SURI_UNROLL
 #else
-#define SURI_UNROLL _Pragma("GCC unroll 16")
+#define SURI_UNROLL _Pragma("GCC unroll 32")
 #endif
 
 #if defined(__AVX512VNNI__)

@@ -12,18 +12,23 @@ namespace suri::cpu::SURI_ISA {
 
 // One block of kLanes consecutive rows.
 struct Lanes {
-  const std::byte* block;
-  size_t row;
+  const std::byte* words;  // where the first row's field at offset 0 would lie, were it a word
+  const std::byte* halves;
 
-  SURI_INLINE U32 word(size_t offset) const { return load<U32>(block + offset * kPanelRows + row * 4); }
-  SURI_INLINE F32 half(size_t offset) const { return load_halves(block + offset * kPanelRows + row * 2); }
+  SURI_INLINE U32 word(size_t offset) const { return load<U32>(words + offset * kPanelRows); }
+  SURI_INLINE F32 half(size_t offset) const { return load_halves(halves + offset * kPanelRows); }
+
+  SURI_INLINE Lanes down(size_t rows) const { return {words + 4 * rows, halves + 2 * rows}; }
+  SURI_INLINE Lanes after(size_t bytes) const {
+    return {words + bytes * kPanelRows, halves + bytes * kPanelRows};
+  }
 };
 
-SURI_INLINE U32 nibbles(U32 word, int high) { return word >> (4 * high) & 0x0F0F0F0F; }
+SURI_INLINE U32 nibbles(U32 word, uint32_t high) { return word >> (4 * high) & 0x0F0F0F0F; }
 
 // Bits 4 step to 4 step + 3 of a word, as bit 4 of each of its bytes.
-SURI_INLINE U32 spread_fifth_bits(U32 bits, int step) {
-  return (bits >> (4 * step) & 15) * 0x02040810U & 0x10101010U;
+SURI_INLINE U32 spread_fifth_bits(U32 bits, size_t step) {
+  return (bits >> uint32_t(4 * step) & 15) * 0x02040810U & 0x10101010U;
 }
 
 template <int BlockValues, int BlockBytes, int GroupValues, int Bits, int Offset, bool HasMinimum>
@@ -40,67 +45,69 @@ struct Geometry {
 };
 
 struct Q8_0 : Geometry<32, 34, 32, 8, 0, false> {
-  SURI_INLINE static U32 weights(Lanes block, int /*group*/, int step) { return block.word(2 + 4 * step); }
+  SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
+    return block.word(2 + 4 * step);
+  }
 };
 
 struct Q4_0 : Geometry<32, 18, 32, 4, 8, false> {
-  SURI_INLINE static U32 weights(Lanes block, int /*group*/, int step) {
+  SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
     return nibbles(block.word(2 + step % 4 * 4), step / 4);
   }
 };
 
 struct Q4_1 : Geometry<32, 20, 32, 4, 0, true> {
-  SURI_INLINE static U32 weights(Lanes block, int /*group*/, int step) {
+  SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
     return nibbles(block.word(4 + step % 4 * 4), step / 4);
   }
 };
 
 struct Q5_0 : Geometry<32, 22, 32, 5, 16, false> {
-  SURI_INLINE static U32 weights(Lanes block, int /*group*/, int step) {
+  SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
     return nibbles(block.word(6 + step % 4 * 4), step / 4) | spread_fifth_bits(block.word(2), step);
   }
 };
 
 struct Q5_1 : Geometry<32, 24, 32, 5, 0, true> {
-  SURI_INLINE static U32 weights(Lanes block, int /*group*/, int step) {
+  SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
     return nibbles(block.word(8 + step % 4 * 4), step / 4) | spread_fifth_bits(block.word(4), step);
   }
 };
 
 // Eight 6-bit scales and eight 6-bit minimums in the three words from offset 4.
 struct SixBitScales {
-  SURI_INLINE static U32 unpack(U32 first_four, U32 low_bits, int quad) {
+  SURI_INLINE static U32 unpack(U32 first_four, U32 low_bits, size_t quad) {
     return quad == 0 ? first_four & 0x3F3F3F3F : low_bits | (first_four >> 2 & 0x30303030);
   }
-  SURI_INLINE static U32 group_scales(Lanes block, int quad) {
+  SURI_INLINE static U32 group_scales(Lanes block, size_t quad) {
     return unpack(block.word(4), nibbles(block.word(12), 0), quad);
   }
-  SURI_INLINE static U32 group_minimums(Lanes block, int quad) {
+  SURI_INLINE static U32 group_minimums(Lanes block, size_t quad) {
     return unpack(block.word(8), nibbles(block.word(12), 1), quad);
   }
 };
 
 struct Q4_K : Geometry<256, 144, 32, 4, 0, true>, SixBitScales {
-  SURI_INLINE static U32 weights(Lanes block, int group, int step) {
+  SURI_INLINE static U32 weights(Lanes block, size_t group, size_t step) {
     return nibbles(block.word(16 + (group >> 1) * 32 + 4 * step), group & 1);
   }
 };
 
 struct Q5_K : Geometry<256, 176, 32, 5, 0, true>, SixBitScales {
-  SURI_INLINE static U32 weights(Lanes block, int group, int step) {
-    const U32 fifth_bits = block.word(16 + 4 * step) >> group << 4 & 0x10101010;
+  SURI_INLINE static U32 weights(Lanes block, size_t group, size_t step) {
+    const U32 fifth_bits = block.word(16 + 4 * step) >> uint32_t(group) << 4 & 0x10101010;
     return nibbles(block.word(48 + (group >> 1) * 32 + 4 * step), group & 1) | fifth_bits;
   }
 };
 
 struct Q6_K : Geometry<256, 210, 16, 6, 32, false> {
-  SURI_INLINE static U32 weights(Lanes block, int group, int step) {
-    const int half = group >> 3;
+  SURI_INLINE static U32 weights(Lanes block, size_t group, size_t step) {
+    const size_t half = group >> 3;
     const U32 low_bits = block.word(half * 64 + (group & 3) * 16 + 4 * step);
     const U32 high_bits = block.word(128 + half * 32 + (group & 1) * 16 + 4 * step);
-    return nibbles(low_bits, group >> 2 & 1) | (high_bits >> (group & 6) << 4 & 0x30303030);
+    return nibbles(low_bits, group >> 2 & 1) | (high_bits >> uint32_t(group & 6) << 4 & 0x30303030);
   }
-  SURI_INLINE static U32 group_scales(Lanes block, int quad) { return block.word(192 + 4 * quad); }
+  SURI_INLINE static U32 group_scales(Lanes block, size_t quad) { return block.word(192 + 4 * quad); }
   SURI_INLINE static F32 scale(Lanes block) { return block.half(208); }
 };
 

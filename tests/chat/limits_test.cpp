@@ -72,6 +72,10 @@ TEST(TemplateLimits, Recursion) {
   const std::string deep =
       "{% set ns = namespace(x=1) %}{% for i in range(299) %}{% set ns.x = {1: ns.x} %}{% endfor %}"
       "{% macro use() %}{% set _ = [ns.x | tojson, ns.x | string] %}{% endmacro %}";
+  const auto calling = [&](const std::string& body) {
+    return deep + "{% macro c() %}{{ caller() }}{% endmacro %}{% macro m() %}" + body +
+           "{% endmacro %}{{ m() }}";
+  };
   for (const std::string& body : std::vector<std::string>{
            "{{ m() }}", "{% call c() %}{{ m() }}{% endcall %}", "{% macro d(x=d()) %}{% endmacro %}{{ d() }}",
            "{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}", "{% for x in [1] if m() %}{% endfor %}",
@@ -79,10 +83,7 @@ TEST(TemplateLimits, Recursion) {
            "{{ " + repeated("x[:", 90) + "use() ~ m()" + repeated("]", 90) + " }}",
            "{{ (use() ~ m())" + repeated("|trim", 40) + " }}",
            repeated("{% set x %}", 40) + "{{ use() ~ m() }}" + repeated("{% endset %}", 40)}) {
-    EXPECT_THAT(refusal_of(deep + "{% macro c() %}{{ caller() }}{% endmacro %}{% macro m() %}" + body +
-                           "{% endmacro %}{{ m() }}"),
-                Mentions("macro calls", "nested"))
-        << body;
+    EXPECT_THAT(refusal_of(calling(body)), Mentions("macro calls", "nested")) << body;
   }
   EXPECT_THAT(refusal_of("{{ 'a' | map(*['map'] * 9999) }}"), Mentions("nested"));
 }

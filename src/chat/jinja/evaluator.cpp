@@ -168,7 +168,7 @@ void Evaluator::bind_parameters(const MacroTag& macro, const Arguments& argument
   const Vector<Value>& positional = arguments.positional;
   const std::string_view macro_name = syntax_.names[macro.name].view();
   Table used_names;
-  Vector<const MacroTag::Parameter*> missing;
+  Vector<size_t> missing;
   const auto bind_by_name = [&](Symbol symbol) {
     const Value* value = arguments.find(syntax_.names[symbol].view());
     if (value) used_names.set(syntax_.names[symbol], {});
@@ -180,7 +180,7 @@ void Evaluator::bind_parameters(const MacroTag& macro, const Arguments& argument
     if (i < positional.size()) {
       scopes_.set(parameter.name, positional[i]);
     } else if (!bind_by_name(parameter.name) && parameter.fallback) {
-      missing.push_back(&parameter);
+      missing.push_back(i);
     }
   }
   if (macro.takes_caller) bind_by_name(kCallerSymbol);
@@ -203,8 +203,9 @@ void Evaluator::bind_parameters(const MacroTag& macro, const Arguments& argument
 
   // Last, because a default may read other parameters.
   const DepthGuard guard = descend();
-  for (const MacroTag::Parameter* parameter : missing)
-    scopes_.set(parameter->name, evaluate(*parameter->fallback));
+  for (const size_t i : missing) {
+    scopes_.set(macro.parameters[i].name, evaluate(*macro.parameters[i].fallback));
+  }
 }
 
 }  // namespace suri::jinja

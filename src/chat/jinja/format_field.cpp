@@ -50,7 +50,7 @@ std::string float_digits(double magnitude, const FieldStyle& style) {
   if (style.type != 0) return float_to_string(magnitude, static_cast<char>(style.type | 0x20), precision);
   if (!style.precision || !std::isfinite(magnitude)) return float_to_string(magnitude);
   // Like 'g', but always with a point or an exponent.
-  const std::string digits = float_to_string(magnitude, 'g', precision);
+  std::string digits = float_to_string(magnitude, 'g', precision);
   if (digits.find_first_of(".e") != std::string::npos) return digits;
   if (digits.size() < static_cast<size_t>(precision)) return digits + ".0";
   return float_to_string(magnitude, 'e', static_cast<int>(digits.find_last_not_of('0') + 1) - 1);

@@ -68,7 +68,12 @@ def pretrained(repository):
 def by_rows(measure, expected, actual):
     assert actual.shape == expected.shape
     pairs = zip(expected.split(ROWS_AT_ONCE), actual.split(ROWS_AT_ONCE), strict=True)
-    return torch.cat([measure(a.double(), b.double()) for a, b in pairs])
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # on a busy machine, threads spend these small steps waiting for each other
+    try:
+        return torch.cat([measure(a.double(), b.double()) for a, b in pairs])
+    finally:
+        torch.set_num_threads(threads)
 
 
 def mean_kl(expected, actual):

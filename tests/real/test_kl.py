@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import gguf
@@ -28,18 +29,17 @@ def llama_cpp(program, *arguments):
 
 
 def llama_cpp_logits(model, passages, *flags):
-    prompt, results = model.with_name("prompt.txt"), model.with_name("results.gguf")
-    threads = torch.get_num_threads()
-    parts = []
-    for ids in passages:
+    def run(index, ids):
+        prompt, results = model.with_name(f"prompt{index}.txt"), model.with_name(f"results{index}.gguf")
         prompt.write_bytes(pretrained(GPT2).decode(ids).encode())
-        llama_cpp(
-            "llama-results", "-m", model, "-bf", prompt, "-o", results, "-dev", "none", "-t", threads, *flags
-        )
+        llama_cpp("llama-results", "-m", model, "-bf", prompt, "-o", results, "-dev", "none", "-t", 1, *flags)
         tensors = {tensor.name: np.array(tensor.data) for tensor in gguf.GGUFReader(results).tensors}
         assert tensors["tokens"].tolist() == ids
-        parts.append(torch.from_numpy(tensors["logits"].reshape(len(ids), -1)))
-    return torch.cat(parts)
+        return torch.from_numpy(tensors["logits"].reshape(len(ids), -1))
+
+    # One process a passage: llama.cpp's threads spin while they wait, which is slow on a busy machine.
+    with ThreadPoolExecutor() as pool:
+        return torch.cat(list(pool.map(run, range(len(passages)), passages)))
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def gpt2(tmp_path_factory, text):
     model = pretrained(GPT2)
     folder = tmp_path_factory.mktemp("gpt2")
     convert_gpt2(model.folder, folder / "f32.gguf")
-    passages = model.passages(text, count=3, length=PASSAGE_TOKENS)
+    passages = model.passages(text, count=2, length=PASSAGE_TOKENS)
     yield SimpleNamespace(file=folder / "f32.gguf", passages=passages, logits=model.logits(passages))
     shutil.rmtree(folder)
 

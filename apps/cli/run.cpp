@@ -114,7 +114,7 @@ struct ModeFlags {
       throw ArgumentError("-no-cnv cannot go with -cnv or --chat-template-file");
     }
     if (raw) return std::nullopt;
-    if (!template_file.empty()) return ChatTemplate(read_text_file(template_file), template_file);
+    if (!template_file.empty()) return read_chat_template(template_file);
     std::optional<ChatTemplate> own = load_chat_template(checkpoint);
     if (!own && chat_required)
       throw ArgumentError("{}: the model has no chat template; give --chat-template-file", checkpoint.path);

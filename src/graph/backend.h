@@ -19,6 +19,7 @@ struct Capacity {
   int tokens = 0;          // in one step
   int context = 0;         // rows of one sequence
   std::vector<int> pages;  // for each group
+  int slots = 0;
   TensorType key_type = TensorType::kF16;
   TensorType value_type = TensorType::kF16;
 };
@@ -26,11 +27,24 @@ struct Capacity {
 // In bytes.
 struct MemoryPlan {
   size_t weights = 0;
-  size_t cache = 0;
+  size_t cache = 0;  // all the pages and slots
   size_t scratch = 0;
+  std::vector<size_t> page_bytes;  // one page of each group
+  size_t slot_bytes = 0;
 
   size_t total() const { return weights + cache + scratch; }
 };
+
+// One head of a row as every back end hands it over: its values in `type`, with zeros up to a whole block.
+inline size_t stored_head_bytes(TensorType type, int size) {
+  return row_bytes(type, round_up(size, type_info(type).block_size));
+}
+
+// A whole row: the keys of each head, then the values of each head.
+inline size_t stored_row_bytes(const RowState& rows, TensorType key_type, TensorType value_type) {
+  return rows.heads *
+         (stored_head_bytes(key_type, rows.key_size) + stored_head_bytes(value_type, rows.value_size));
+}
 
 // A program on a device, with its weights, state and scratch. One thread at a time may call it.
 class Executor {
@@ -41,6 +55,17 @@ class Executor {
   virtual void run(const Step& step, std::span<float> output) = 0;
 
   virtual void copy_page(int group, PageId from, PageId to) = 0;
+
+  // Whole rows of a page, from its row `first`, each of `stored_row_bytes`. Nothing is rounded either way.
+  virtual void read_rows(StateId state, PageId page, int first, std::span<std::byte> rows) = 0;
+  virtual void write_rows(StateId state, PageId page, int first, std::span<const std::byte> rows) = 0;
+
+  // From kNoSlot, it fills the slot with zeros.
+  virtual void copy_slot(SlotId from, SlotId to) = 0;
+
+  // A whole block, laid out as its op defines.
+  virtual void read_block(BlockId block, SlotId slot, std::span<float> values) = 0;
+  virtual void write_block(BlockId block, SlotId slot, std::span<const float> values) = 0;
 };
 
 class Backend {

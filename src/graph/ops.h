@@ -15,16 +15,11 @@ inline constexpr int kAbsent = -1;  // in place of an optional id
 
 enum class Activation { kSilu, kGeluTanh, kGeluErf, kRelu, kSigmoid };
 
-enum class RopeStyle {
-  kPairs,   // rotates values 2i and 2i + 1 together
-  kHalves,  // rotates values i and i + pairs together
-};
-
 namespace op {
 
 // () -> a row of `table`. With kToken, a step's own embeddings take the place of the rows.
 struct Embed {
-  enum class Index { kToken, kPosition };
+  enum class Index { kToken, kPosition, kSegment };
   WeightId table = kAbsent;
   Index index = Index::kToken;
 };
@@ -43,6 +38,7 @@ struct Norm {
 struct MatMul {
   WeightId matrix = kAbsent;
   WeightId bias = kAbsent;
+  bool fine_input = false;  // a back end that rounds x must keep about 16 bits of it, not 8
 };
 
 // (x) -> f(x), or (x, y) -> f(x) y
@@ -78,12 +74,21 @@ struct Store {
   StateId state = kAbsent;
 };
 
+// A learned term of each score, by head and by T5's bucket of the key's index minus the query's.
+struct RelativeBias {
+  WeightId table = kAbsent;  // [heads, buckets]
+  int max_distance = 0;
+  bool both_ways = false;  // half of the buckets are for later keys
+};
+
 // (queries) -> softmax(scale q k) v over the rows of `state` that each token sees. Consecutive query heads
 // share a stored head.
 struct Attention {
   StateId state = kAbsent;
   int heads = 0;
   float scale = 1;
+  RelativeBias bias;
+  float softcap = 0;  // if set, a score s becomes softcap tanh(s / softcap)
 };
 
 // (router logits) -> the `used` chosen experts, best first, then their weights. Ties go to the lower index.

@@ -29,7 +29,12 @@ struct Pass {
   int output_width() const { return output == kAbsent ? 0 : nodes[output].width; }
 };
 
-enum class PassId { kLogits, kHidden };
+enum class PassId {
+  kLogits,
+  kHidden,  // the last hidden states; an encoder-decoder's are its encoder's
+  kScore,   // a classifier's outputs, for the row that it pools
+  kSource,  // no output: runs the encoder and writes the rows that the decoder attends to
+};
 
 // A model, recorded once. Its passes share the weights and the state.
 struct Program {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "graph/op_width.h"
 #include "graph/prune.h"
 
@@ -27,8 +28,17 @@ StateId ProgramBuilder::add_rows(RowState state, Retention retention) {
   const auto same = [&](const PageGroup& group) { return group.retention == retention; };
   state.group = static_cast<int>(std::find_if(groups.begin(), groups.end(), same) - groups.begin());
   if (state.group == std::ssize(groups)) groups.push_back({retention});
-  program_.state.rows.push_back(state);
+  program_.state.rows.push_back(std::move(state));
   return static_cast<StateId>(program_.state.rows.size() - 1);
+}
+
+BlockId ProgramBuilder::add_block(int64_t floats) {
+  constexpr int64_t kMaxFloats = 1 << 28;
+  if (floats < 1 || floats > kMaxFloats) {
+    throw LimitError("a recurrent state of {} values is outside the limit of {}", floats, kMaxFloats);
+  }
+  program_.state.blocks.push_back({static_cast<int>(floats)});
+  return static_cast<BlockId>(program_.state.blocks.size() - 1);
 }
 
 Value ProgramBuilder::add(Op op, std::initializer_list<Value> inputs) {

@@ -31,6 +31,8 @@ class ProgramBuilder {
   // Puts the state in the group of its retention rule.
   StateId add_rows(RowState state, Retention retention = {});
 
+  BlockId add_block(int64_t floats);
+
   // Throws FormatError if the sizes of the inputs, the weights and the state do not fit the op.
   Value add(Op op, std::initializer_list<Value> inputs = {});
   int width(ValueId id) const { return nodes_[id].width; }

@@ -13,21 +13,30 @@ using StateId = int;
 using PageId = int32_t;
 inline constexpr PageId kNoPage = -1;
 
+// A slot holds one copy of every block: the recurrent state of one sequence, or a snapshot of it.
+using BlockId = int;
+using SlotId = int32_t;
+inline constexpr SlotId kNoSlot = -1;
+
 // The cache indices [begin, end).
 struct RowSpan {
   int begin = 0;
   int end = 0;
 };
 
-// Which earlier rows a token attends to, and so which rows must be kept.
+// Which rows a token attends to, and so which rows must be kept.
 struct Retention {
   enum class Kind {
     kAll,
     kWindow,  // the last `size` rows, the token's own among them
     kChunk,   // those since the last multiple of `size`
+    kStep,    // those of its own bidirectional range; nothing outlives the step, so layers share the rows
+    kSource,  // all of an encoder's output, which is written once and read by the decoder
   };
   Kind kind = Kind::kAll;
   int size = 0;
+
+  bool forgets() const { return kind == Kind::kWindow || kind == Kind::kChunk; }
 
   // The first row that the token at `index` sees.
   int first_needed(int index) const {
@@ -38,12 +47,29 @@ struct Retention {
   bool operator==(const Retention&) const = default;
 };
 
+enum class RopeStyle {
+  kPairs,   // rotates values 2i and 2i + 1 together
+  kHalves,  // rotates values i and i + pairs together
+};
+
+// How stored keys were turned by their position, so that they can be moved to another.
+struct KeyRotation {
+  RopeStyle style = RopeStyle::kPairs;
+  std::vector<float> frequencies;  // radians per position, for each pair; empty if the keys are not turned
+};
+
 // Keys and values of one layer: a row for each token, in pages.
 struct RowState {
   int heads = 0;
   int key_size = 0;  // values in one head
   int value_size = 0;
   int group = 0;
+  KeyRotation rotation;
+};
+
+// What one layer keeps for a whole sequence, such as a convolution's tail. It starts as zeros.
+struct BlockState {
+  int floats = 0;
 };
 
 // The layers with one retention rule. They share a page table: a page id names a page of each of them.
@@ -52,7 +78,8 @@ struct PageGroup {
 };
 
 struct StateLayout {
-  std::vector<RowState> rows;  // by StateId
+  std::vector<RowState> rows;      // by StateId
+  std::vector<BlockState> blocks;  // by BlockId
   std::vector<PageGroup> groups;
 };
 

@@ -21,9 +21,12 @@ struct Range {
   bool bidirectional = false;  // each token also sees the later ones of the range, which is never split
   // For each group, the page of each kPageRows rows. Pages that nothing reads or writes may be kNoPage.
   std::span<const std::vector<PageId>> pages;
+  SlotId slot = kNoSlot;  // its blocks, which the step changes in place
+  int source_rows = 0;    // of the encoder's output
 
   // The rows that the step's token `token` attends to.
   RowSpan visible_rows(int token, const Retention& retention) const {
+    if (retention.kind == Retention::Kind::kSource) return {0, source_rows};
     const int index = cache_index + token - first;
     return {retention.first_needed(index), bidirectional ? cache_index + count : index + 1};
   }
@@ -35,6 +38,7 @@ struct Step {
   std::span<const Token> tokens;      // either these,
   std::span<const float> embeddings;  // or a row for each token
   std::span<const Position> positions;
+  std::span<const int> segments;  // which text of a pair each token is in; all 0 if empty
   std::span<const Range> ranges;  // in order, covering all the tokens
   std::span<const int> outputs;   // the tokens that need output, rising
 

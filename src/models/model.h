@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/types.h"
 #include "formats/checkpoint.h"
 #include "graph/program.h"
 
@@ -29,13 +30,22 @@ struct ModelOptions {
   RopeOverrides rope;
 };
 
+// How the hidden states of a text become one vector.
+enum class Pooling { kNone, kMean, kCls, kLast };
+
 // What a checkpoint computes. It holds no weights, only the means to read them.
 struct Model {
   std::string path;
   std::string architecture;
   Program program;
   int vocabulary = 0;
-  int trained_context = 0;  // the longest sequence, after any rope scaling that was asked for
+  int trained_context = 0;             // the longest sequence, after any rope scaling that was asked for
+  bool bidirectional = false;          // the tokens of kHidden, kScore and kSource must come in one range
+  bool absolute_positions = false;     // positions are mixed into the state, which so cannot be shifted
+  std::optional<Token> decoder_start;  // the first token of an encoder-decoder's reply
+  std::optional<Pooling> pooling;      // the model's own; for kScore, kCls or kLast
+  int segments = 0;                    // how many segment ids it tells apart; 0 if it takes none
+  std::string settings;  // the values of all the keys that shaped the program, to tell models apart
   int64_t parameters = 0;
   size_t weight_bytes = 0;
 };

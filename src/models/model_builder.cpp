@@ -107,6 +107,7 @@ Value ModelBuilder::embed_positions(std::string_view name) {
   const WeightId table =
       weight(fmt::format("{}.weight", name), {settings_.count("embedding_length"), kAnySize});
   model_.trained_context = std::min(model_.trained_context, static_cast<int>(graph_.weight(table).rows()));
+  model_.absolute_positions = true;
   return graph_.add(op::Embed{table, op::Embed::Index::kPosition});
 }
 
@@ -121,7 +122,9 @@ void ModelBuilder::logits(Value x) {
   if (!has("output") && !settings_.flag("tied_output", true)) return;
   const WeightId matrix = weight(has("output") ? "output.weight" : "token_embd.weight",
                                  {x.width(), model_.vocabulary}, Precision::kHigh);
-  graph_.add_pass(PassId::kLogits, graph_.add(op::MatMul{matrix, bias("output", model_.vocabulary)}, {x}));
+  // The last hidden state has the largest outliers, and no later layer averages its rounding away.
+  const op::MatMul output{.matrix = matrix, .bias = bias("output", model_.vocabulary), .fine_input = true};
+  graph_.add_pass(PassId::kLogits, graph_.add(output, {x}));
 }
 
 Model ModelBuilder::finish() {

@@ -137,6 +137,16 @@ TEST_P(Ops, AnOutlierCostsPrecisionOnlyInItsOwnBlock) {
   }
 }
 
+TEST_P(Ops, AFineInputIsRoundedTwice) {
+  for (const TensorType type : {TensorType::kQ8_0, TensorType::kQ6_K}) {
+    for (const int tokens : {1, 101}) {
+      check(512, tokens, kByteBound / 127, [&](TestProgram& graph, Value x) {
+        return graph.add(op::MatMul{graph.random_weight({512, 70}, type), kAbsent, true}, {x});
+      });
+    }
+  }
+}
+
 TEST_P(Ops, ActivateAddAndScale) {
   for (const Activation function : {Activation::kSilu, Activation::kGeluTanh, Activation::kGeluErf,
                                     Activation::kRelu, Activation::kSigmoid}) {

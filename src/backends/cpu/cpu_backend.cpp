@@ -18,7 +18,8 @@ class CpuExecutor final : public Executor {
       : kernels_(kernels),
         thread_count_(threads),
         weights_(program, kernels, options),
-        pages_(program.state, capacity) {
+        pages_(program.state, capacity),
+        slots_(program.state, capacity) {
     for (const auto& [id, pass] : program.passes) {
       CompiledPass& compiled = passes_[id];
       compiled.schedule = lower(pass, program, weights_, capacity, threads);
@@ -31,13 +32,16 @@ class CpuExecutor final : public Executor {
 
   MemoryPlan plan() const {
     return {.weights = weights_.bytes(),
-            .cache = pages_.bytes(),
-            .scratch = buffer_bytes_ + thread_count_ * workspace_bytes_};
+            .cache = pages_.bytes() + slots_.bytes(),
+            .scratch = buffer_bytes_ + thread_count_ * workspace_bytes_,
+            .page_bytes = pages_.page_bytes(),
+            .slot_bytes = slots_.slot_bytes()};
   }
 
   void load() {
     threads_ = std::make_unique<ThreadPool>(thread_count_);
     pages_.reserve();
+    slots_.reserve();
     scratch_ = MemoryRegion(plan().scratch, "scratch");
     for (auto& [id, pass] : passes_) {
       for (const size_t offset : pass.scratch.offsets) pass.buffers.push_back(scratch_.data() + offset);
@@ -52,6 +56,7 @@ class CpuExecutor final : public Executor {
                       kernels_,
                       weights_,
                       pages_,
+                      slots_,
                       *threads_,
                       pass.buffers,
                       scratch_.data() + buffer_bytes_,
@@ -60,6 +65,24 @@ class CpuExecutor final : public Executor {
   }
 
   void copy_page(int group, PageId from, PageId to) override { pages_.copy_page(group, from, to); }
+
+  void read_rows(StateId state, PageId page, int first, std::span<std::byte> rows) override {
+    pages_.read_rows(state, page, first, rows);
+  }
+
+  void write_rows(StateId state, PageId page, int first, std::span<const std::byte> rows) override {
+    pages_.write_rows(state, page, first, rows);
+  }
+
+  void copy_slot(SlotId from, SlotId to) override { slots_.copy_slot(from, to); }
+
+  void read_block(BlockId block, SlotId slot, std::span<float> values) override {
+    std::copy_n(slots_.block(block, slot), values.size(), values.begin());
+  }
+
+  void write_block(BlockId block, SlotId slot, std::span<const float> values) override {
+    std::copy(values.begin(), values.end(), slots_.block(block, slot));
+  }
 
  private:
   struct CompiledPass {
@@ -73,6 +96,7 @@ class CpuExecutor final : public Executor {
   int thread_count_;
   Weights weights_;
   PageStore pages_;
+  SlotStore slots_;
   std::map<PassId, CompiledPass> passes_;
   size_t buffer_bytes_ = 0;
   size_t workspace_bytes_ = 0;

@@ -88,8 +88,9 @@ struct SegmentProduct {
 struct KernelTable {
   // A null `multiply` if the type does not run.
   MatrixKernel (*matrix)(TensorType type);
-  void (*quantize32)(const float* x, int size, std::byte* slabs, size_t slab_stride);
-  void (*quantize256)(const float* x, int size, std::byte* slabs, size_t slab_stride);
+  // `remainders`, unless null, gets what the rounding left over.
+  void (*quantize32)(const float* x, int size, std::byte* slabs, size_t slab_stride, float* remainders);
+  void (*quantize256)(const float* x, int size, std::byte* slabs, size_t slab_stride, float* remainders);
 
   void (*attend)(const SegmentProduct&);
   void (*merge)(SoftmaxPart& total, float* total_out, SoftmaxPart part, const float* part_out, int size);

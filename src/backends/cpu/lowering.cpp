@@ -77,19 +77,22 @@ class Lowering {
   }
 
   // Quantizes a value once for each form, right behind the op that made it if that is row-wise.
-  MatrixInput matrix_input(ValueId value, WeightId matrix) {
+  MatrixInput matrix_input(ValueId value, WeightId matrix, bool fine = false) {
     MatrixInput input{context_.weights.matrix(matrix).kernel.input, value, nodes_[value].width};
     if (input.form == InputForm::kFloats) return input;
-    if (const auto found = quantized_.find({value, input.form}); found != quantized_.end())
+    input.parts = fine ? 2 : 1;
+    if (const auto found = quantized_.find({value, input.form, fine}); found != quantized_.end())
       return found->second;
     const RowSet set = nodes_[value].rows;
     RowStage& stage = row_stage(set);
     input.buffer = context_.add_buffer(input.bytes(context_.capacity.tokens));
     context_.use(value);
-    stage.add([input, set, source = rows(value)](const Frame& frame, int row, std::byte* /*workspace*/) {
-      input.quantize(frame, source.at(frame, row), row, frame.step.row_count(set));
+    if (fine) context_.need_workspace(sizeof(float) * input.width);
+    stage.add([input, set, source = rows(value)](const Frame& frame, int row, std::byte* workspace) {
+      input.quantize(frame, source.at(frame, row), row, frame.step.row_count(set),
+                     reinterpret_cast<float*>(workspace));
     });
-    return quantized_[{value, input.form}] = input;
+    return quantized_[{value, input.form, fine}] = input;
   }
 
   // Consecutive products of one input run together, with a gate or a residual that follows them.
@@ -99,7 +102,8 @@ class Lowering {
     for (; op_at<op::MatMul>(next) != nullptr && nodes_[next].inputs == nodes_[first].inputs; ++next) {
       const auto& matmul = std::get<op::MatMul>(nodes_[next].op);
       projections.push_back(
-          {.linear = {matmul, matrix_input(nodes_[next].inputs[0], matmul.matrix)}, .out = rows(next)});
+          {.linear = {matmul, matrix_input(nodes_[next].inputs[0], matmul.matrix, matmul.fine_input)},
+           .out = rows(next)});
     }
     if (fuse_gate(projections, next) || fuse_residual(projections, next))
       projections.back().out = rows(next++);
@@ -132,7 +136,7 @@ class Lowering {
   Schedule& schedule_;
   StageContext& context_;
   std::vector<int> readers_;
-  std::map<std::pair<ValueId, InputForm>, MatrixInput> quantized_;
+  std::map<std::tuple<ValueId, InputForm, bool>, MatrixInput> quantized_;
   RowStage* open_row_stage_ = nullptr;
 };
 

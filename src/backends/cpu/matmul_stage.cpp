@@ -9,13 +9,17 @@ class MatMulStage final : public Stage {
  public:
   MatMulStage(std::vector<Projection> projections, RowSet rows)
       : projections_(std::move(projections)), rows_(rows) {
-    for (const Projection& projection : projections_) panels_ += divide_up(projection.out.width, kPanelRows);
+    for (const Projection& projection : projections_) {
+      panels_ += divide_up(projection.out.width, kPanelRows);
+      parts_ = std::max(
+          {parts_, projection.linear.input.parts, projection.gate ? projection.gate->input.parts : 1});
+    }
   }
 
   // Consecutive tasks take consecutive panels for the same tokens, whose inputs so stay in the cache.
   void run(const Frame& frame) const override {
     const int rows = frame.step.row_count(rows_);
-    const int chunk = product_tokens(rows);
+    const int chunk = divide_up(product_tokens(rows * parts_), parts_);
     frame.threads.for_each(divide_up(rows, chunk) * panels_, [&](int task, int thread) {
       const int first = task / panels_ * chunk;
       const Block block{frame, PanelWorkspace::of(frame, thread), rows, first, std::min(chunk, rows - first)};
@@ -43,8 +47,13 @@ class MatMulStage final : public Stage {
 
     void multiply(const Linear& linear, int panel, const std::byte* next, PanelWorkspace::Sums& sums) const {
       const Matrix& matrix = frame.weights.matrix(linear.op.matrix);
-      const auto row_of = [&](int token) { return first + token; };
-      workspace.multiply(frame, matrix, matrix.panel(panel), next, linear.input, rows, tokens, row_of, sums);
+      const int parts = linear.input.parts;
+      const auto row_of = [&](int index) { return first * parts + index; };
+      workspace.multiply(frame, matrix, matrix.panel(panel), next, linear.input, rows, tokens * parts, row_of,
+                         sums);
+      for (int token = 0; parts == 2 && token < tokens; ++token) {
+        frame.kernels.add(sums[2 * token], sums[2 * token + 1], sums[token], kPanelRows);
+      }
       const float* bias = frame.weights.vector(linear.op.bias);
       const int column = panel * kPanelRows;
       for (int token = 0; bias != nullptr && token < tokens; ++token) {
@@ -77,6 +86,7 @@ class MatMulStage final : public Stage {
   std::vector<Projection> projections_;
   RowSet rows_;
   int panels_ = 0;
+  int parts_ = 1;  // the most of any input
 };
 
 }  // namespace

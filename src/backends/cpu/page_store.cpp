@@ -43,6 +43,44 @@ size_t PageStore::bytes() const {
   return total;
 }
 
+std::vector<size_t> PageStore::page_bytes() const {
+  std::vector<size_t> sizes(groups_.size());
+  for (size_t group = 0; group < sizes.size(); ++group) sizes[group] = groups_[group].page_bytes;
+  return sizes;
+}
+
+// Calls `visit(place, offset, size)` for each run of bytes that is contiguous both in the page and in the
+// rows.
+template <class Visit>
+void PageStore::for_each_piece(StateId state, PageId page, int first, size_t bytes, Visit visit) const {
+  const RowState& rows = places_[state].rows;
+  const size_t element = row_bytes(key_type_, 1);
+  const size_t value_bytes = stored_head_bytes(value_type_, rows.value_size);
+  const size_t value_stride = row_bytes(value_type_, round_up(rows.value_size, kValuePadding));
+  for (size_t offset = 0, row = first; offset < bytes; ++row) {
+    for (int head = 0; head < rows.heads; ++head) {
+      for (size_t i = 0; i < static_cast<size_t>(rows.key_size); ++i, offset += element) {
+        visit(keys(state, page, head) + (i * kPageRows + row) * element, offset, element);
+      }
+    }
+    for (int head = 0; head < rows.heads; ++head, offset += value_bytes) {
+      visit(values(state, page, head) + row * value_stride, offset, value_bytes);
+    }
+  }
+}
+
+void PageStore::read_rows(StateId state, PageId page, int first, std::span<std::byte> rows) const {
+  for_each_piece(state, page, first, rows.size(), [&](std::byte* place, size_t offset, size_t size) {
+    std::memcpy(&rows[offset], place, size);
+  });
+}
+
+void PageStore::write_rows(StateId state, PageId page, int first, std::span<const std::byte> rows) const {
+  for_each_piece(state, page, first, rows.size(), [&](std::byte* place, size_t offset, size_t size) {
+    std::memcpy(place, &rows[offset], size);
+  });
+}
+
 void PageStore::reserve() {
   for (Group& group : groups_) group.memory = MemoryRegion(group.pages * group.page_bytes, "the cache");
 }

@@ -16,6 +16,7 @@ class PageStore {
   PageStore(const StateLayout& layout, const Capacity& capacity);
 
   size_t bytes() const;
+  std::vector<size_t> page_bytes() const;
   void reserve();
 
   TensorType key_type() const { return key_type_; }
@@ -36,6 +37,8 @@ class PageStore {
              const KernelTable& kernels, std::byte* workspace) const;
 
   void copy_page(int group, PageId from, PageId to) const;
+  void read_rows(StateId state, PageId page, int first, std::span<std::byte> rows) const;
+  void write_rows(StateId state, PageId page, int first, std::span<const std::byte> rows) const;
 
  private:
   struct Place {
@@ -50,6 +53,9 @@ class PageStore {
     size_t pages = 0;
     MemoryRegion memory;
   };
+
+  template <class Visit>
+  void for_each_piece(StateId state, PageId page, int first, size_t bytes, Visit visit) const;
 
   TensorType key_type_;
   TensorType value_type_;

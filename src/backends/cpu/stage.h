@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/cpu/page_store.h"
+#include "backends/cpu/slot_store.h"
 #include "backends/cpu/weights.h"
 #include "graph/scratch_planner.h"
 
@@ -19,6 +20,7 @@ struct Frame {
   const KernelTable& kernels;
   const Weights& weights;
   const PageStore& pages;
+  const SlotStore& slots;
   ThreadPool& threads;
   std::span<std::byte* const> buffers;
   std::byte* workspaces;
@@ -47,20 +49,24 @@ struct MatrixInput {
   InputForm form = InputForm::kFloats;
   BufferId buffer = kAbsent;
   int width = 0;
+  int parts = 1;  // with 2, each row is followed by what its rounding left over
 
   size_t slab_bytes() const { return form == InputForm::kSlab32 ? sizeof(Slab32) : sizeof(Slab256); }
-  size_t slab_stride(int rows) const { return rows * slab_bytes(); }
+  size_t slab_stride(int rows) const { return rows * parts * slab_bytes(); }
   size_t bytes(int rows) const { return divide_up(width, kSlabValues) * slab_stride(rows); }
 
-  std::byte* at(const Frame& frame, int row) const {
-    return frame.buffer(buffer) + row * (form == InputForm::kFloats ? sizeof(float) * width : slab_bytes());
+  // `index` counts parts.
+  std::byte* at(const Frame& frame, int index) const {
+    return frame.buffer(buffer) + index * (form == InputForm::kFloats ? sizeof(float) * width : slab_bytes());
   }
 
-  // Fills one of `rows` rows, unless they are floats and so are there already.
-  void quantize(const Frame& frame, const float* source, int row, int rows) const {
+  // Fills one of `rows` rows, unless they are floats and so are there already. Two parts need a row of
+  // `spare`.
+  void quantize(const Frame& frame, const float* source, int row, int rows, float* spare = nullptr) const {
     if (form == InputForm::kFloats) return;
     const auto kernel = form == InputForm::kSlab32 ? frame.kernels.quantize32 : frame.kernels.quantize256;
-    kernel(source, width, at(frame, row), slab_stride(rows));
+    kernel(source, width, at(frame, row * parts), slab_stride(rows), parts == 2 ? spare : nullptr);
+    if (parts == 2) kernel(spare, width, at(frame, row * parts + 1), slab_stride(rows), nullptr);
   }
 };
 

@@ -34,6 +34,24 @@ class Interpreter final : public Executor {
 
   void copy_page(int group, PageId from, PageId to) override { state_.copy_page(group, from, to); }
 
+  void read_rows(StateId state, PageId page, int first, std::span<std::byte> rows) override {
+    std::copy_n(state_.rows(state, page, first).begin(), rows.size(), rows.begin());
+  }
+
+  void write_rows(StateId state, PageId page, int first, std::span<const std::byte> rows) override {
+    std::copy(rows.begin(), rows.end(), state_.rows(state, page, first).begin());
+  }
+
+  void copy_slot(SlotId from, SlotId to) override { state_.copy_slot(from, to); }
+
+  void read_block(BlockId block, SlotId slot, std::span<float> values) override {
+    std::copy_n(state_.block(block, slot).begin(), values.size(), values.begin());
+  }
+
+  void write_block(BlockId block, SlotId slot, std::span<const float> values) override {
+    std::copy(values.begin(), values.end(), state_.block(block, slot).begin());
+  }
+
  private:
   const Program& program_;
   State state_;
@@ -46,11 +64,14 @@ class ReferenceBackend final : public Backend {
   // Weights stay in their files.
   MemoryPlan plan(const Program& program, const Capacity& capacity,
                   const WeightOptions& /*options*/) const override {
-    MemoryPlan plan;
+    MemoryPlan plan{.page_bytes = std::vector<size_t>(program.state.groups.size())};
     for (const RowState& rows : program.state.rows) {
-      const size_t row_bytes = sizeof(float) * rows.heads * (rows.key_size + rows.value_size);
-      plan.cache += row_bytes * kPageRows * capacity.pages[rows.group];
+      const size_t bytes = kPageRows * stored_row_bytes(rows, capacity.key_type, capacity.value_type);
+      plan.page_bytes[rows.group] += bytes;
+      plan.cache += bytes * capacity.pages[rows.group];
     }
+    for (const BlockState& block : program.state.blocks) plan.slot_bytes += sizeof(float) * block.floats;
+    plan.cache += plan.slot_bytes * capacity.slots;
     for (const auto& [id, pass] : program.passes) {
       size_t bytes = 0;
       for (const Node& node : pass.nodes) bytes += sizeof(float) * node.width * capacity.tokens;

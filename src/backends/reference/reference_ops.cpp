@@ -172,13 +172,12 @@ struct Definitions : TokenContext {
       const int stored = head / (attention.heads / rows.heads);
       Doubles scores;
       for (int index = seen.begin; index < seen.end; ++index) {
-        const Floats& keys = state.row(attention.state, range, index).keys;
-        scores.push_back(attention.scale *
-                         dot(&inputs[0][head * key_size], &keys[stored * key_size], key_size));
+        const Floats key = state.key(attention.state, range, index, stored);
+        scores.push_back(attention.scale * dot(&inputs[0][head * key_size], key.data(), key_size));
       }
       softmax(scores);
       for (int index = seen.begin; index < seen.end; ++index) {
-        const float* values = &state.row(attention.state, range, index).values[stored * value_size];
+        const Floats values = state.value(attention.state, range, index, stored);
         for (size_t i = 0; i < value_size; ++i)
           y[head * value_size + i] += scores[index - seen.begin] * values[i];
       }

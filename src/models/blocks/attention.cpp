@@ -24,9 +24,9 @@ Retention layer_retention(const Layer& layer) {
 
 Value attention(const Layer& layer, Value x, const AttentionOptions& options) {
   const int heads = layer.count("attention.head_count");
-  const RowState rows{.heads = layer.count("attention.head_count_kv", heads),
-                      .key_size = layer.count("attention.key_length", x.width() / heads),
-                      .value_size = layer.count("attention.value_length", x.width() / heads)};
+  RowState rows{.heads = layer.count("attention.head_count_kv", heads),
+                .key_size = layer.count("attention.key_length", x.width() / heads),
+                .value_size = layer.count("attention.value_length", x.width() / heads)};
   if (heads % rows.heads != 0) {
     throw FormatError("{} is {}, which does not divide the {} query heads",
                       layer.settings().full_key("attention.head_count_kv"), rows.heads, heads);
@@ -47,7 +47,9 @@ Value attention(const Layer& layer, Value x, const AttentionOptions& options) {
     queries = layer.rms_norm("attn_q_norm", queries, rows.key_size);
   }
   if (options.rope) {
-    const Value angles = rope_angles(layer, rows.key_size);
+    const op::RopeAngles turns = rope_angles(layer, rows.key_size);
+    rows.rotation = {*options.rope, turns.frequencies};
+    const Value angles = graph.add(turns);
     keys = graph.add(op::Rope{*options.rope, rows.key_size}, {keys, angles});
     queries = graph.add(op::Rope{*options.rope, rows.key_size}, {queries, angles});
   }

@@ -79,7 +79,7 @@ double unscaled_share(const RopeScaling& scaling, int pair, int pairs) {
 
 }  // namespace
 
-Value rope_angles(const Layer& layer, int head_size) {
+op::RopeAngles rope_angles(const Layer& layer, int head_size) {
   ModelBuilder& model = layer.model();
   const int rotated = layer.count("rope.dimension_count", head_size);
   if (rotated % 2 != 0 || rotated > head_size) {
@@ -100,7 +100,7 @@ Value rope_angles(const Layer& layer, int head_size) {
     const double share = unscaled_share(scaling, pair, pairs);
     angles.frequencies.push_back(static_cast<float>(frequency * (share + (1 - share) / scaling.factor)));
   }
-  return model.graph().add(std::move(angles));
+  return angles;
 }
 
 }  // namespace suri

@@ -5,6 +5,6 @@
 namespace suri {
 
 // The angles for heads of `head_size`, from the model's rope keys and the caller's overrides.
-Value rope_angles(const Layer& layer, int head_size);
+op::RopeAngles rope_angles(const Layer& layer, int head_size);
 
 }  // namespace suri

@@ -44,6 +44,8 @@ struct Model {
   bool absolute_positions = false;     // positions are mixed into the state, which so cannot be shifted
   std::optional<Token> decoder_start;  // the first token of an encoder-decoder's reply
   std::optional<Pooling> pooling;      // the model's own; for kScore, kCls or kLast
+  bool normalises = false;             // its own pipeline ends by scaling the pooled vector to length 1
+  std::string pooling_refusal;         // if not empty, why its own pooling cannot be followed
   int segments = 0;                    // how many segment ids it tells apart; 0 if it takes none
   std::string settings;  // the values of all the keys that shaped the program, to tell models apart
   int64_t parameters = 0;

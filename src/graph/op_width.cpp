@@ -35,6 +35,23 @@ struct WidthRules {
                       to_string(shape));
   }
 
+  void expect_block(std::string_view what, BlockId id, int64_t floats) const {
+    expect(what, program.state.blocks[id].floats, floats);
+  }
+
+  void expect_time_step(const op::TimeStep& time, int heads) const {
+    expect_vector(time.bias, heads);
+    expect_vector(time.rates, heads);
+  }
+
+  void expect_bias(const op::RelativeBias& bias, int heads) const {
+    const int64_t buckets = program.weights[bias.table].rows();
+    expect_shape(bias.table, {heads, buckets});
+    expect_within("attention: the greatest distance of the bias", bias.max_distance, kMaxBiasDistance);
+    expect_within("attention: the count of exact buckets", buckets / (bias.both_ways ? 4 : 2),
+                  bias.max_distance - 1);
+  }
+
   int64_t operator()(const op::Embed& embed) const { return program.weights[embed.table].columns(); }
 
   int64_t operator()(const op::Norm& norm) const {
@@ -84,6 +101,7 @@ struct WidthRules {
     const RowState& state = program.state.rows[attention.state];
     expect_divides("attention: the count of key heads", state.heads, attention.heads);
     expect("attention: the width of the queries", in[0], int64_t{attention.heads} * state.key_size);
+    if (attention.bias.table != kAbsent) expect_bias(attention.bias, attention.heads);
     return int64_t{attention.heads} * state.value_size;
   }
 
@@ -104,6 +122,39 @@ struct WidthRules {
     expect_shape(experts.gate, up);
     expect_shape(experts.down, {up[1], in[0], up[2]});
     return in[0];
+  }
+
+  int64_t operator()(const op::Convolve& convolve) const {
+    const int64_t size = program.weights[convolve.taps].columns();
+    expect_within("convolution: the size", size, kMaxConvolutionSize);
+    expect_vector(convolve.taps, size * in[0]);
+    expect_vector(convolve.bias, in[0]);
+    expect_block("convolution: the size of the tail", convolve.tail, (size - 1) * in[0]);
+    return in[0];
+  }
+
+  int64_t operator()(const op::Mamba2Scan& scan) const {
+    const int heads = in[1];
+    expect_divides("scan: the count of groups", scan.groups, heads);
+    expect_within("scan: the state size", scan.state_size, (in[0] - 1) / 2 / scan.groups);
+    const int64_t width = in[0] - 2 * int64_t{scan.groups} * scan.state_size;
+    expect_divides("scan: the count of heads", heads, width);
+    expect_time_step(scan.time, heads);
+    expect_vector(scan.skip, heads);
+    expect_block("scan: the size of the state", scan.state, width * scan.state_size);
+    return width;
+  }
+
+  int64_t operator()(const op::DeltaNet& net) const {
+    const int heads = in[1];
+    expect("delta net: the width of beta", in[2], heads);
+    expect_divides("delta net: the count of key heads", net.key_heads, heads);
+    expect_within("delta net: the key size", net.key_size, (in[0] - 1) / 2 / net.key_heads);
+    const int64_t width = in[0] - 2 * int64_t{net.key_heads} * net.key_size;
+    expect_divides("delta net: the count of value heads", heads, width);
+    expect_time_step(net.time, heads);
+    expect_block("delta net: the size of the state", net.state, width * net.key_size);
+    return width;
   }
 
   int64_t operator()(const op::SelectOutputs& /*select*/) const { return in[0]; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <variant>
 #include <vector>
 
@@ -13,11 +14,12 @@ using ValueId = int;
 using WeightId = int;
 inline constexpr int kAbsent = -1;  // in place of an optional id
 
-enum class Activation { kSilu, kGeluTanh, kGeluErf, kRelu, kSigmoid };
+enum class Activation { kSilu, kGeluTanh, kGeluErf, kRelu, kSigmoid, kTanh, kIdentity };
 
 namespace op {
 
 // () -> a row of `table`. With kToken, a step's own embeddings take the place of the rows.
+// With kSegment, the table's last row also serves any later segment.
 struct Embed {
   enum class Index { kToken, kPosition, kSegment };
   WeightId table = kAbsent;
@@ -79,10 +81,13 @@ struct RelativeBias {
   WeightId table = kAbsent;  // [heads, buckets]
   int max_distance = 0;
   bool both_ways = false;  // half of the buckets are for later keys
+
+  // Near distances have a bucket each; the rest grow by equal ratios up to `max_distance`.
+  int bucket(int distance, int buckets) const;
 };
 
 // (queries) -> softmax(scale q k) v over the rows of `state` that each token sees. Consecutive query heads
-// share a stored head.
+// share a stored head. A score is scaled, then capped, then biased. A token that sees no row gets zeros.
 struct Attention {
   StateId state = kAbsent;
   int heads = 0;
@@ -113,15 +118,67 @@ struct Experts {
   Activation function = Activation::kSilu;
 };
 
+// (x) -> f(bias + the sum over j of taps[j] x[t - (size - 1) + j]), for each channel on its own.
+// `tail` holds the sequence's last size - 1 rows of x, the oldest first: (size - 1) * channels floats.
+struct Convolve {
+  BlockId tail = kAbsent;
+  WeightId taps = kAbsent;  // [size, channels]
+  WeightId bias = kAbsent;
+  Activation function = Activation::kIdentity;
+};
+
+// How far a scan moves with a token, for each head: step = softplus(input + bias), kept within the limits.
+// The head's state then decays by exp(step rate).
+struct TimeStep {
+  WeightId bias = kAbsent;   // a value for each head
+  WeightId rates = kAbsent;  // a value for each head: -exp(A_log)
+  float least = 0;
+  float most = std::numeric_limits<float>::infinity();
+};
+
+// (x B C, step inputs) -> y. The first input holds x for each head, then B for each group, then C for each
+// group; the second has a value for each head. Consecutive heads share a group. For each head and token:
+//   S = decay S + B (step x)'    y = S' C + skip x
+// `state` holds each head's S as [state_size][head_size]: heads * state_size * head_size floats.
+struct Mamba2Scan {
+  BlockId state = kAbsent;
+  int groups = 1;
+  int state_size = 0;  // values in one B or C
+  TimeStep time;
+  WeightId skip = kAbsent;  // a value for each head: D
+};
+
+// (q k v, step inputs, beta inputs) -> y. The first input holds q for each key head, then k for each key
+// head, then v for each value head; the others have a value for each value head. q and k are divided by
+// sqrt(their sum of squares + epsilon), and q by sqrt(key_size). For each value head and token:
+//   S = decay S    S += k (sigmoid(beta input) (v - S' k))'    y = S' q
+// `state` holds each value head's S as [key_size][value_size]: value heads * key_size * value_size floats.
+struct DeltaNet {
+  enum class Sharing {
+    kConsecutive,  // value head h reads key head h / (value heads / key_heads)
+    kTiled,        // value head h reads key head h % key_heads
+  };
+  BlockId state = kAbsent;
+  int key_heads = 0;
+  int key_size = 0;
+  Sharing sharing = Sharing::kConsecutive;
+  TimeStep time;
+  float epsilon = 1e-6F;
+};
+
 // (x) -> the rows that the step wants output for.
 struct SelectOutputs {};
 
 }  // namespace op
 
 using Op = std::variant<op::Embed, op::Norm, op::MatMul, op::Activate, op::Add, op::Scale, op::RopeAngles,
-                        op::Rope, op::Store, op::Attention, op::Route, op::Experts, op::SelectOutputs>;
+                        op::Rope, op::Store, op::Attention, op::Route, op::Experts, op::Convolve,
+                        op::Mamba2Scan, op::DeltaNet, op::SelectOutputs>;
 
 // Such an op must see every token, whether or not its result is used.
-inline bool writes_state(const Op& op) { return std::holds_alternative<op::Store>(op); }
+inline bool writes_state(const Op& op) {
+  return std::holds_alternative<op::Store>(op) || std::holds_alternative<op::Convolve>(op) ||
+         std::holds_alternative<op::Mamba2Scan>(op) || std::holds_alternative<op::DeltaNet>(op);
+}
 
 }  // namespace suri

@@ -37,8 +37,12 @@ class ProgramBuilder {
   Value add(Op op, std::initializer_list<Value> inputs = {});
   int width(ValueId id) const { return nodes_[id].width; }
 
-  // A pass that computes `output` and writes all the state recorded so far.
+  // A pass that computes `output` and writes all the state recorded so far. With `Value{}` it has no output.
   void add_pass(PassId id, Value output);
+
+  // Forgets the ops recorded so far, and their values, so that later passes do not write their state: a
+  // decoder starts here. The weights, the state and the earlier passes stay.
+  void clear_ops() { nodes_.clear(); }
 
   Program finish() { return std::move(program_); }
 

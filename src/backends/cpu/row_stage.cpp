@@ -17,11 +17,15 @@ struct RowTasks {
 
   RowTask operator()(const op::Embed& embed) const {
     context.need_workspace(context.program.weights[embed.table].row_bytes());
-    return [embed, rows = rows, y = y](const Frame& frame, int row, std::byte* workspace) {
+    const int64_t last_row = context.program.weights[embed.table].rows() - 1;
+    return [embed, last_row, rows = rows, y = y](const Frame& frame, int row, std::byte* workspace) {
       const Step& step = frame.step;
       const ptrdiff_t token = step.token_of(rows, row);
       if (embed.index == op::Embed::Index::kPosition) {
         frame.weights.look_up(embed.table, step.positions[token][0], y.at(frame, row), workspace);
+      } else if (embed.index == op::Embed::Index::kSegment) {
+        const int64_t segment = step.segments.empty() ? 0 : step.segments[token];
+        frame.weights.look_up(embed.table, std::min(segment, last_row), y.at(frame, row), workspace);
       } else if (step.embeddings.empty()) {
         frame.weights.look_up(embed.table, step.tokens[token], y.at(frame, row), workspace);
       } else {

@@ -26,6 +26,7 @@ class Interpreter final : public Executor {
       }
       values.push_back(std::move(result));
     }
+    if (pass.output == kAbsent) return;
     auto target = output.begin();
     for (const int token : step.outputs) {
       target = std::copy(values[pass.output][token].begin(), values[pass.output][token].end(), target);

@@ -2,39 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
+
+#include "backends/reference/reference_math.h"
+#include "backends/reference/reference_scans.h"
 
 namespace suri::reference {
 namespace {
-
-using Doubles = std::vector<double>;
-
-Floats to_floats(const Doubles& values) { return {values.begin(), values.end()}; }
-
-double dot(const float* x, const float* y, size_t size) {
-  double sum = 0;
-  for (size_t i = 0; i < size; ++i) sum += double{x[i]} * y[i];
-  return sum;
-}
-
-double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
-
-double apply(Activation function, double x) {
-  switch (function) {
-    case Activation::kSilu:
-      return x * sigmoid(x);
-    case Activation::kGeluTanh:
-      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
-    case Activation::kGeluErf:
-      return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
-    case Activation::kRelu:
-      return std::max(x, 0.0);
-    case Activation::kSigmoid:
-      break;
-  }
-  return sigmoid(x);
-}
 
 void softmax(Doubles& values) {
   const double top = *std::max_element(values.begin(), values.end());
@@ -59,10 +33,6 @@ struct Definitions : TokenContext {
     return values;
   }
 
-  Floats optional_vector(WeightId id, size_t size) const {
-    return id == kAbsent ? Floats(size) : program.weights[id].to_floats();
-  }
-
   Floats multiply(WeightId id, const Floats& x, int expert = 0) const {
     const int64_t rows = program.weights[id].shape[1];
     Floats y(rows);
@@ -72,8 +42,18 @@ struct Definitions : TokenContext {
     return y;
   }
 
+  double relative_bias(const op::RelativeBias& bias, int head, int distance) const {
+    if (bias.table == kAbsent) return 0;
+    const auto buckets = static_cast<int>(program.weights[bias.table].rows());
+    return weight_row(bias.table, bias.bucket(distance, buckets))[head];
+  }
+
   Floats operator()(const op::Embed& embed) const {
     if (embed.index == op::Embed::Index::kPosition) return weight_row(embed.table, step.positions[token][0]);
+    if (embed.index == op::Embed::Index::kSegment) {
+      const int64_t segment = step.segments.empty() ? 0 : step.segments[token];
+      return weight_row(embed.table, std::min(segment, program.weights[embed.table].rows() - 1));
+    }
     if (step.embeddings.empty()) return weight_row(embed.table, step.tokens[token]);
     const int64_t width = program.weights[embed.table].columns();
     return {step.embeddings.begin() + token * width, step.embeddings.begin() + (token + 1) * width};
@@ -165,15 +145,18 @@ struct Definitions : TokenContext {
     const RowState& rows = program.state.rows[attention.state];
     const Range& range = step.range_of(token);
     const RowSpan seen = range.visible_rows(token, program.state.groups[rows.group].retention);
+    const int own_index = range.cache_index + token - range.first;
     const size_t key_size = rows.key_size;
     const size_t value_size = rows.value_size;
     Doubles y(attention.heads * value_size);
-    for (int head = 0; head < attention.heads; ++head) {
+    for (int head = 0; head < attention.heads && seen.begin < seen.end; ++head) {
       const int stored = head / (attention.heads / rows.heads);
       Doubles scores;
       for (int index = seen.begin; index < seen.end; ++index) {
         const Floats key = state.key(attention.state, range, index, stored);
-        scores.push_back(attention.scale * dot(&inputs[0][head * key_size], key.data(), key_size));
+        double score = attention.scale * dot(&inputs[0][head * key_size], key.data(), key_size);
+        if (attention.softcap != 0) score = attention.softcap * std::tanh(score / attention.softcap);
+        scores.push_back(score + relative_bias(attention.bias, head, index - own_index));
       }
       softmax(scores);
       for (int index = seen.begin; index < seen.end; ++index) {
@@ -230,6 +213,10 @@ struct Definitions : TokenContext {
     }
     return to_floats(y);
   }
+
+  Floats operator()(const op::Convolve& convolve) const { return advance(convolve, *this); }
+  Floats operator()(const op::Mamba2Scan& scan) const { return advance(scan, *this); }
+  Floats operator()(const op::DeltaNet& net) const { return advance(net, *this); }
 
   Floats operator()(const op::SelectOutputs& /*select*/) const { return inputs[0]; }
 };

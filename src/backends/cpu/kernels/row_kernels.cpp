@@ -50,6 +50,10 @@ void activate_row(Activation function, const float* x, const float* factors, flo
       return apply([](F32 v) { return greater(v, F32{}); });
     case Activation::kSigmoid:
       return apply([](F32 v) { return sigmoid(v); });
+    case Activation::kTanh:
+      return apply([](F32 v) { return tanh(v); });
+    case Activation::kIdentity:
+      return apply([](F32 v) { return v; });
   }
 }
 

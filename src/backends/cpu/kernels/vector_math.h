@@ -23,6 +23,14 @@ SURI_INLINE F32 exp(F32 x) {
 SURI_INLINE F32 sigmoid(F32 x) { return 1.0F / (1.0F + exp(-x)); }
 SURI_INLINE F32 silu(F32 x) { return x / (1.0F + exp(-x)); }
 
+// Near 0, where 1 - exp would cancel, from Lambert's continued fraction.
+SURI_INLINE F32 tanh(F32 x) {
+  const F32 square = x * x;
+  const F32 near = x * fma(square + 105.0F, square, splat(945.0F)) /
+                   fma(fma(square, splat(15.0F), splat(420.0F)), square, splat(945.0F));
+  return square < 0.25F ? near : 1.0F - 2.0F / (1.0F + exp(x + x));
+}
+
 // (1 + tanh u) / 2 is sigmoid(2 u).
 SURI_INLINE F32 gelu_tanh(F32 x) {
   return x / (1.0F + exp(x * fma(x * x, splat(-0.0713548163F), splat(-1.595769122F))));

@@ -9,7 +9,7 @@ namespace suri {
 namespace {
 
 TypeInfo describe(TensorType type, std::string_view name, int block_size, int block_bytes) {
-  return {type, name, block_size, block_bytes, find_decoder(type) != nullptr, find_encoder(type) != nullptr};
+  return {name, type, block_size, block_bytes, find_decoder(type) != nullptr, find_encoder(type) != nullptr};
 }
 
 std::span<const TypeInfo> all_types() {

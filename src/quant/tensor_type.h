@@ -63,9 +63,9 @@ enum class TensorType : uint32_t {
 };
 
 struct TypeInfo {
-  TensorType type;
   std::string_view name;  // "Q4_K"
-  int block_size;         // values in a block; a row is a whole number of blocks
+  TensorType type;
+  int block_size;  // values in a block; a row is a whole number of blocks
   int block_bytes;
   bool can_decode;
   bool can_encode;

@@ -61,6 +61,7 @@ TEST(AddedTokens, AgreeWithAPlainSearch) {
     const size_t from = *rc::gen::inRange<size_t>(0, 20);
     const ByteRange literal = {from, from + 5};
     std::vector<AddedToken> tokens;
+    tokens.reserve(spellings.size());
     for (const std::string& spelling : spellings) {
       tokens.push_back({.token = static_cast<Token>(tokens.size()),
                         .spelling = spelling,

@@ -1,7 +1,6 @@
 #include "cli/line_editor.h"
 
 #include <langinfo.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include <clocale>
@@ -30,16 +29,6 @@ unsigned char insert_paste(EditLine* editor, int /*key*/) {
 }
 
 constexpr char kDiscardMark = '\x03';
-
-// As a signal, Ctrl-C would be lost if it came between two reads. libedit undoes this when the line ends.
-void read_ctrl_c_as_key(EditLine* editor) {
-  el_set(editor, EL_PREP_TERM, 1);
-  termios mode{};
-  if (isatty(STDERR_FILENO) == 0 || tcgetattr(STDIN_FILENO, &mode) != 0 || (mode.c_lflag & ICANON) != 0)
-    return;
-  mode.c_cc[VINTR] = _POSIX_VDISABLE;
-  tcsetattr(STDIN_FILENO, TCSANOW, &mode);
-}
 
 unsigned char discard_message(EditLine* editor, int /*key*/) {
   el_insertstr(editor, std::string(1, kDiscardMark).c_str());
@@ -81,6 +70,8 @@ LineEditor::LineEditor() : history_(history_init(), history_end), editor_(start_
   el_set(editor_.get(), EL_BIND, "\\e[3~", "ed-delete-next-char", nullptr);
   el_set(editor_.get(), EL_BIND, "^W", "ed-delete-prev-word", nullptr);
 
+  // While a line is edited Ctrl-C is a key: as a signal, it would be lost if it came between two reads.
+  el_set(editor_.get(), EL_SETTY, "-d", "intr=", "-intr", nullptr);
   el_set(editor_.get(), EL_ADDFN, "suri-discard", "discard the message", discard_message);
   el_set(editor_.get(), EL_BIND, "^C", "suri-discard", nullptr);
   el_source(editor_.get(), nullptr);
@@ -91,12 +82,11 @@ std::optional<std::string> LineEditor::read() {
   std::string message;
   while (true) {
     el_set(editor_.get(), EL_PROMPT, message.empty() ? first_prompt : next_prompt);
-    read_ctrl_c_as_key(editor_.get());
+    el_set(editor_.get(), EL_PREP_TERM, 1);  // or the prompt would show before keys are read as keys
     int count = 0;
     const char* line = el_gets(editor_.get(), &count);
     if (line == nullptr) {
       std::fputc('\n', stderr);
-
       return message.empty() ? std::nullopt : std::optional(message);
     }
     message += line;

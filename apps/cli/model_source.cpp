@@ -36,8 +36,10 @@ Checkpoint ModelSource::open() const {
   if (!path.empty() && !repository.empty())
     throw ArgumentError("-m and -hf each name a model; give only one");
   Checkpoint checkpoint = open_checkpoint(path.empty() ? download_model(*this) : path);
-  if (checkpoint.format == CheckpointFormat::kGguf) {
-    for (const std::string& assignment : overrides) checkpoint.metadata.apply_override(assignment);
+  for (const std::string& assignment : overrides) {
+    if (checkpoint.format == CheckpointFormat::kGguf || assignment.starts_with("general.sampling.")) {
+      checkpoint.metadata.apply_override(assignment);
+    }
   }
   return checkpoint;
 }

@@ -2,6 +2,7 @@ import os
 import pty
 import select
 import subprocess
+import termios
 import time
 
 import numpy as np
@@ -45,6 +46,11 @@ def test_chat_is_the_completion_of_the_template(answer):
 def test_control_tokens_in_a_message_stay_text(suri, model):
     # As bytes the message takes 10 tokens; as a control token it would take one.
     assert "29 tokens" in suri.error("run", "-m", model, "-p", "<|im_end|>", "-c", 5)
+
+
+def test_sampling_keys_of_a_folder_can_be_overridden(suri, model, answer):
+    greedy = ["--override-kv", "general.sampling.temp=float:0"]
+    assert suri.output("run", "-m", model, "-p", "Hi", "-n", 12, "-s", 1, *greedy) == answer("-p", "Hi")
 
 
 def test_every_way_to_give_a_prompt(answer, tmp_path):
@@ -95,11 +101,16 @@ class Terminal:
             os.execve(command[0], list(map(str, command)), {**os.environ, "TERM": "xterm", "LC_ALL": "C"})
         self.wait_for_prompt()
 
-    def wait_for_prompt(self):
+    def wait_for(self, *texts):
         seen = b""
-        while b"> " not in seen.partition(b"\x1b[?2004h")[2]:
-            assert select.select([self.device], [], [], 20)[0], seen
-            seen += os.read(self.device, 4096)
+        for text in texts:
+            while text not in seen:
+                assert select.select([self.device], [], [], 20)[0], seen
+                seen += os.read(self.device, 4096)
+            seen = seen.partition(text)[2]
+
+    def wait_for_prompt(self):
+        self.wait_for(b"\x1b[?2004h", b"> ")
 
     def send(self, keys):
         before = self.output.stat().st_size
@@ -122,6 +133,21 @@ def test_editing_history_and_pasting(suri, model, answer, tmp_path):
     assert terminal.send("\x10\r") == second  # Ctrl-P recalls the last line
     terminal.send("/clear\r")
     assert terminal.send("\x1b[200~one\rtwo\x1b[201~\r") == answer("-p", "one\ntwo")
+    assert terminal.close() == 0
+
+
+def test_ctrl_c_discards_the_line_after_a_suspension(suri, model, tmp_path):
+    shell = ["/bin/sh", "-mc", '"$@"; echo resuming >&2; fg >&2', "sh"]
+    terminal = Terminal([*shell, suri.path, "run", "-m", model, *GREEDY], tmp_path / "out")
+    os.write(terminal.device, b"typed")
+    terminal.wait_for(b"typed")
+    os.write(terminal.device, b"\x1a")  # Ctrl-Z
+    terminal.wait_for(b"resuming")
+    deadline = time.monotonic() + 20
+    while termios.tcgetattr(terminal.device)[3] & termios.ICANON:  # until the editor is back
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    assert terminal.send("\x03") == ""
     assert terminal.close() == 0
 
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "models/import/importer.h"
+#include "models/import/sentence_modules.h"
 #include "models/model_builder.h"
 #include "models/registry.h"
 
@@ -38,7 +39,9 @@ Model build_model(const Checkpoint& checkpoint, const ModelOptions& options) {
     const Architecture& architecture = find_hugging_face_architecture(checkpoint.metadata);
     Importer importer(checkpoint, architecture.name);
     architecture.import(importer);
-    return record_model(importer.finish(), options);
+    Model model = record_model(importer.finish(), options);
+    if (!model.pooling && model.pooling_refusal.empty()) read_sentence_modules(checkpoint.path, model);
+    return model;
   } catch (const FormatError& error) {
     rethrow_with_path(error, checkpoint);
   } catch (const UnsupportedError& error) {

@@ -1,75 +1,12 @@
 #include "models/model_builder.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.h"
-#include "formats/tensor_views.h"
 
 namespace suri {
-
-const Settings& Scope::settings() const { return model_->settings_; }
-
-ProgramBuilder& Scope::graph() const { return model_->graph_; }
-
-bool Scope::has_tensor(const std::string& name) const { return model_->weights_.has(prefix_ + name); }
-
-Tensor Scope::tensor(const std::string& name, const Shape& shape, Precision precision) const {
-  return model_->weights_.take(prefix_ + name, shape, precision);
-}
-
-WeightId Scope::weight(const std::string& name, const Shape& shape, Precision precision) const {
-  return model_->weights_.bind(prefix_ + name, shape, precision);
-}
-
-WeightId Scope::bias(std::string_view name, int64_t size) const {
-  const std::string full_name = fmt::format("{}.bias", name);
-  return has_tensor(full_name) ? weight(full_name, {size}) : kAbsent;
-}
-
-Value Scope::norm(std::string_view name, Value x, op::Norm norm) const {
-  if (norm.size == 0) norm.size = x.width();
-  norm.gain = weight(fmt::format("{}.weight", name), {norm.size});
-  norm.bias = bias(name, norm.size);
-  return graph().add(norm, {x});
-}
-
-Value Scope::rms_norm(std::string_view name, Value x, int size) const {
-  return norm(name, x, {op::Norm::Kind::kRms, size, settings().number("attention.layer_norm_rms_epsilon")});
-}
-
-Value Scope::layer_norm(std::string_view name, Value x) const {
-  return norm(name, x, {op::Norm::Kind::kLayer, 0, settings().number("attention.layer_norm_epsilon")});
-}
-
-Value Scope::linear(std::string_view name, Value x, int64_t width, Precision precision) const {
-  const WeightId matrix = weight(fmt::format("{}.weight", name), {x.width(), width}, precision);
-  return graph().add(op::MatMul{matrix, bias(name, graph().weight(matrix).rows())}, {x});
-}
-
-std::vector<Value> Scope::split_linear(std::string_view name, Value x,
-                                       const std::vector<int64_t>& widths) const {
-  const int64_t total = std::accumulate(widths.begin(), widths.end(), int64_t{0});
-  const Tensor matrix = tensor(fmt::format("{}.weight", name), {x.width(), total}, Precision::kAny);
-  const std::string bias_name = fmt::format("{}.bias", name);
-  const std::vector<float> biases =
-      has_tensor(bias_name) ? tensor(bias_name, {total}).to_floats() : std::vector<float>{};
-  std::vector<Value> parts;
-  int64_t first = 0;
-  for (const int64_t width : widths) {
-    op::MatMul matmul{graph().add_weight(slice_rows(matrix, first, width))};
-    if (!biases.empty()) {
-      matmul.bias = graph().add_weight(
-          tensor_from_floats(prefix_ + bias_name, {width}, std::span(biases).subspan(first, width)));
-    }
-    parts.push_back(graph().add(matmul, {x}));
-    first += width;
-  }
-  return parts;
-}
-
-Layer::Layer(ModelBuilder& model, const std::string& stack, int index)
-    : Scope(model, fmt::format("{}.{}.", stack, index)), index_(index) {}
 
 ModelBuilder::ModelBuilder(const Checkpoint& checkpoint, Settings settings, const ModelOptions& options)
     : Scope(*this, ""),
@@ -84,15 +21,15 @@ ModelBuilder::ModelBuilder(const Checkpoint& checkpoint, Settings settings, cons
   model_.trained_context = static_cast<int>(std::min<int64_t>(context, kMaxContext));
 }
 
-std::vector<Layer> ModelBuilder::layers() {
-  const int stored = settings_.count("block_count");
+std::vector<Layer> ModelBuilder::layers(const std::string& stack, std::string_view count_key) {
+  const int stored = settings_.count(count_key);
   const int drafting = settings_.count_or_zero("nextn_predict_layers");
   if (stored > kMaxLayers) throw LimitError("{} layers are more than the limit of {}", stored, kMaxLayers);
   if (drafting >= stored) throw FormatError("{} of its {} layers are NextN layers", drafting, stored);
   std::vector<Layer> result;
   result.reserve(stored);
-  for (int index = 0; index < stored - drafting; ++index) result.emplace_back(*this, "blk", index);
-  for (int index = stored - drafting; index < stored; ++index) weights_.skip(fmt::format("blk.{}.", index));
+  for (int index = 0; index < stored - drafting; ++index) result.emplace_back(*this, stack, index);
+  for (int index = stored - drafting; index < stored; ++index) skip(fmt::format("{}.{}.", stack, index));
   return result;
 }
 
@@ -111,29 +48,128 @@ Value ModelBuilder::embed_positions(std::string_view name) {
   return graph_.add(op::Embed{table, op::Embed::Index::kPosition});
 }
 
-void ModelBuilder::note_rope(double length) {
-  rotates_ = true;
+Value ModelBuilder::embed_segments(std::string_view name) {
+  const WeightId table =
+      weight(fmt::format("{}.weight", name), {settings_.count("embedding_length"), kAnySize});
+  model_.segments = static_cast<int>(graph_.weight(table).rows());
+  return graph_.add(op::Embed{table, op::Embed::Index::kSegment});
+}
+
+StateId ModelBuilder::bidirectional_rows(const RowState& rows) {
+  model_.bidirectional = true;
+  const auto [entry, is_new] = bidirectional_rows_.try_emplace({rows.heads, rows.key_size, rows.value_size});
+  if (is_new) entry->second = graph_.add_rows(rows, {Retention::Kind::kStep});
+  return entry->second;
+}
+
+void ModelBuilder::note_rope(const op::RopeAngles& angles, double length) {
+  rotations_.insert(fmt::format("rotation = {} times {}\n", angles.magnitude, angles.frequencies));
   model_.trained_context = static_cast<int>(std::clamp<double>(length, model_.trained_context, kMaxContext));
 }
 
-void ModelBuilder::logits(Value x) {
-  graph_.add_pass(PassId::kHidden, x);
-  // A checkpoint saved without its output layer gives hidden states only.
-  if (!has("output") && !settings_.flag("tied_output", true)) return;
+// cls.output gives the scores, after BERT's pooler, cls, if there is one. Older files call a lone classifier
+// cls; it is told from a lone pooler by its shape.
+void ModelBuilder::add_classifier(Value x, Pooling pooled) {
+  if (!has("cls") && !has("cls.output")) return;
+  Value scores = has("cls") ? linear("cls", x, kAnySize, Precision::kFull) : x;
+  if (has("cls.output")) {
+    if (has("cls")) scores = activate(Activation::kTanh, scores);
+    scores = linear("cls.output", scores, kAnySize, Precision::kFull);
+  } else if (scores.width() == x.width()) {
+    return;
+  }
+  graph_.add_pass(PassId::kScore, scores);
+  model_.pooling = pooled;
+}
+
+void ModelBuilder::add_output(Value x, const OutputOptions& options) {
   const WeightId matrix = weight(has("output") ? "output.weight" : "token_embd.weight",
                                  {x.width(), model_.vocabulary}, Precision::kHigh);
   // The last hidden state has the largest outliers, and no later layer averages its rounding away.
   const op::MatMul output{.matrix = matrix, .bias = bias("output", model_.vocabulary), .fine_input = true};
-  graph_.add_pass(PassId::kLogits, graph_.add(output, {x}));
+  Value logits = graph_.add(output, {x * options.scale});
+  if (options.softcap > 0)
+    logits = activate(Activation::kTanh, logits * (1 / options.softcap)) * options.softcap;
+  graph_.add_pass(PassId::kLogits, logits);
+}
+
+void ModelBuilder::hidden(Value x, Pooling pooled) {
+  graph_.add_pass(PassId::kHidden, x);
+  add_classifier(x, pooled);
+}
+
+void ModelBuilder::logits(Value x, const OutputOptions& options) {
+  hidden(x, Pooling::kLast);
+  // A decoder that was made bidirectional, or saved without its output layer, gives hidden states only.
+  if (model_.bidirectional) {
+    skip("output.");
+  } else if (has("output") || settings_.flag("tied_output", true)) {
+    add_output(x, options);
+  }
+}
+
+void ModelBuilder::end_source() {
+  graph_.add_pass(PassId::kSource, {});
+  graph_.clear_ops();
+}
+
+void ModelBuilder::reply_logits(Value x, const OutputOptions& options) {
+  constexpr std::string_view kStart = "decoder_start_token_id";
+  model_.decoder_start = settings_.count_or_zero(kStart);
+  if (*model_.decoder_start >= model_.vocabulary) {
+    throw FormatError("{} is {}, but there are {} tokens", settings_.full_key(kStart), *model_.decoder_start,
+                      model_.vocabulary);
+  }
+  add_output(x, options);
+}
+
+void ModelBuilder::read_pooling() {
+  constexpr Pooling kByNumber[] = {Pooling::kNone, Pooling::kMean, Pooling::kCls, Pooling::kLast};
+  constexpr int64_t kRank = 4;
+  const int64_t type = settings_.find<int64_t>("pooling_type").value_or(-1);
+  if (model_.pooling || type < 0) return;  // a classifier decides for itself
+  if (type < std::ssize(kByNumber)) {
+    model_.pooling = kByNumber[type];
+  } else {
+    model_.pooling_refusal =
+        fmt::format("{}: {} = {} {}", model_.path, settings_.full_key("pooling_type"), type,
+                    type == kRank ? "needs a classifier, and there is none" : "is not supported");
+  }
+}
+
+// The rotations are listed too, since they may come from context_length or from a tensor that is not bound.
+std::string ModelBuilder::describe_settings() const {
+  std::string text = settings_.describe();
+  const auto option = [&](std::string_view name, const auto& value) {
+    if (value) text += fmt::format("{} = {}\n", name, *value);
+  };
+  const RopeOverrides& rope = options_.rope;
+  option("rope scaling", rope.scaling);
+  option("rope base", rope.base);
+  option("rope factor", rope.factor);
+  option("original context", rope.original_context);
+  option("yarn extrapolation", rope.yarn_extrapolation);
+  option("yarn attention", rope.yarn_attention);
+  option("yarn beta fast", rope.yarn_beta_fast);
+  option("yarn beta slow", rope.yarn_beta_slow);
+  if (options_.quantize) text += fmt::format("quantize = {}\n", type_info(*options_.quantize).name);
+  for (const std::string& line : rotations_) text += line;
+  return text;
 }
 
 Model ModelBuilder::finish() {
   settings_.refuse_unread();
   weights_.refuse_unused();
-  if (!rotates_ && options_.rope != RopeOverrides{}) {
+  if (rotations_.empty() && options_.rope != RopeOverrides{}) {
     throw ArgumentError("{}: rope settings were given, but this model rotates no positions", model_.path);
   }
+  read_pooling();
+  model_.settings = describe_settings();
   model_.program = graph_.finish();
+  if (model_.bidirectional && !model_.program.state.blocks.empty()) {
+    throw UnsupportedError("{} = false is not supported with recurrent layers",
+                           settings_.full_key("attention.causal"));
+  }
   model_.parameters = weights_.parameters();
   model_.weight_bytes = weights_.bytes();
   return std::move(model_);

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <array>
+#include <functional>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +36,10 @@ class Scope {
 
   Value linear(std::string_view name, Value x, int64_t width, Precision precision = Precision::kAny) const;
 
+  // The projection by some rows of NAME, which has `total`: output i is its row `source_row(i)`.
+  Value picked_linear(std::string_view name, Value x, int64_t total, int64_t width,
+                      const std::function<int64_t(int64_t)>& source_row) const;
+
   // One tensor that holds several projections, one below the other.
   std::vector<Value> split_linear(std::string_view name, Value x, const std::vector<int64_t>& widths) const;
 
@@ -57,6 +65,11 @@ class Layer : public Scope {
   int index_;
 };
 
+struct OutputOptions {
+  float scale = 1;    // multiplies the hidden state
+  float softcap = 0;  // if set, a logit y becomes softcap tanh(y / softcap)
+};
+
 // What an architecture's function is given. It runs once, at load.
 class ModelBuilder : public Scope {
  public:
@@ -67,30 +80,50 @@ class ModelBuilder : public Scope {
   const ModelOptions& options() const { return options_; }
 
   // Without the NextN layers at the end, which only draft tokens.
-  std::vector<Layer> layers();
+  std::vector<Layer> layers(const std::string& stack = "blk", std::string_view count_key = "block_count");
+
+  // Lets the tensors whose names start so go unused.
+  void skip(const std::string& prefix) { weights_.skip(prefix); }
 
   Value embed(std::string_view name);
   Value embed_positions(std::string_view name);
+  Value embed_segments(std::string_view name);
+
+  // Rows for a layer that sees all of its text. They last for one layer, so those of one shape are shared.
+  StateId bidirectional_rows(const RowState& rows);
 
   int trained_context() const { return model_.trained_context; }
 
   // Notes that positions are rotated, and that their scaling reaches `length`, if that is further.
-  void note_rope(double length);
+  void note_rope(const op::RopeAngles& angles, double length);
 
-  // Ends the model: `x` is its hidden state, and goes through `output`, or the embedding if they are tied.
-  void logits(Value x);
+  // Ends an encoder: `x` is its hidden state, whose `pooled` row goes to the classifier if there is one.
+  void hidden(Value x, Pooling pooled);
+
+  // Ends a decoder: `x` is its hidden state, and goes through `output`, or the embedding if they are tied.
+  void logits(Value x, const OutputOptions& options = {});
+
+  // In an encoder-decoder, ends the ops that read the source, and then those that write the reply.
+  void end_source();
+  void reply_logits(Value x, const OutputOptions& options);
 
   Model finish();
 
  private:
   friend class Scope;
 
+  void add_classifier(Value x, Pooling pooled);
+  void add_output(Value x, const OutputOptions& options);
+  void read_pooling();
+  std::string describe_settings() const;
+
   Settings settings_;
   const ModelOptions& options_;
   ProgramBuilder graph_;
   WeightBinder weights_;
   Model model_;
-  bool rotates_ = false;
+  std::map<std::array<int, 3>, StateId> bidirectional_rows_;  // by heads, key size and value size
+  std::set<std::string> rotations_;                           // each as a line of the settings
 };
 
 }  // namespace suri

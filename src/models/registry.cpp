@@ -4,14 +4,22 @@
 
 #include "base/error.h"
 
-// A line for each file in architectures/.
+// A line for each architecture in architectures/.
 #define SURI_ARCHITECTURES(X) \
   X(kBailingMoe2)             \
+  X(kBert)                    \
+  X(kGemma3)                  \
   X(kGpt2)                    \
+  X(kGranite)                 \
+  X(kGraniteHybrid)           \
+  X(kGraniteMoe)              \
   X(kLlama)                   \
   X(kQwen2)                   \
   X(kQwen3)                   \
-  X(kQwen3Moe)
+  X(kQwen35)                  \
+  X(kQwen3Moe)                \
+  X(kT5)                      \
+  X(kT5Encoder)
 
 namespace suri {
 

@@ -1,5 +1,7 @@
 #include "models/settings.h"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "base/error.h"
@@ -90,6 +92,17 @@ float Settings::number(std::string_view key, std::optional<float> fallback) cons
     throw FormatError("{} is {}, but must be a number that is not negative", full_key(key), *value);
   }
   return *value;
+}
+
+std::string Settings::describe() const {
+  const auto format = [](const auto& held) { return fmt::format("{}", held); };
+  std::string text;
+  for (const std::string& key : read_) {
+    const MetaValue* value = metadata_.find_value(full_key(key));
+    if (value == nullptr || key == "context_length" || key == "pooling_type") continue;
+    text += fmt::format("{} = {}\n", full_key(key), std::visit(format, *value));
+  }
+  return text;
 }
 
 void Settings::refuse_unread() const {

@@ -1,64 +1,67 @@
 #include "models/blocks/attention.h"
 
-#include <cmath>
-
 #include "base/error.h"
+#include "models/blocks/heads.h"
 #include "models/blocks/rope.h"
 
 namespace suri {
 namespace {
 
-// With a window, the pattern says which layers slide: a flag for each, or n for all but every nth.
-Retention layer_retention(const Layer& layer) {
+// The pattern says which layers slide: a flag for each, or n for all but every nth.
+bool layer_slides(const Layer& layer, int full_every) {
   const Settings& settings = layer.settings();
-  const int window = settings.count_or_zero("attention.sliding_window");
   constexpr std::string_view kPattern = "attention.sliding_window_pattern";
-  const int pattern = settings.count_or_zero(kPattern, layer.index());
-  const bool slides = settings.integers(kPattern) != nullptr
-                          ? pattern != 0
-                          : pattern == 0 || (layer.index() + 1) % pattern != 0;
-  return window > 0 && slides ? Retention{Retention::Kind::kWindow, window} : Retention{};
+  if (settings.integers(kPattern) != nullptr) return settings.count_or_zero(kPattern, layer.index()) != 0;
+  if (settings.find<int64_t>(kPattern)) full_every = settings.count_or_zero(kPattern);
+  return full_every == 0 || (layer.index() + 1) % full_every != 0;
+}
+
+Retention layer_retention(const Layer& layer, const AttentionOptions& options) {
+  const Settings& settings = layer.settings();
+  const bool causal = settings.flag("attention.causal", options.causal);
+  const int window = settings.count_or_zero("attention.sliding_window");
+  if (window == 0 || !layer_slides(layer, options.window.full_every)) {
+    return {causal ? Retention::Kind::kAll : Retention::Kind::kStep};
+  }
+  if (!causal) {
+    throw UnsupportedError("{} = false is not supported with a sliding window",
+                           settings.full_key("attention.causal"));
+  }
+  return {Retention::Kind::kWindow, window};
 }
 
 }  // namespace
 
 Value attention(const Layer& layer, Value x, const AttentionOptions& options) {
-  const int heads = layer.count("attention.head_count");
-  RowState rows{.heads = layer.count("attention.head_count_kv", heads),
-                .key_size = layer.count("attention.key_length", x.width() / heads),
-                .value_size = layer.count("attention.value_length", x.width() / heads)};
-  if (heads % rows.heads != 0) {
-    throw FormatError("{} is {}, which does not divide the {} query heads",
-                      layer.settings().full_key("attention.head_count_kv"), rows.heads, heads);
-  }
-  const std::vector<int64_t> widths = {int64_t{heads} * rows.key_size, int64_t{rows.heads} * rows.key_size,
-                                       int64_t{rows.heads} * rows.value_size};
-  const std::vector<Value> projected =
-      layer.has("attn_qkv")
-          ? layer.split_linear("attn_qkv", x, widths)
-          : std::vector{layer.linear("attn_q", x, widths[0]), layer.linear("attn_k", x, widths[1]),
-                        layer.linear("attn_v", x, widths[2])};
-  Value queries = projected[0];
-  Value keys = projected[1];
-
-  ProgramBuilder& graph = layer.graph();
-  if (options.qk_norm) {
-    keys = layer.rms_norm("attn_k_norm", keys, rows.key_size);
-    queries = layer.rms_norm("attn_q_norm", queries, rows.key_size);
-  }
+  const Retention retention = layer_retention(layer, options);
+  Heads heads = project_heads(layer, x);
+  if (options.qk_norm) normalise_heads(layer, heads);
   if (options.rope) {
-    const op::RopeAngles turns = rope_angles(layer, rows.key_size);
-    rows.rotation = {*options.rope, turns.frequencies};
-    const Value angles = graph.add(turns);
-    keys = graph.add(op::Rope{*options.rope, rows.key_size}, {keys, angles});
-    queries = graph.add(op::Rope{*options.rope, rows.key_size}, {queries, angles});
+    const int size = heads.shape.rows.key_size;
+    const bool own_rope = options.window.own_rope && retention.kind == Retention::Kind::kWindow;
+    rotate_heads(heads, *options.rope, own_rope ? window_rope_angles(layer, size) : rope_angles(layer, size));
   }
-  const StateId state = graph.add_rows(rows, layer_retention(layer));
-  graph.add(op::Store{state}, {keys, projected[2]});
+  const Value mixed = attend(layer, heads, retention, score_scale(layer, heads.shape, options.scale));
+  return layer.linear("attn_output", mixed, x.width());
+}
 
-  float scale = layer.settings().number("attention.scale", 0);
-  if (scale == 0) scale = 1 / std::sqrt(static_cast<float>(rows.key_size));
-  return layer.linear("attn_output", graph.add(op::Attention{state, heads, scale}, {queries}), x.width());
+Value gated_attention(const Layer& layer, Value x) {
+  const HeadShape shape = head_shape(layer);
+  const int64_t size = shape.rows.key_size;
+  // Each head's rows of attn_q are its query, then its gate.
+  const auto half_of_each_head = [&](int half) {
+    return layer.picked_linear("attn_q", x, 2 * shape.query_width(), shape.query_width(),
+                               [size, half](int64_t row) { return row + (row / size + half) * size; });
+  };
+  const Value gates = half_of_each_head(1);
+  Heads heads{shape, half_of_each_head(0), layer.linear("attn_k", x, shape.key_width()),
+              layer.linear("attn_v", x, shape.value_width())};
+  normalise_heads(layer, heads);
+  op::RopeAngles turns = rope_angles(layer, shape.rows.key_size);
+  turns.axes = interleaved_axes(layer, turns.frequencies.size());
+  rotate_heads(heads, RopeStyle::kHalves, turns);
+  const Value mixed = attend(layer, heads, layer_retention(layer, {}), score_scale(layer, shape));
+  return layer.linear("attn_output", gate(Activation::kSigmoid, gates, mixed), x.width());
 }
 
 }  // namespace suri

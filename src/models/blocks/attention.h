@@ -6,12 +6,25 @@
 
 namespace suri {
 
-struct AttentionOptions {
-  std::optional<RopeStyle> rope;
-  bool qk_norm = false;  // an RMS norm on each head of the queries and keys, before the rotation
+// How an architecture mixes window layers with full ones, when the model has a window.
+struct WindowOptions {
+  int full_every = 0;     // every nth layer is full, unless the model's own pattern says otherwise
+  bool own_rope = false;  // window layers have their own base, and no scaling
 };
 
-// Causal self-attention with its projections, from attn_q, attn_k and attn_v or from a fused attn_qkv.
+struct AttentionOptions {
+  std::optional<RopeStyle> rope;
+  bool qk_norm = false;        // an RMS norm on each head of the queries and keys, before the rotation
+  bool causal = true;          // unless the model states attention.causal
+  std::optional<float> scale;  // unless it states attention.scale
+  WindowOptions window;
+};
+
+// Self-attention with its projections.
 Value attention(const Layer& layer, Value x, const AttentionOptions& options);
+
+// Qwen3.5's: attn_q also gives each head a gate for its output. Queries and keys are normalised, and their
+// halves rotated along interleaved axes.
+Value gated_attention(const Layer& layer, Value x);
 
 }  // namespace suri

@@ -1,5 +1,8 @@
 #include "models/blocks/feed_forward.h"
 
+#include "base/error.h"
+#include "models/activation_names.h"
+
 namespace suri {
 namespace {
 
@@ -11,6 +14,13 @@ Value gated_block(const Layer& layer, Value x, Activation function, const std::s
 }
 
 }  // namespace
+
+Activation ffn_activation(const Scope& scope, Activation usual) {
+  const auto name = scope.settings().find<std::string>(kActivationKey);
+  if (!name) return usual;
+  if (const std::optional<Activation> function = find_activation(*name)) return *function;
+  throw UnsupportedError("{} = {} is not supported", scope.settings().full_key(kActivationKey), quote(*name));
+}
 
 Value plain_ffn(const Layer& layer, Value x, Activation function) {
   const Value hidden = activate(function, layer.linear("ffn_up", x, layer.count("feed_forward_length")));

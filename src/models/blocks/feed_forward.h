@@ -4,6 +4,9 @@
 
 namespace suri {
 
+// GGUF leaves the function to the architecture; a folder's config may name another.
+Activation ffn_activation(const Scope& scope, Activation usual);
+
 // ffn_down(f(ffn_up x))
 Value plain_ffn(const Layer& layer, Value x, Activation function);
 

@@ -77,18 +77,21 @@ double unscaled_share(const RopeScaling& scaling, int pair, int pairs) {
   return scaling.extrapolation * (1 - std::clamp((pair - low) / std::max(high - low, 0.001), 0.0, 1.0));
 }
 
+int rotated_pairs(const Layer& layer, std::string_view key, int fallback, int head_size) {
+  const int rotated = layer.count(key, fallback);
+  if (rotated % 2 != 0 || rotated > head_size) {
+    throw FormatError("{} is {}, but must be even and at most the head size, {}",
+                      layer.settings().full_key(key), rotated, head_size);
+  }
+  return rotated / 2;
+}
+
 }  // namespace
 
 op::RopeAngles rope_angles(const Layer& layer, int head_size) {
   ModelBuilder& model = layer.model();
-  const int rotated = layer.count("rope.dimension_count", head_size);
-  if (rotated % 2 != 0 || rotated > head_size) {
-    throw FormatError("{} is {}, but must be even and at most the head size, {}",
-                      model.settings().full_key("rope.dimension_count"), rotated, head_size);
-  }
-  const int pairs = rotated / 2;
+  const int pairs = rotated_pairs(layer, "rope.dimension_count", head_size, head_size);
   const RopeScaling scaling = read_rope_scaling(model);
-  model.note_rope(model.options().rope.factor ? scaling.original_context * scaling.factor : 0);
 
   // Llama 3 brings its scaling as a divisor for each pair.
   std::vector<float> divisors(pairs, 1);
@@ -100,7 +103,32 @@ op::RopeAngles rope_angles(const Layer& layer, int head_size) {
     const double share = unscaled_share(scaling, pair, pairs);
     angles.frequencies.push_back(static_cast<float>(frequency * (share + (1 - share) / scaling.factor)));
   }
+  model.note_rope(angles, model.options().rope.factor ? scaling.original_context * scaling.factor : 0);
   return angles;
+}
+
+op::RopeAngles window_rope_angles(const Layer& layer, int head_size) {
+  const int usual = 2 * rotated_pairs(layer, "rope.dimension_count", head_size, head_size);
+  const int pairs = rotated_pairs(layer, "rope.dimension_count_swa", usual, head_size);
+  const double base = positive_setting({}, "", layer.settings().number("rope.freq_base_swa", 0), 10000);
+  op::RopeAngles angles;
+  for (int pair = 0; pair < pairs; ++pair) {
+    angles.frequencies.push_back(static_cast<float>(std::pow(base, -static_cast<double>(pair) / pairs)));
+  }
+  return angles;
+}
+
+std::vector<uint8_t> interleaved_axes(const Layer& layer, size_t pairs) {
+  constexpr std::string_view kSections = "rope.dimension_sections";
+  const std::vector<int64_t>* sections = layer.settings().integers(kSections);
+  if (sections == nullptr || sections->size() < 3) {
+    throw FormatError("{} must list the pairs of three axes", layer.settings().full_key(kSections));
+  }
+  std::vector<uint8_t> axes(pairs);
+  for (int64_t pair = 0; pair < std::ssize(axes); ++pair) {
+    if (pair / 3 < (*sections)[pair % 3]) axes[pair] = static_cast<uint8_t>(pair % 3);
+  }
+  return axes;
 }
 
 }  // namespace suri

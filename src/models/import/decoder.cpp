@@ -1,6 +1,7 @@
 #include "models/import/decoder.h"
 
 #include "base/error.h"
+#include "models/import/common.h"
 #include "models/import/rope_keys.h"
 #include "models/settings.h"
 
@@ -16,6 +17,7 @@ void import_output(Importer& hf, bool tied_by_default) {
   hf.set("tied_output", tied);
   if (tied) hf.drop("lm_head.weight");
   hf.rename("lm_head", "output");
+  import_classifier(hf, "score");
 }
 
 void import_decoder(Importer& hf, const DecoderDefaults& defaults) {
@@ -30,6 +32,7 @@ void import_decoder(Importer& hf, const DecoderDefaults& defaults) {
   hf.set("attention.key_length", head_size);
   hf.set("attention.value_length", head_size);
   hf.copy("attention.layer_norm_rms_epsilon", "rms_norm_eps", defaults.epsilon);
+  hf.copy("attention.causal", "is_causal");
   import_rope(hf, head_size, defaults);
 
   hf.rename("embed_tokens", "token_embd");
@@ -49,21 +52,24 @@ void import_decoder(Importer& hf, const DecoderDefaults& defaults) {
   hf.rename("layers.#.mlp.down_proj", "blk.#.ffn_down");
 }
 
+bool import_sliding_layers(Importer& hf) {
+  const auto* types = hf.config().find_array<std::string>("layer_types");
+  if (types == nullptr) return false;
+  require_layer_types(hf, {"full_attention", "sliding_attention"});
+  std::vector<int64_t> slides;
+  for (const std::string& type : *types) slides.push_back(type == "sliding_attention");
+  hf.set("attention.sliding_window_pattern", std::move(slides));
+  return true;
+}
+
 void import_optional_window(Importer& hf, int64_t full_layers_by_default) {
   if (!hf.config().get("use_sliding_window", false)) return;
   hf.copy("attention.sliding_window", "sliding_window");
-  std::vector<int64_t> slides;
-  if (const auto* types = hf.config().find_array<std::string>("layer_types")) {
-    for (const std::string& type : *types) {
-      if (type != "full_attention" && type != "sliding_attention") hf.refuse("layer_types");
-      slides.push_back(type == "sliding_attention");
-    }
-  } else {
-    const auto full_layers =
-        full_layers_by_default == 0 ? 0 : hf.config().get("max_window_layers", full_layers_by_default);
-    const int64_t layers = std::min<int64_t>(hf.count("num_hidden_layers"), kMaxLayers);
-    for (int64_t layer = 0; layer < layers; ++layer) slides.push_back(layer >= full_layers);
-  }
+  if (import_sliding_layers(hf)) return;
+  const auto full_layers =
+      full_layers_by_default == 0 ? 0 : hf.config().get("max_window_layers", full_layers_by_default);
+  std::vector<int64_t> slides(std::min<int64_t>(hf.count("num_hidden_layers"), kMaxLayers));
+  for (int64_t layer = 0; layer < std::ssize(slides); ++layer) slides[layer] = layer >= full_layers;
   hf.set("attention.sliding_window_pattern", std::move(slides));
 }
 

@@ -22,8 +22,11 @@ void import_decoder(Importer& hf, const DecoderDefaults& defaults = {});
 
 int64_t imported_head_size(const Importer& hf, const DecoderDefaults& defaults = {});
 
-// lm_head, unless the config ties it to the embedding.
+// lm_head, unless the config ties it to the embedding, and a classifier.
 void import_output(Importer& hf, bool tied_by_default);
+
+// Which layers have a window, from layer_types. False if the config lacks that.
+bool import_sliding_layers(Importer& hf);
 
 // Qwen's keys: use_sliding_window, with layer_types or max_window_layers. With 0, the latter is not read.
 void import_optional_window(Importer& hf, int64_t full_layers_by_default);

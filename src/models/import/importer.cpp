@@ -42,14 +42,44 @@ std::string describe_value(const MetaValue& value) {
 }  // namespace
 
 Importer::Importer(const Checkpoint& folder, std::string_view architecture)
-    : folder_(folder), architecture_(architecture), metadata_(folder.metadata.source()) {
+    : folder_(folder), architecture_(architecture), config_(folder.metadata), metadata_(config_.source()) {
   if (config().contains("quantization_config.quant_method")) refuse("quantization_config.quant_method");
   metadata_.set("general.architecture", architecture_);
-  for (const Tensor& tensor : folder.tensors()) {
-    std::string name = tensor.name;
-    if (name.starts_with("model.") || name.starts_with("transformer.")) name.erase(0, name.find('.') + 1);
-    if (!left_.emplace(name, tensor).second) throw FormatError("tensor {} is there twice", quote(name));
+  for (const Tensor& tensor : folder.tensors()) left_.emplace(tensor.name, tensor);
+  strip_prefix("model.");
+  strip_prefix("transformer.");
+}
+
+void Importer::assume(std::initializer_list<std::pair<std::string_view, MetaValue>> defaults) {
+  for (const auto& [key, value] : defaults) {
+    if (!config_.contains(key)) config_.set(std::string(key), value);
   }
+}
+
+void Importer::unwrap_language_model() {
+  constexpr std::string_view kText = "text_config.";
+  Metadata text(config_.source());
+  for (const auto& [key, value] : config_.entries()) {
+    if (key.starts_with(kText)) text.set(key.substr(kText.size()), value);
+  }
+  if (!text.entries().empty()) {
+    for (const char* key : {"architectures", "tie_word_embeddings"}) {
+      if (const MetaValue* value = config_.find_value(key)) text.set(key, *value);
+    }
+    config_ = std::move(text);
+  }
+  strip_prefix("language_model.");
+  strip_prefix("model.");
+}
+
+void Importer::strip_prefix(std::string_view prefix) {
+  Tensors stripped;
+  for (auto& [name, tensor] : left_) {
+    const std::string rest = name.substr(name.starts_with(prefix) ? prefix.size() : 0);
+    if (!stripped.emplace(rest, std::move(tensor)).second)
+      throw FormatError("tensor {} is there twice", quote(rest));
+  }
+  left_ = std::move(stripped);
 }
 
 int64_t Importer::count(std::string_view config_key, std::optional<int64_t> fallback) const {
@@ -92,8 +122,22 @@ void Importer::move(const std::string& from, const std::string& to) {
 
 void Importer::rename(std::string_view from, std::string_view to) {
   for (const std::string& index : layer_indices(left_, from)) {
-    for (const char* suffix : {"", ".weight", ".bias"})
-      move(filled(from, '#', index) + suffix, filled(to, '#', index) + suffix);
+    const std::string source = filled(from, '#', index);
+    const std::string target = filled(to, '#', index);
+    for (const char* suffix : {"", ".weight", ".bias"}) move(source + suffix, target + suffix);
+    move(source + ".gamma", target + ".weight");
+    move(source + ".beta", target + ".bias");
+  }
+}
+
+void Importer::halve(std::string_view from, std::string_view upper, std::string_view lower) {
+  for (const std::string& index : layer_indices(left_, from)) {
+    const auto entry = left_.extract(filled(from, '#', index) + ".weight");
+    if (!entry) continue;
+    const Tensor& both = entry.mapped();
+    const int64_t half = both.rows() / 2;
+    moved_[filled(upper, '#', index) + ".weight"] = slice_rows(both, 0, half);
+    moved_[filled(lower, '#', index) + ".weight"] = slice_rows(both, half, both.rows() - half);
   }
 }
 

@@ -19,7 +19,20 @@ class Importer {
 
   Importer(const Checkpoint& folder, std::string_view architecture);
 
-  const Metadata& config() const { return folder_.metadata; }
+  const Metadata& config() const { return config_; }
+  const Metadata& generation_config() const { return folder_.generation; }
+
+  // What transformers takes for the keys that the config leaves out.
+  void assume(std::initializer_list<std::pair<std::string_view, MetaValue>> defaults);
+
+  // For a model that may be wrapped with a vision tower: keeps its text_config, and its tensors without
+  // their "language_model." prefix. The caller drops the others.
+  void unwrap_language_model();
+
+  // Removes the prefix from the tensors that have it.
+  void strip_prefix(std::string_view prefix);
+
+  bool has(const std::string& name) const { return left_.contains(name); }
 
   // A whole number of the config, from 1 to kMaxWidth.
   int64_t count(std::string_view config_key, std::optional<int64_t> fallback = {}) const;
@@ -33,8 +46,12 @@ class Importer {
   void require(std::string_view config_key, const MetaValue& value) const;
   [[noreturn]] void refuse(std::string_view config_key) const;
 
-  // Moves FROM.weight and FROM.bias, or the tensor named just FROM, where they exist.
+  // Moves FROM.weight and FROM.bias, or the tensor named just FROM, where they exist. Old checkpoints
+  // call the first two gamma and beta.
   void rename(std::string_view from, std::string_view to);
+
+  // Moves the upper and the lower half of the matrix FROM.weight.
+  void halve(std::string_view from, std::string_view upper, std::string_view lower);
 
   // Changes tensors that were moved, known by their whole new name.
   void change(std::string_view name, const Change& change);
@@ -57,6 +74,7 @@ class Importer {
 
   const Checkpoint& folder_;
   std::string architecture_;
+  Metadata config_;
   Metadata metadata_;
   Tensors left_;
   Tensors moved_;

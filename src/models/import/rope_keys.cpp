@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "base/error.h"
+#include "formats/tensor_views.h"
 
 namespace suri {
 namespace {
@@ -15,7 +16,7 @@ class RopeConfig {
 
   // Where the config has this parameter; the last place tried if it has none.
   std::string key(std::string_view name) const {
-    for (const char* prefix : {"rope_scaling.", "rope_parameters."}) {
+    for (const char* prefix : {"rope_scaling.", "rope_parameters.full_attention.", "rope_parameters."}) {
       if (std::string nested = prefix + std::string(name); config_.contains(nested)) return nested;
     }
     return std::string(name);
@@ -65,6 +66,15 @@ void import_yarn(Importer& hf, const RopeConfig& rope) {
   hf.copy("rope.scaling.yarn_attn_factor", rope.key("attention_factor"));
 }
 
+Tensor interleave_halves(const Tensor& tensor, int64_t head_size) {
+  const Tensor rows = tensor.shape.size() == 1 ? reshape(tensor, {1, tensor.columns()}) : tensor;
+  if (head_size % 2 != 0 || rows.rows() % head_size != 0) return tensor;  // refused later, by its shape
+  const auto source_row = [head_size](int64_t row) {
+    return row - row % head_size + row % head_size / 2 + row % 2 * (head_size / 2);
+  };
+  return reshape(select_rows(rows, rows.rows(), source_row), tensor.shape);
+}
+
 }  // namespace
 
 void import_rope(Importer& hf, int64_t head_size, const DecoderDefaults& defaults) {
@@ -86,6 +96,22 @@ void import_rope(Importer& hf, int64_t head_size, const DecoderDefaults& default
     import_yarn(hf, rope);
   } else if (type != "default") {
     hf.refuse(type_key);
+  }
+}
+
+void import_rope_sections(Importer& hf, std::vector<int64_t> usual) {
+  const RopeConfig rope(hf.config());
+  hf.require(rope.key("mrope_interleaved"), true);
+  hf.copy("rope.dimension_sections", rope.key("mrope_section"), std::move(usual));
+}
+
+void import_paired_rope(Importer& hf) {
+  const int64_t head_size = imported_head_size(hf);
+  const RopeConfig rope(hf.config());
+  if (rope.number("partial_rotary_factor", 1) != 1) hf.refuse(rope.key("partial_rotary_factor"));
+  for (const char* name :
+       {"blk.#.attn_q.weight", "blk.#.attn_q.bias", "blk.#.attn_k.weight", "blk.#.attn_k.bias"}) {
+    hf.change(name, [&](const Tensor& tensor) { return interleave_halves(tensor, head_size); });
   }
 }
 

@@ -7,4 +7,11 @@ namespace suri {
 // From rope_theta and rope_scaling, or from rope_parameters as transformers 5 writes them.
 void import_rope(Importer& hf, int64_t head_size, const DecoderDefaults& defaults);
 
+// How many pairs follow each axis of a position.
+void import_rope_sections(Importer& hf, std::vector<int64_t> usual);
+
+// transformers rotates a head's two halves against each other; GGUF's Llama has each pair side by side.
+// Reorders the queries and keys, once they are moved.
+void import_paired_rope(Importer& hf);
+
 }  // namespace suri

@@ -1,0 +1,51 @@
+// Qwen3.5: three gated delta nets to each layer of gated attention.
+#include "models/architecture.h"
+
+namespace suri {
+namespace {
+
+void qwen35(ModelBuilder& model) {
+  Value x = model.embed("token_embd");
+  for (const Layer& layer : model.layers()) {
+    const Value normed = layer.rms_norm("attn_norm", x);
+    x += is_recurrent(layer) ? gated_delta_net(layer, normed) : gated_attention(layer, normed);
+    x += gated_ffn(layer, layer.rms_norm("post_attention_norm", x), Activation::kSilu);
+  }
+  model.logits(model.rms_norm("output_norm", x));
+}
+
+void import_qwen35(Importer& hf) {
+  hf.unwrap_language_model();
+  hf.drop("visual.");
+  hf.drop("mtp.");
+  hf.assume({{"hidden_size", 4096},
+             {"intermediate_size", 12288},
+             {"num_hidden_layers", 32},
+             {"num_attention_heads", 16},
+             {"num_key_value_heads", 4},
+             {"head_dim", 256},
+             {"max_position_embeddings", 32768},
+             {"linear_num_value_heads", 32}});
+  require_layer_types(hf, {"linear_attention", "full_attention"});
+  hf.require("attn_output_gate", true);
+  if (hf.config().get<std::string>("output_gate_type", "") != "silu") hf.require("output_gate_type", "swish");
+
+  hf.rename("layers.#.post_attention_layernorm", "blk.#.post_attention_norm");
+  import_decoder(hf, {.rotary_share = 0.25});
+  import_rope_sections(hf, {11, 11, 10});
+  add_one_to_gains(hf, {"output_norm", "blk.#.attn_norm", "blk.#.attn_q_norm", "blk.#.attn_k_norm",
+                        "blk.#.post_attention_norm"});
+
+  hf.set("ssm.inner_size", hf.count("linear_num_value_heads") * hf.count("linear_value_head_dim", 128));
+  hf.set("ssm.time_step_rank", hf.count("linear_num_value_heads"));
+  hf.set("ssm.group_count", hf.count("linear_num_key_heads", 16));
+  hf.set("ssm.state_size", hf.count("linear_key_head_dim", 128));
+  hf.set("ssm.conv_kernel", hf.count("linear_conv_kernel_dim", 4));
+  import_delta_net(hf, "layers.#.linear_attn");
+}
+
+}  // namespace
+
+extern const Architecture kQwen35 = {"qwen35", qwen35, {"qwen3_5", "qwen3_5_text"}, import_qwen35};
+
+}  // namespace suri

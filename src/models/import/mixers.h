@@ -1,0 +1,11 @@
+#pragma once
+
+#include "models/import/importer.h"
+
+namespace suri {
+
+// The tensors of the recurrent layers under `module`, such as "layers.#.mamba".
+void import_mamba2(Importer& hf, const std::string& module, int64_t groups);
+void import_delta_net(Importer& hf, const std::string& module);
+
+}  // namespace suri

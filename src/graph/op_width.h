@@ -13,7 +13,7 @@ inline constexpr int kMaxWidth = 1 << 24;
 inline constexpr int kMaxConvolutionSize = 256;
 
 // Of a RelativeBias.
-inline constexpr int kMaxBiasDistance = 1 << 16;
+inline constexpr int kMaxBiasDistance = 4096;
 
 // The width of an op's result for inputs of these widths. Back ends rely on the checks made here.
 int op_width(const Op& op, std::span<const int> inputs, const Program& program);

@@ -84,6 +84,8 @@ struct RelativeBias {
 
   // Near distances have a bucket each; the rest grow by equal ratios up to `max_distance`.
   int bucket(int distance, int buckets) const;
+
+  bool operator==(const RelativeBias&) const = default;
 };
 
 // (queries) -> softmax(scale q k) v over the rows of `state` that each token sees. Consecutive query heads

@@ -76,6 +76,24 @@ WeightId TestProgram::random_weight(const Shape& shape, TensorType type) {
   return add_weight(tensor_from_bytes("w", type, shape, std::move(bytes)));
 }
 
+Floats TestProgram::exact_bytes(int count) {
+  Floats values(count);
+  for (int i = 0; i < count; ++i) values[i] = i % 32 == 5 ? -127 : static_cast<float>(random() % 255) - 127;
+  return values;
+}
+
+Value TestProgram::exact_projection(Value x, int width) {
+  Floats matrix(x.width() * width);
+  for (float& value : matrix) value = (static_cast<float>(random() % 255) - 127) / 32768;
+  return add(op::MatMul{add_weight(tensor_from_floats("w", {x.width(), width}, matrix))}, {x});
+}
+
+op::TimeStep TestProgram::random_time_step(int heads) {
+  Floats rates = random_floats(heads, 2);
+  for (float& rate : rates) rate = -std::exp(rate - 1);
+  return {random_vector(heads), add_weight(tensor_from_floats("a", {heads}, rates))};
+}
+
 Program TestProgram::finish_with(Value output) {
   add_pass(PassId::kLogits, output);
   return finish();
@@ -84,7 +102,9 @@ Program TestProgram::finish_with(Value output) {
 std::vector<Floats> run(const Backend& backend, const Program& program, const Workload& workload) {
   const int in = input_width(program);
   const int out = program.passes.at(PassId::kLogits).output_width();
-  Capacity capacity{.key_type = workload.cache_type, .value_type = workload.cache_type};
+  Capacity capacity{.slots = static_cast<int>(workload.inputs.size()),
+                    .key_type = workload.key_type,
+                    .value_type = workload.value_type};
   std::vector<Floats> results;
   std::vector<PageId> pages;
   for (const Floats& input : workload.inputs) {
@@ -119,7 +139,8 @@ std::vector<Floats> run(const Backend& backend, const Program& program, const Wo
                         .count = count,
                         .cache_index = done,
                         .bidirectional = workload.bidirectional,
-                        .pages = tables[sequence]});
+                        .pages = tables[sequence],
+                        .slot = capacity.slots - 1 - static_cast<SlotId>(sequence)});
       embeddings.insert(embeddings.end(), input.begin() + done * in, input.begin() + (done + count) * in);
       for (int index = done; index < done + count; ++index) {
         if (index % workload.output_every == 0) {
@@ -135,6 +156,18 @@ std::vector<Floats> run(const Backend& backend, const Program& program, const Wo
     for (size_t row = 0; row < targets.size(); ++row) std::copy_n(&rows[row * out], out, targets[row]);
   }
   return results;
+}
+
+Floats run_range(Executor& executor, const Program& program, PassId pass, Range range, const Floats& rows) {
+  range.count = static_cast<int>(rows.size()) / input_width(program);
+  std::vector<int> outputs(range.count);
+  std::iota(outputs.begin(), outputs.end(), 0);
+  const std::vector<Position> positions(range.count);
+  Floats result(range.count * program.passes.at(pass).output_width());
+  executor.run(
+      {.pass = pass, .embeddings = rows, .positions = positions, .ranges = {&range, 1}, .outputs = outputs},
+      result);
+  return result;
 }
 
 ::testing::AssertionResult rows_near(const Floats& actual, const Floats& expected, size_t width,

@@ -1,4 +1,4 @@
-// Every op on every back end, against the reference.
+// The ops without state, on every back end, against the reference.
 #include <cmath>
 #include <cstring>
 #include <set>
@@ -7,9 +7,6 @@
 
 namespace suri::testing {
 namespace {
-
-// A float sum of n terms is off by about sqrt(n) 2^-24, and no sum here has over a thousand.
-constexpr double kFloatBound = 4e-6;
 
 // Rounding a block to 8 bits errs by max / (127 sqrt 12) a value, and the max is under 4.5 deviations.
 constexpr double kByteBound = 4.5 / 127 / 3.46;
@@ -31,14 +28,6 @@ class Ops : public OnEveryBackend {
 };
 SURI_ON_EVERY_BACKEND(Ops);
 
-// Whole numbers that reach 127 in every block lose nothing when they are quantized.
-Floats exact_bytes(TestProgram& graph, int count) {
-  Floats values(count);
-  for (int i = 0; i < count; ++i)
-    values[i] = i % 32 == 5 ? -127 : static_cast<float>(graph.random() % 255) - 127;
-  return values;
-}
-
 TEST_P(Ops, EmbedLooksUpTokensAndPositionsInEveryType) {
   for (const TensorType type : kMatrixTypes) {
     TestProgram graph;
@@ -58,6 +47,27 @@ TEST_P(Ops, EmbedLooksUpTokensAndPositionsInEveryType) {
     };
     EXPECT_EQ(look_up(GetParam(), true), look_up("reference", true)) << type_info(type).name;
     EXPECT_EQ(look_up(GetParam(), false), look_up("reference", true)) << type_info(type).name;
+  }
+}
+
+TEST_P(Ops, EmbedLooksUpSegments) {
+  TestProgram graph;
+  const WeightId table = graph.add_weight(tensor_from_floats("w", {1, 2}, Floats{10, 20}));
+  const Program program = graph.finish_with(graph.add(op::Embed{table, op::Embed::Index::kSegment}));
+  const std::vector<Position> positions(3);
+  const std::vector<int> outputs = {1, 2};
+  const Range range{.count = 3};
+  for (const std::string& backend : {GetParam(), std::string("reference")}) {
+    const auto executor = make_backend(backend)->load(program, {.tokens = 3, .context = 3}, {});
+    const auto look_up = [&](const std::vector<int>& segments) {
+      Floats rows(2);
+      executor->run({.positions = positions, .segments = segments, .ranges = {&range, 1}, .outputs = outputs},
+                    rows);
+      return rows;
+    };
+    EXPECT_EQ(look_up({}), (Floats{10, 10}));
+    EXPECT_EQ(look_up({1, 0, 1}), (Floats{10, 20}));
+    EXPECT_EQ(look_up({0, 2, 0}), (Floats{20, 10}));
   }
 }
 
@@ -85,7 +95,7 @@ TEST_P(Ops, MatMulOfEveryTypeRowLengthAndTokenCount) {
         TestProgram graph;
         const Value x = graph.input(block * blocks);
         const op::MatMul matmul{graph.random_weight({x.width(), 70}, type), graph.random_vector(70)};
-        const Floats input = exact_bytes(graph, x.width() * tokens);
+        const Floats input = graph.exact_bytes(x.width() * tokens);
         expect_like_reference(graph.finish_with(graph.add(matmul, {x})), {.inputs = {input}}, kFloatBound);
       }
     }
@@ -148,9 +158,10 @@ TEST_P(Ops, AFineInputIsRoundedTwice) {
 }
 
 TEST_P(Ops, ActivateAddAndScale) {
-  for (const Activation function : {Activation::kSilu, Activation::kGeluTanh, Activation::kGeluErf,
-                                    Activation::kRelu, Activation::kSigmoid}) {
-    for (const float deviation : {1.0F, 100.0F}) {
+  for (const Activation function :
+       {Activation::kSilu, Activation::kGeluTanh, Activation::kGeluErf, Activation::kRelu,
+        Activation::kSigmoid, Activation::kTanh, Activation::kIdentity}) {
+    for (const float deviation : {0.001F, 1.0F, 100.0F}) {
       check(
           77, 5, kFloatBound, [&](TestProgram& /*graph*/, Value x) { return activate(function, x); },
           deviation);
@@ -178,44 +189,6 @@ TEST_P(Ops, RopeOfBothStylesWholeAndInPart) {
         for (int pair = 0; pair < pairs; ++pair) angles.axes.push_back(pair % 3);
         return graph.add(op::Rope{style, 80}, {x, graph.add(angles)});
       });
-    }
-  }
-}
-
-TEST_P(Ops, StoreAndAttention) {
-  struct Case {
-    RowState rows;
-    int heads;
-    Retention retention;
-    bool bidirectional = false;
-  };
-  const Case cases[] = {{{2, 64, 64}, 4},
-                        {{1, 5, 19}, 7},
-                        {{3, 16, 80}, 3, {Retention::Kind::kWindow, 70}},
-                        {{1, 8, 8}, 50, {Retention::Kind::kWindow, 3}},
-                        {{2, 8, 8}, 2, {Retention::Kind::kChunk, 100}},
-                        {{2, 16, 16}, 4, {}, true}};
-  for (const Case& test : cases) {
-    for (const TensorType type : {TensorType::kF16, TensorType::kF32}) {
-      TestProgram graph;
-      const Value x = graph.input(12);
-      // Sums of small whole numbers are exact, so that both back ends round the same keys and values.
-      const auto project = [&](int width) {
-        Floats matrix(12 * width);
-        for (float& value : matrix) value = (static_cast<float>(graph.random() % 255) - 127) / 32768;
-        return graph.add(op::MatMul{graph.add_weight(tensor_from_floats("w", {12, width}, matrix))}, {x});
-      };
-      const StateId state = graph.add_rows(test.rows, test.retention);
-      graph.add(op::Store{state}, {project(test.rows.heads * test.rows.key_size),
-                                   project(test.rows.heads * test.rows.value_size)});
-      const Value y =
-          graph.add(op::Attention{state, test.heads, 0.5F}, {project(test.heads * test.rows.key_size)});
-      const Workload workload{.inputs = {exact_bytes(graph, 12 * 530), exact_bytes(graph, 12 * 3)},
-                              .chunk = test.bidirectional ? 530 : 263,
-                              .output_every = 7,
-                              .bidirectional = test.bidirectional,
-                              .cache_type = type};
-      expect_like_reference(graph.finish_with(y), workload, kFloatBound);
     }
   }
 }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kWidth = 256;
 
-Program two_layers(TestProgram& graph) {
+Program mixed_layers(TestProgram& graph) {
   const auto linear = [&](Value x, int width, TensorType type) {
     return graph.add(op::MatMul{graph.random_weight({x.width(), width}, type)}, {x});
   };
@@ -17,6 +17,21 @@ Program two_layers(TestProgram& graph) {
   };
   Value x = graph.input(kWidth);
   const Value angles = graph.add(op::RopeAngles{graph.random_floats(12)});
+  const auto convolved = [&](int width) {
+    const op::Convolve convolve{graph.add_block(3 * width), graph.random_weight({4, width}),
+                                graph.random_vector(width), Activation::kSilu};
+    return graph.add(convolve, {linear(norm(x), width, TensorType::kQ8_0)});
+  };
+  const auto per_head = [&](int heads) { return linear(norm(x), heads, TensorType::kF32); };
+  const op::Mamba2Scan scan{graph.add_block(2 * 83 * 9), 2, 9, graph.random_time_step(2),
+                            graph.random_vector(2)};
+  x += linear(graph.add(scan, {convolved(2 * 83 + 4 * 9), per_head(2)}), kWidth, TensorType::kF16);
+  const op::DeltaNet net{.state = graph.add_block(2 * 131 * 20),
+                         .key_heads = 1,
+                         .key_size = 20,
+                         .time = graph.random_time_step(2)};
+  x += linear(graph.add(net, {convolved(2 * 20 + 2 * 131), per_head(2), per_head(2)}), kWidth,
+              TensorType::kF16);
   for (const Retention retention : {Retention{Retention::Kind::kWindow, 300}, Retention{}}) {
     Value normed = norm(x);
     const Value queries =
@@ -24,7 +39,9 @@ Program two_layers(TestProgram& graph) {
     const StateId state = graph.add_rows({1, 32, 32}, retention);
     graph.add(op::Store{state},
               {linear(normed, 32, TensorType::kQ5_K), linear(normed, 32, TensorType::kQ6_K)});
-    x += linear(graph.add(op::Attention{state, 3, 0.2F}, {queries}), kWidth, TensorType::kQ8_0);
+    op::Attention attention{state, 3, 0.2F};
+    if (retention.forgets()) attention = {state, 3, 0.2F, {graph.random_weight({3, 32}), 128}, 5};
+    x += linear(graph.add(attention, {queries}), kWidth, TensorType::kQ8_0);
     normed = norm(x);
     const Value routing = graph.add(op::Route{.used = 3}, {linear(normed, 6, TensorType::kF16)});
     const op::Experts experts{graph.random_weight({kWidth, 32, 6}, TensorType::kQ4_K),
@@ -42,7 +59,7 @@ class SameBits : public OnEveryBackend {
   }
 
   TestProgram graph_;
-  Program program_ = two_layers(graph_);
+  Program program_ = mixed_layers(graph_);
   Floats input_ = graph_.random_floats(600 * kWidth);
   Floats alone_ = outputs({.inputs = {input_}}, 1)[0];
 };
@@ -53,6 +70,20 @@ TEST_P(SameBits, UnderAnyChunkingAndThreadCount) {
   for (const auto& [chunk, threads] : {std::pair{1, 1}, {1, 3}, {2, 2}, {7, 5}, {97, 2}, {600, 4}}) {
     EXPECT_EQ(outputs({.inputs = {input_}, .chunk = chunk}, threads)[0], alone_)
         << chunk << " by " << threads;
+  }
+}
+
+TEST_P(SameBits, WithAQuantizedCache) {
+  for (const auto& [keys, values] :
+       {std::pair{TensorType::kQ8_0, TensorType::kQ4_0}, {TensorType::kQ4_0, TensorType::kQ8_0}}) {
+    Workload workload{.inputs = {input_}, .key_type = keys, .value_type = values};
+    const Floats alone = outputs(workload, 1)[0];
+    EXPECT_NE(alone, alone_);
+    workload.inputs.emplace_back(70 * kWidth, NAN);
+    for (const auto& [chunk, threads] : {std::pair{1, 2}, {23, 3}}) {
+      workload.chunk = chunk;
+      EXPECT_EQ(outputs(workload, threads)[0], alone) << chunk << " by " << threads;
+    }
   }
 }
 

@@ -72,6 +72,62 @@ TEST(ProgramBuilder, RefusesSizesThatDoNotFit) {
               Mentions("used is 5", "4"));
 }
 
+TEST(ProgramBuilder, RefusesRecurrentSizesThatDoNotFit) {
+  ProgramBuilder graph;
+  const Value x = graph.add(op::Embed{zeros(graph, 20, 1)});
+  const Value heads = graph.add(op::Embed{zeros(graph, 4, 1)});
+  const BlockId block = graph.add_block(48);
+  const op::TimeStep time{.rates = zeros(graph, 4, 1)};
+  const auto scan = [&](int groups, int size) {
+    return graph.add(op::Mamba2Scan{block, groups, size, time}, {x, heads});
+  };
+  const auto net = [&](int key_heads, int size) {
+    return graph.add(op::DeltaNet{.state = block, .key_heads = key_heads, .key_size = size, .time = time},
+                     {x, heads, heads});
+  };
+  EXPECT_EQ(scan(1, 4).width(), 12);
+  EXPECT_EQ(net(1, 6).width(), 8);
+  EXPECT_THAT(error_of([&] { scan(0, 4); }), Mentions("groups is 0"));
+  EXPECT_THAT(error_of([&] { scan(1, 10); }), Mentions("state size is 10", "9"));
+  EXPECT_THAT(error_of([&] { scan(1, 3); }), Mentions("heads is 4", "14"));
+  EXPECT_THAT(error_of([&] { net(3, 2); }), Mentions("key heads is 3", "4"));
+  EXPECT_THAT(error_of([&] { net(2, 2); }), Mentions("state is 48", "24"));
+  EXPECT_THAT(error_of([&] {
+                graph.add(op::Convolve{block, zeros(graph, 4, 20)}, {x});
+              }),
+              Mentions("tail is 48", "60"));
+}
+
+TEST(Prune, ARecurrentOpSeesEveryRowEvenInAPassWithoutOutput) {
+  ProgramBuilder graph;
+  const Value x = graph.add(op::Embed{zeros(graph, 8, 10)});
+  graph.add(op::Scale{2}, {graph.add(op::Convolve{graph.add_block(8), zeros(graph, 2, 8)}, {x})});
+  graph.add_pass(PassId::kSource, Value{});
+  const Pass pass = graph.finish().passes.at(PassId::kSource);
+  ASSERT_EQ(pass.nodes.size(), 2U);
+  EXPECT_EQ(pass.nodes[1].rows, RowSet::kAll);
+  EXPECT_EQ(pass.output_width(), 0);
+}
+
+// The distances at which transformers' T5 enters each bucket.
+TEST(RelativeBias, HasTheBucketsOfT5) {
+  const auto starts = [](bool both_ways, int direction) {
+    const op::RelativeBias bias{.max_distance = 128, .both_ways = both_ways};
+    std::vector<int> found;
+    for (int i = 1; i < 1000; ++i) {
+      if (bias.bucket(i * direction, 32) != bias.bucket((i - 1) * direction, 32)) found.push_back(i);
+    }
+    return std::pair(found, bias.bucket(1000 * direction, 32));
+  };
+  const std::vector<int> both = {1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 23, 32, 46, 64, 91};
+  const std::vector<int> back = {1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
+                                 19, 21, 24, 27, 31, 35, 40, 46, 52, 59, 67, 77, 87, 99, 113};
+  EXPECT_EQ(starts(true, -1), std::pair(both, 15));
+  EXPECT_EQ(starts(true, 1), std::pair(both, 31));
+  EXPECT_EQ(starts(false, -1), std::pair(back, 31));
+  EXPECT_EQ(starts(false, 1), std::pair(std::vector<int>{}, 0));
+}
+
 TEST(ProgramBuilder, LayersWithOneRetentionFormAGroup) {
   ProgramBuilder graph;
   const Retention window{Retention::Kind::kWindow, 16};

@@ -22,9 +22,10 @@ struct alignas(64) AttentionWorkspace {
   float scores[kSegmentQueries * kSegmentRows];
   RowSpan visible[kSegmentQueries];
   RowSpan visible_in_segment[kSegmentQueries];
+  QueryBias biases[kSegmentQueries];
   SoftmaxPart parts[kSegmentQueries];
   SoftmaxPart totals[kSegmentQueries];
-  // Followed by the sums of the totals, the sums of one segment, and the scaled queries.
+  // Followed by the sums of the totals, the sums of one segment, the scaled queries and a decoded page.
 };
 
 class AttentionStage final : public Stage {
@@ -42,8 +43,11 @@ class AttentionStage final : public Stage {
                                  divide_up(sharing_, kSegmentQueries));
     parts_ = context.add_buffer(sizeof(SoftmaxPart) * max_parts_);
     part_sums_ = context.add_buffer(sizeof(float) * padded_size_ * max_parts_);
-    context.need_workspace(sizeof(AttentionWorkspace) +
-                           sizeof(float) * kSegmentQueries * (2 * padded_size_ + state_.key_size));
+    const size_t decoded_floats =
+        kPageRows * round_up(std::max(state_.key_size, state_.value_size), kCacheBlock);
+    context.need_workspace(
+        sizeof(AttentionWorkspace) +
+        sizeof(float) * (kSegmentQueries * (size_t{2} * padded_size_ + state_.key_size) + decoded_floats));
     context.use(operands.queries.buffer);
     context.use(operands.out.buffer);
   }
@@ -106,8 +110,12 @@ class AttentionStage final : public Stage {
       }
       const int size = stage_.state_.value_size;
       for (int q = 0; q < block_.count; ++q) {
-        frame_.kernels.scale(total_sums_ + q * size_, 1 / workspace_.totals[q].sum,
-                             head_in(stage_.operands_.out, q, size), size);
+        float* out = head_in(stage_.operands_.out, q, size);
+        if (workspace_.totals[q].sum == 0) {
+          std::fill_n(out, size, 0.0F);
+        } else {
+          frame_.kernels.scale(total_sums_ + q * size_, 1 / workspace_.totals[q].sum, out, size);
+        }
       }
     }
 
@@ -123,10 +131,23 @@ class AttentionStage final : public Stage {
       return frame_.buffer<float>(stage_.part_sums_) + part_index(segment) * size_;
     }
 
+    int row_of(int q) const { return (block_.first + q) / stage_.sharing_; }
+    int head_of(int q) const { return head_ * stage_.sharing_ + (block_.first + q) % stage_.sharing_; }
+
     float* head_in(const Rows& rows, int q, ptrdiff_t head_size) const {
-      const int query = block_.first + q;
-      return rows.at(frame_, query / stage_.sharing_) +
-             (head_ * stage_.sharing_ + query % stage_.sharing_) * head_size;
+      return rows.at(frame_, row_of(q)) + head_of(q) * head_size;
+    }
+
+    const QueryBias* find_biases(int start) const {
+      const WeightId table = stage_.operands_.op.bias.table;
+      if (table == kAbsent) return nullptr;
+      const Range& range = *block_.range;
+      for (int q = 0; q < block_.count; ++q) {
+        const int index =
+            range.cache_index + frame_.step.token_of(stage_.operands_.rows, row_of(q)) - range.first;
+        workspace_.biases[q] = {frame_.weights.bias_by_distance(table, head_of(q)), index - start};
+      }
+      return workspace_.biases;
     }
 
     void gather_queries() const {
@@ -158,6 +179,10 @@ class AttentionStage final : public Stage {
                              .queries = block_.count,
                              .query = queries_,
                              .visible = workspace_.visible_in_segment,
+                             .softcap = stage_.operands_.op.softcap,
+                             .biases = find_biases(start),
+                             .max_distance = stage_.operands_.op.bias.max_distance,
+                             .decoded = queries_ + kSegmentQueries * stage_.state_.key_size,
                              .scores = workspace_.scores,
                              .parts = parts,
                              .out = sums};

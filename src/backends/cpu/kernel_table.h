@@ -68,21 +68,78 @@ struct SoftmaxPart {
   float sum;  // of the weights; 0 if no row was seen
 };
 
+// Values in a block of the quantized cache types.
+inline constexpr int kCacheBlock = 32;
+
+// A head's relative bias is a table by distance, from -(max_distance + kBiasPadding) to as far above 0.
+// The padding lets a whole vector be read at either end.
+inline constexpr int kBiasPadding = 16;
+
+struct QueryBias {
+  const float* by_distance;  // points to distance 0
+  int origin;                // the query's own row, counted from the start of the segment
+};
+
 // One head's rows in one segment, and some queries that read them.
 struct SegmentProduct {
-  const std::byte* keys[kSegmentPages];    // each [key_size][kPageRows]; null if no query sees the page
-  const std::byte* values[kSegmentPages];  // each [kPageRows][value_size]
+  const std::byte* keys[kSegmentPages];    // each a panel; null if no query sees the page
+  const std::byte* values[kSegmentPages];  // each [kPageRows][value_size], in whole blocks
   const std::byte* next_keys;              // what the caller reads next, to prefetch
-  TensorType key_type;                     // F16 or F32
+  TensorType key_type;                     // F16, F32, Q8_0 or Q4_0
   TensorType value_type;
   int key_size;
   int value_size;  // padded
   int queries;
-  const float* query;      // [queries][key_size], scaled
-  const RowSpan* visible;  // [queries], within the segment; both ends never fall from one query to the next
-  float* scores;           // [queries][kSegmentRows], scratch
-  SoftmaxPart* parts;      // [queries]
-  float* out;              // [queries][value_size]
+  const float* query;       // [queries][key_size], scaled
+  const RowSpan* visible;   // [queries], within the segment; both ends never fall from one query to the next
+  float softcap;            // 0 for none
+  const QueryBias* biases;  // [queries], or null
+  int max_distance;         // of the biases
+  float* decoded;           // scratch for a quantized page of keys or values as floats
+  float* scores;            // [queries][kSegmentRows], scratch
+  SoftmaxPart* parts;       // [queries]
+  float* out;               // [queries][value_size]
+};
+
+// y = bias + the sum over j of taps[j] rows[j], for some channels of one token.
+struct ConvolutionRow {
+  const float* const* rows;  // [size], the oldest first
+  const float* taps;
+  size_t tap_stride;  // floats from one j to the next
+  int size;
+  const float* bias;  // may be null
+  int channels;
+  float* out;
+};
+
+// A run of floats for each token.
+template <class Float>
+struct TokenRows {
+  Float* first;
+  ptrdiff_t stride;
+};
+
+// The most columns in one ScanProduct. With 128 rows, their state stays in the first-level cache.
+inline constexpr int kScanColumns = 64;
+
+// Some columns of one head's state S, taken through consecutive tokens:
+//   S = decay S + key (gain (value - recalled))'    out = S' query + skip value
+// With the delta rule, `recalled` is decay S' key; without it, 0.
+struct ScanProduct {
+  bool delta_rule;
+  float* state;  // [rows][state_stride]
+  ptrdiff_t state_stride;
+  int rows;
+  int columns;
+  int tokens;
+  TokenRows<const float> keys;     // [rows]
+  TokenRows<const float> queries;  // [rows]
+  TokenRows<const float> values;   // [columns]
+  TokenRows<const float> decays;   // one value
+  TokenRows<const float> gains;    // one value
+  float skip;
+  TokenRows<float> out;  // [columns]
+  float* workspace;      // [rows][kScanColumns]
 };
 
 struct KernelTable {
@@ -95,12 +152,20 @@ struct KernelTable {
   void (*attend)(const SegmentProduct&);
   void (*merge)(SoftmaxPart& total, float* total_out, SoftmaxPart part, const float* part_out, int size);
 
+  void (*convolve)(const ConvolutionRow&);
+  void (*scan)(const ScanProduct&);
+  // For each of `heads`. `bias` may be null.
+  void (*time_steps)(const op::TimeStep& time, const float* x, const float* bias, const float* rates,
+                     float* steps, float* decays, int heads);
+
   // Over `size` floats. The result may be one of the inputs; `bias` and `factors` may be null.
   void (*norm)(const op::Norm& norm, const float* x, const float* gain, const float* bias, float* y);
   void (*activate)(Activation function, const float* x, const float* factors, float* y, int size);
   void (*add)(const float* x, const float* other, float* y, int size);
   void (*scale)(const float* x, float factor, float* y, int size);
   void (*add_scaled)(const float* x, float factor, float* y, int size);  // y += factor x
+  // y = length x / sqrt(the sum of squares + epsilon)
+  void (*set_length)(const float* x, float length, float epsilon, float* y, int size);
   void (*softmax)(const float* x, float* y, int size);
   void (*rotate)(RopeStyle style, const float* x, const float* angles, int pairs, float* y);
   void (*to_halves)(const float* x, uint16_t* y, int size);

@@ -4,9 +4,11 @@
 #include <map>
 
 #include "backends/cpu/attention_stage.h"
+#include "backends/cpu/convolution_stage.h"
 #include "backends/cpu/experts_stage.h"
 #include "backends/cpu/matmul_stage.h"
 #include "backends/cpu/row_stage.h"
+#include "backends/cpu/scan_stage.h"
 
 namespace suri::cpu {
 namespace {
@@ -36,6 +38,15 @@ class Lowering {
       begin_stage();
       schedule_.stages.push_back(make_experts_stage(
           {*experts, node.rows, gate_input, up_input, rows(node.inputs[1]), rows(id)}, context_));
+    } else if (const auto* convolve = std::get_if<op::Convolve>(&node.op)) {
+      begin_stage();
+      schedule_.stages.push_back(make_convolution_stage(*convolve, rows(node.inputs[0]), rows(id), context_));
+    } else if (const auto* scan = std::get_if<op::Mamba2Scan>(&node.op)) {
+      begin_stage();
+      schedule_.stages.push_back(make_scan_stage(*scan, inputs_of(id), rows(id), context_));
+    } else if (const auto* net = std::get_if<op::DeltaNet>(&node.op)) {
+      begin_stage();
+      schedule_.stages.push_back(make_scan_stage(*net, inputs_of(id), rows(id), context_));
     } else {
       lower_row_op(id);
     }
@@ -44,6 +55,12 @@ class Lowering {
 
  private:
   Rows rows(ValueId id) const { return {id, nodes_[id].width}; }
+
+  std::vector<Rows> inputs_of(ValueId id) const {
+    std::vector<Rows> inputs;
+    for (const ValueId input : nodes_[id].inputs) inputs.push_back(rows(input));
+    return inputs;
+  }
 
   template <class Kind>
   const Kind* op_at(ValueId id) const {
@@ -67,13 +84,9 @@ class Lowering {
 
   void lower_row_op(ValueId id) {
     RowStage& stage = row_stage(nodes_[id].rows);
-    std::vector<Rows> inputs;
-    for (const ValueId input : nodes_[id].inputs) {
-      inputs.push_back(rows(input));
-      context_.use(input);
-    }
+    for (const ValueId input : nodes_[id].inputs) context_.use(input);
     context_.use(id);
-    stage.add(make_row_task(nodes_[id], inputs, rows(id), context_));
+    stage.add(make_row_task(nodes_[id], inputs_of(id), rows(id), context_));
   }
 
   // Quantizes a value once for each form, right behind the op that made it if that is row-wise.

@@ -1,32 +1,50 @@
 #include "backends/cpu/page_store.h"
 
+#include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/panels.h"
 #include "base/error.h"
 
 namespace suri::cpu {
 namespace {
 
-template <class Element>
-void store_column(const Element* source, size_t size, std::byte* page, int row) {
-  Element* column = reinterpret_cast<Element*>(page) + row;
-  for (size_t i = 0; i < size; ++i) column[i * kPageRows] = source[i];
+static_assert(kPageRows == kPanelRows);
+
+void check_cache_type(TensorType type, std::string_view part) {
+  for (const TensorType known : {TensorType::kF16, TensorType::kF32, TensorType::kQ8_0, TensorType::kQ4_0}) {
+    if (type == known) return;
+  }
+  throw UnsupportedError("the cache cannot hold {} of type {}; use F16, F32, Q8_0 or Q4_0", part,
+                         type_info(type).name);
+}
+
+size_t padded_head_size(const RowState& rows) {
+  return round_up(std::max(rows.key_size, rows.value_size), kCacheBlock);
+}
+
+// Writes `stored_head_bytes`. `spare` has room for the padded head.
+void to_stored_form(TensorType type, const float* head, int size, std::byte* stored,
+                    const KernelTable& kernels, float* spare) {
+  if (type == TensorType::kF16) return kernels.to_halves(head, reinterpret_cast<uint16_t*>(stored), size);
+  const size_t padded = round_up(size, type_info(type).block_size);
+  std::fill(std::copy_n(head, size, spare), spare + padded, 0.0F);
+  encode(type, {spare, padded}, stored);
 }
 
 }  // namespace
 
 PageStore::PageStore(const StateLayout& layout, const Capacity& capacity)
     : key_type_(capacity.key_type), value_type_(capacity.value_type), groups_(layout.groups.size()) {
-  for (const TensorType type : {key_type_, value_type_}) {
-    if (type != TensorType::kF16 && type != TensorType::kF32) {
-      throw UnsupportedError("the cache cannot have type {}", type_info(type).name);
-    }
-  }
+  check_cache_type(key_type_, "keys");
+  check_cache_type(value_type_, "values");
   for (const RowState& rows : layout.rows) {
-    const size_t key_bytes = kPageRows * row_bytes(key_type_, rows.key_size);
-    const size_t head_bytes =
-        key_bytes + kPageRows * row_bytes(value_type_, round_up(rows.value_size, kValuePadding));
-    places_.push_back({rows, groups_[rows.group].page_bytes, key_bytes, head_bytes});
+    const int key_columns = round_up(rows.key_size, type_info(key_type_).block_size);
+    const size_t value_stride = stored_head_bytes(value_type_, round_up(rows.value_size, kValuePadding));
+    const size_t key_bytes = kPageRows * row_bytes(key_type_, key_columns);
+    const size_t head_bytes = key_bytes + kPageRows * value_stride;
+    places_.push_back(
+        {rows, groups_[rows.group].page_bytes, key_columns, value_stride, key_bytes, head_bytes});
     groups_[rows.group].page_bytes += rows.heads * head_bytes;
   }
   for (size_t index = 0; index < groups_.size(); ++index) {
@@ -49,60 +67,65 @@ std::vector<size_t> PageStore::page_bytes() const {
   return sizes;
 }
 
-// Calls `visit(place, offset, size)` for each run of bytes that is contiguous both in the page and in the
-// rows.
-template <class Visit>
-void PageStore::for_each_piece(StateId state, PageId page, int first, size_t bytes, Visit visit) const {
+// Calls `visit_keys(panel, row, offset)` and `visit_values(place, offset, size)` with each head's offset in
+// `bytes` of whole rows. It goes head by head, so that a panel stays in the first-level cache.
+template <class Keys, class Values>
+void PageStore::for_each_head(StateId state, PageId page, int first, size_t bytes, Keys visit_keys,
+                              Values visit_values) const {
   const RowState& rows = places_[state].rows;
-  const size_t element = row_bytes(key_type_, 1);
+  const size_t key_bytes = stored_head_bytes(key_type_, rows.key_size);
   const size_t value_bytes = stored_head_bytes(value_type_, rows.value_size);
-  const size_t value_stride = row_bytes(value_type_, round_up(rows.value_size, kValuePadding));
-  for (size_t offset = 0, row = first; offset < bytes; ++row) {
-    for (int head = 0; head < rows.heads; ++head) {
-      for (size_t i = 0; i < static_cast<size_t>(rows.key_size); ++i, offset += element) {
-        visit(keys(state, page, head) + (i * kPageRows + row) * element, offset, element);
-      }
-    }
-    for (int head = 0; head < rows.heads; ++head, offset += value_bytes) {
-      visit(values(state, page, head) + row * value_stride, offset, value_bytes);
+  const size_t stride = stored_row_bytes(rows, key_type_, value_type_);
+  for (int head = 0; head < rows.heads; ++head) {
+    int row = first;
+    for (size_t offset = 0; offset < bytes; offset += stride, ++row) {
+      visit_keys(keys(state, page, head), row, offset + head * key_bytes);
+      visit_values(values(state, page, head) + row * places_[state].value_stride,
+                   offset + rows.heads * key_bytes + head * value_bytes, value_bytes);
     }
   }
 }
 
 void PageStore::read_rows(StateId state, PageId page, int first, std::span<std::byte> rows) const {
-  for_each_piece(state, page, first, rows.size(), [&](std::byte* place, size_t offset, size_t size) {
+  const auto read_keys = [&](const std::byte* panel, int row, size_t offset) {
+    unpack_row(key_type_, places_[state].key_columns, panel, row, &rows[offset]);
+  };
+  const auto read_values = [&](const std::byte* place, size_t offset, size_t size) {
     std::memcpy(&rows[offset], place, size);
-  });
+  };
+  for_each_head(state, page, first, rows.size(), read_keys, read_values);
 }
 
 void PageStore::write_rows(StateId state, PageId page, int first, std::span<const std::byte> rows) const {
-  for_each_piece(state, page, first, rows.size(), [&](std::byte* place, size_t offset, size_t size) {
+  const auto write_keys = [&](std::byte* panel, int row, size_t offset) {
+    pack_row(key_type_, places_[state].key_columns, &rows[offset], row, panel);
+  };
+  const auto write_values = [&](std::byte* place, size_t offset, size_t size) {
     std::memcpy(place, &rows[offset], size);
-  });
+  };
+  for_each_head(state, page, first, rows.size(), write_keys, write_values);
 }
 
 void PageStore::reserve() {
   for (Group& group : groups_) group.memory = MemoryRegion(group.pages * group.page_bytes, "the cache");
 }
 
+// A padded head as floats, and then in its stored form.
+size_t PageStore::store_workspace_bytes(const RowState& rows) {
+  return 2 * sizeof(float) * padded_head_size(rows);
+}
+
 void PageStore::store(StateId state, PageId page, int row, const float* keys, const float* values,
                       const KernelTable& kernels, std::byte* workspace) const {
-  const RowState& rows = places_[state].rows;
-  const size_t value_row_bytes = row_bytes(value_type_, round_up(rows.value_size, kValuePadding));
-  auto* halves = reinterpret_cast<uint16_t*>(workspace);
+  const Place& place = places_[state];
+  const RowState& rows = place.rows;
+  auto* spare = reinterpret_cast<float*>(workspace);
+  std::byte* stored_key = workspace + sizeof(float) * padded_head_size(rows);
   for (int head = 0; head < rows.heads; ++head, keys += rows.key_size, values += rows.value_size) {
-    if (key_type_ == TensorType::kF16) {
-      kernels.to_halves(keys, halves, rows.key_size);
-      store_column(halves, rows.key_size, this->keys(state, page, head), row);
-    } else {
-      store_column(keys, rows.key_size, this->keys(state, page, head), row);
-    }
-    std::byte* target = this->values(state, page, head) + row * value_row_bytes;
-    if (value_type_ == TensorType::kF16) {
-      kernels.to_halves(values, reinterpret_cast<uint16_t*>(target), rows.value_size);
-    } else {
-      std::memcpy(target, values, sizeof(float) * rows.value_size);
-    }
+    to_stored_form(key_type_, keys, rows.key_size, stored_key, kernels, spare);
+    pack_row(key_type_, place.key_columns, stored_key, row, this->keys(state, page, head));
+    to_stored_form(value_type_, values, rows.value_size,
+                   this->values(state, page, head) + row * place.value_stride, kernels, spare);
   }
 }
 

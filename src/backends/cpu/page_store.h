@@ -8,8 +8,8 @@
 
 namespace suri::cpu {
 
-// The pages of keys and values. A group's page holds, for each layer and head, the keys as
-// [key_size][kPageRows] and then the values as [kPageRows][padded value_size].
+// The pages of keys and values. A group's page holds, for each layer and head, the keys as a panel and
+// then the values as [kPageRows][padded value_size]. Quantized heads are padded to whole blocks.
 // Constructing only lays them out; `reserve` maps the memory, which is touched only when used.
 class PageStore {
  public:
@@ -32,7 +32,8 @@ class PageStore {
     return keys(state, page, head) + places_[state].key_bytes;
   }
 
-  // Writes all the heads of one row. `workspace` holds a row of keys.
+  // Writes all the heads of one row.
+  static size_t store_workspace_bytes(const RowState& rows);
   void store(StateId state, PageId page, int row, const float* keys, const float* values,
              const KernelTable& kernels, std::byte* workspace) const;
 
@@ -43,8 +44,10 @@ class PageStore {
  private:
   struct Place {
     RowState rows;
-    size_t offset;     // in the group's page
-    size_t key_bytes;  // of one head
+    size_t offset;        // in the group's page
+    int key_columns;      // padded
+    size_t value_stride;  // bytes from one row of a head to the next
+    size_t key_bytes;     // of one head
     size_t head_bytes;
   };
 
@@ -54,8 +57,9 @@ class PageStore {
     MemoryRegion memory;
   };
 
-  template <class Visit>
-  void for_each_piece(StateId state, PageId page, int first, size_t bytes, Visit visit) const;
+  template <class Keys, class Values>
+  void for_each_head(StateId state, PageId page, int first, size_t bytes, Keys visit_keys,
+                     Values visit_values) const;
 
   TensorType key_type_;
   TensorType value_type_;

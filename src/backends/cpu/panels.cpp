@@ -77,7 +77,16 @@ void interleave_fields(const std::byte* rows, size_t stride, size_t begin, size_
 }
 
 template <size_t FieldBytes>
+void scatter_fields(const std::byte* source, size_t row, size_t begin, size_t end, std::byte* panel) {
+#pragma GCC unroll 8
+  for (size_t offset = begin; offset < end; offset += FieldBytes) {
+    std::memcpy(panel + offset * kPanelRows + row * FieldBytes, source + offset, FieldBytes);
+  }
+}
+
+template <size_t FieldBytes>
 void gather_fields(const std::byte* panel, size_t row, size_t begin, size_t end, std::byte* target) {
+#pragma GCC unroll 8
   for (size_t offset = begin; offset < end; offset += FieldBytes) {
     std::memcpy(target + offset, panel + offset * kPanelRows + row * FieldBytes, FieldBytes);
   }
@@ -95,6 +104,12 @@ void pack_panel(TensorType type, int64_t columns, const std::byte* rows, std::by
   const auto halves = [&](size_t begin, size_t end) {
     interleave_fields<2>(rows, stride, begin, end, panel);
   };
+  for_each_run(type, columns, words, halves);
+}
+
+void pack_row(TensorType type, int64_t columns, const std::byte* source, int row, std::byte* panel) {
+  const auto words = [&](size_t begin, size_t end) { scatter_fields<4>(source, row, begin, end, panel); };
+  const auto halves = [&](size_t begin, size_t end) { scatter_fields<2>(source, row, begin, end, panel); };
   for_each_run(type, columns, words, halves);
 }
 

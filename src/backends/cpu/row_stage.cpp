@@ -92,7 +92,7 @@ struct RowTasks {
   }
 
   RowTask operator()(const op::Store& store) const {
-    context.need_workspace(sizeof(float) * x.width);
+    context.need_workspace(PageStore::store_workspace_bytes(context.program.state.rows[store.state]));
     const int group = context.program.state.rows[store.state].group;
     return [store, group, keys = x, values = other](const Frame& frame, int token, std::byte* workspace) {
       const Range& range = frame.step.range_of(token);

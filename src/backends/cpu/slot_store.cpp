@@ -12,6 +12,7 @@ SlotStore::SlotStore(const StateLayout& layout, const Capacity& capacity) : slot
 }
 
 void SlotStore::copy_slot(SlotId from, SlotId to) const {
+  if (slot_bytes_ == 0 || from == to) return;
   if (from == kNoSlot) {
     std::memset(block(0, to), 0, slot_bytes_);
   } else {

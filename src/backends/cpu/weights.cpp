@@ -1,6 +1,7 @@
 #include "backends/cpu/weights.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "backends/cpu/panels.h"
 #include "base/error.h"
@@ -17,10 +18,7 @@ Weights::Weights(const Program& program, const KernelTable& kernels, const Weigh
     Entry& entry = entries_[id];
     entry.offset = bytes_;
     entry.first_task = tasks_;
-    if (entry.form == Form::kFloats) {
-      bytes_ += round_up(sizeof(float) * tensor.elements(), 64);
-      ++tasks_;
-    } else if (entry.form == Form::kPanels) {
+    if (entry.form == Form::kPanels) {
       const auto rows = static_cast<int>(tensor.shape[1]);
       entry.matrix = {kernels.matrix(tensor.type), static_cast<int>(tensor.columns()), rows,
                       divide_up(rows, kPanelRows), kPanelRows * tensor.row_bytes()};
@@ -31,6 +29,11 @@ Weights::Weights(const Program& program, const KernelTable& kernels, const Weigh
       const auto panels = static_cast<int>(tensor.rows() / rows * entry.matrix.panels);
       bytes_ += panels * entry.matrix.panel_bytes;
       tasks_ += panels;
+    } else if (entry.form != Form::kInFile) {
+      const int64_t floats =
+          entry.form == Form::kByDistance ? tensor.columns() * 2 * entry.bias_reach() : tensor.elements();
+      bytes_ += round_up(sizeof(float) * floats, 64);
+      ++tasks_;
     }
   }
 }
@@ -54,6 +57,21 @@ void Weights::note_uses(const Op& op) {
     hold(Form::kFloats, {route->bias});
   } else if (const auto* experts = std::get_if<op::Experts>(&op)) {
     hold(Form::kPanels, {experts->gate, experts->up, experts->down});
+  } else if (const auto* convolve = std::get_if<op::Convolve>(&op)) {
+    hold(Form::kTransposed, {convolve->taps});
+    hold(Form::kFloats, {convolve->bias});
+  } else if (const auto* scan = std::get_if<op::Mamba2Scan>(&op)) {
+    hold(Form::kFloats, {scan->time.bias, scan->time.rates, scan->skip});
+  } else if (const auto* net = std::get_if<op::DeltaNet>(&op)) {
+    hold(Form::kFloats, {net->time.bias, net->time.rates});
+  } else if (const auto* attention = std::get_if<op::Attention>(&op)) {
+    if (attention->bias.table == kAbsent) return;
+    Entry& entry = entries_[attention->bias.table];
+    if (entry.form == Form::kByDistance && entry.bias != attention->bias) {
+      throw std::logic_error("one table serves two kinds of relative bias");
+    }
+    entry.form = Form::kByDistance;
+    entry.bias = attention->bias;
   }
 }
 
@@ -69,10 +87,28 @@ void Weights::load(ThreadPool& threads) {
                                           entries_.begin() - 1);
     const Entry& entry = entries_[id];
     if (entry.form == Form::kPanels) return load_panel(id, task - entry.first_task, rows[thread]);
-    const Tensor& tensor = program_.weights[id];
-    tensor.read_floats(
-        0, {reinterpret_cast<float*>(memory_.data() + entry.offset), static_cast<size_t>(tensor.elements())});
+    load_floats(id);
   });
+}
+
+void Weights::load_floats(WeightId id) const {
+  const Tensor& tensor = program_.weights[id];
+  const Entry& entry = entries_[id];
+  auto* target = reinterpret_cast<float*>(memory_.data() + entry.offset);
+  if (entry.form == Form::kFloats)
+    return tensor.read_floats(0, {target, static_cast<size_t>(tensor.elements())});
+  const std::vector<float> values = tensor.to_floats();
+  const int64_t columns = tensor.columns();
+  const auto rows = static_cast<int>(tensor.rows());
+  for (int64_t column = 0; column < columns; ++column) {
+    if (entry.form == Form::kTransposed) {
+      for (int row = 0; row < rows; ++row) *target++ = values[row * columns + column];
+    } else {
+      for (int distance = -entry.bias_reach(); distance < entry.bias_reach(); ++distance) {
+        *target++ = values[entry.bias.bucket(distance, rows) * columns + column];
+      }
+    }
+  }
 }
 
 void Weights::load_panel(WeightId id, int index, std::vector<std::byte>& rows) const {

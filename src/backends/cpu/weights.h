@@ -33,25 +33,34 @@ class Weights {
 
   const Matrix& matrix(WeightId id) const { return entries_[id].matrix; }
 
-  // Null for kAbsent.
+  // Null for kAbsent. The taps of a convolution lie as [size][channels].
   const float* vector(WeightId id) const {
     return id == kAbsent ? nullptr : reinterpret_cast<const float*>(memory_.data() + entries_[id].offset);
+  }
+
+  // Points to distance 0 in a head's table of a relative bias.
+  const float* bias_by_distance(WeightId id, ptrdiff_t head) const {
+    return vector(id) + (2 * head + 1) * entries_[id].bias_reach();
   }
 
   // Decodes a row of a table. `workspace` holds the row as stored.
   void look_up(WeightId id, int64_t row, float* target, std::byte* workspace) const;
 
  private:
-  enum class Form { kInFile, kFloats, kPanels };
+  enum class Form { kInFile, kFloats, kTransposed, kByDistance, kPanels };
 
   struct Entry {
     Form form = Form::kInFile;
     size_t offset = 0;
     int first_task = 0;  // of those that `load` runs: one for each vector and each panel
     Matrix matrix;
+    op::RelativeBias bias;  // of kByDistance
+
+    int bias_reach() const { return bias.max_distance + kBiasPadding; }
   };
 
   void note_uses(const Op& op);
+  void load_floats(WeightId id) const;
   void load_panel(WeightId id, int index, std::vector<std::byte>& rows) const;
 
   const Program& program_;

@@ -1,5 +1,6 @@
 #include "backends/cpu/kernels/float_tile.h"
 #include "backends/cpu/kernels/kernels.h"
+#include "backends/cpu/kernels/page_decoding.h"
 #include "backends/cpu/kernels/vector_math.h"
 
 // A page of keys is a panel whose rows are positions, so both products of attention are float tiles.
@@ -19,6 +20,11 @@ SURI_INLINE RowSpan within_page(RowSpan rows, int page) {
   return {clamp(rows.begin), clamp(rows.end)};
 }
 
+SURI_INLINE bool is_quantized(TensorType type) {
+  return type == TensorType::kQ8_0 || type == TensorType::kQ4_0;
+}
+SURI_INLINE int blocks_of(int size) { return (size + kCacheBlock - 1) / kCacheBlock; }
+
 template <class Element>
 void score_pages(const SegmentProduct& segment) {
   const float* queries[kSegmentQueries];
@@ -27,10 +33,17 @@ void score_pages(const SegmentProduct& segment) {
   const int steps = float_prefetch_steps(segment.queries, kPageRows, segment.key_size);
   for (int page = 0; page < kSegmentPages; ++page) {
     if (segment.keys[page] == nullptr) continue;
-    Prefetcher prefetcher(page_after(segment.keys, page, page_after(segment.values, -1, nullptr)), page_bytes,
-                          steps);
-    const FloatProduct product{segment.keys[page], kPageRows, kPageRows,   0,
-                               segment.key_size,   false,     kSegmentRows};
+    const std::byte* next = page_after(segment.keys, page, page_after(segment.values, -1, nullptr));
+    FloatProduct product{segment.keys[page], kPageRows, kPageRows, 0, segment.key_size, false, kSegmentRows};
+    Prefetcher prefetcher;
+    if (is_quantized(segment.key_type)) {
+      const auto decode =
+          segment.key_type == TensorType::kQ8_0 ? decode_keys<ByteCodes> : decode_keys<NibbleCodes>;
+      decode(product.weights, blocks_of(segment.key_size), next, segment.decoded);
+      product.weights = reinterpret_cast<const std::byte*>(segment.decoded);
+    } else {
+      prefetcher = {next, page_bytes, steps};
+    }
     for_each_tile<kFloatTileTokens>(segment.queries, [&](ptrdiff_t first, auto count) {
       constexpr int kCount = decltype(count)::kValue;
       const RowSpan any =
@@ -39,6 +52,20 @@ void score_pages(const SegmentProduct& segment) {
       float* scores = segment.scores + first * kSegmentRows + ptrdiff_t{page} * kPageRows;
       multiply_floats<Element, kCount>(product, queries + first, scores, prefetcher);
     });
+  }
+}
+
+void cap_scores(float* scores, RowSpan rows, float cap) {
+  for (int i = rows.begin / kLanes * kLanes; i < rows.end; i += kLanes) {
+    store(scores + i, tanh(load<F32>(scores + i) * (1 / cap)) * cap);
+  }
+}
+
+void bias_scores(float* scores, RowSpan rows, QueryBias bias, int max_distance) {
+  static_assert(kLanes <= kBiasPadding);
+  for (int i = rows.begin / kLanes * kLanes; i < rows.end; i += kLanes) {
+    const int distance = lesser(greater(i - bias.origin, -max_distance - kLanes), max_distance);
+    store(scores + i, load<F32>(scores + i) + load<F32>(bias.by_distance + distance));
   }
 }
 
@@ -68,7 +95,8 @@ SoftmaxPart weigh_scores(float* scores, RowSpan rows) {
 
 // A tile reads only the rows that all its queries see; each query adds the rest alone, in the same order.
 template <class Element, int Count>
-SURI_INLINE void mix_tile(const SegmentProduct& segment, int page, ptrdiff_t first, Prefetcher& prefetcher) {
+SURI_INLINE void mix_tile(const SegmentProduct& segment, int page, FloatProduct product, ptrdiff_t first,
+                          Prefetcher& prefetcher) {
   const float* weights[Count];
   RowSpan rows[Count];
   for (int q = 0; q < Count; ++q) {
@@ -77,10 +105,10 @@ SURI_INLINE void mix_tile(const SegmentProduct& segment, int page, ptrdiff_t fir
   }
   const auto mix = [&](auto count, int q, int begin, int end) {
     if (begin >= end) return;
-    const auto stride = static_cast<size_t>(segment.value_size);
-    const FloatProduct product{segment.values[page], stride, segment.value_size, begin, end, true, stride};
-    multiply_floats<Element, decltype(count)::kValue>(product, weights + q,
-                                                      segment.out + (first + q) * stride, prefetcher);
+    product.first_term = begin;
+    product.end_term = end;
+    multiply_floats<Element, decltype(count)::kValue>(
+        product, weights + q, segment.out + (first + q) * product.out_stride, prefetcher);
   };
   const int shared_begin = rows[Count - 1].begin;
   const int shared_end = greater(rows[0].end, shared_begin);
@@ -96,9 +124,23 @@ void mix_pages(const SegmentProduct& segment) {
   const int steps = float_prefetch_steps(segment.queries, segment.value_size, kPageRows);
   for (int page = 0; page < kSegmentPages; ++page) {
     if (segment.values[page] == nullptr) continue;
-    Prefetcher prefetcher(page_after(segment.values, page, segment.next_keys), page_bytes, steps);
+    const std::byte* next = page_after(segment.values, page, segment.next_keys);
+    const auto stride = static_cast<size_t>(segment.value_size);
+    FloatProduct product{segment.values[page], stride, segment.value_size, 0, 0, true, stride};
+    Prefetcher prefetcher;
+    if (is_quantized(segment.value_type)) {
+      const auto decode =
+          segment.value_type == TensorType::kQ8_0 ? decode_values<ByteCodes> : decode_values<NibbleCodes>;
+      const RowSpan any =
+          within_page({segment.visible[0].begin, segment.visible[segment.queries - 1].end}, page);
+      decode(product.weights, blocks_of(segment.value_size), any, next, segment.decoded);
+      product.weights = reinterpret_cast<const std::byte*>(segment.decoded);
+      product.weight_stride = blocks_of(segment.value_size) * kCacheBlock;
+    } else {
+      prefetcher = {next, page_bytes, steps};
+    }
     for_each_tile<kFloatTileTokens>(segment.queries, [&](int first, auto count) {
-      mix_tile<Element, decltype(count)::kValue>(segment, page, first, prefetcher);
+      mix_tile<Element, decltype(count)::kValue>(segment, page, product, first, prefetcher);
     });
   }
 }
@@ -106,7 +148,11 @@ void mix_pages(const SegmentProduct& segment) {
 void attend_segment(const SegmentProduct& segment) {
   (segment.key_type == TensorType::kF16 ? score_pages<Halves> : score_pages<Singles>)(segment);
   for (ptrdiff_t q = 0; q < segment.queries; ++q) {
-    segment.parts[q] = weigh_scores(segment.scores + q * kSegmentRows, segment.visible[q]);
+    float* scores = segment.scores + q * kSegmentRows;
+    const RowSpan rows = segment.visible[q];
+    if (segment.softcap != 0) cap_scores(scores, rows, segment.softcap);
+    if (segment.biases != nullptr) bias_scores(scores, rows, segment.biases[q], segment.max_distance);
+    segment.parts[q] = weigh_scores(scores, rows);
   }
   (segment.value_type == TensorType::kF16 ? mix_pages<Halves> : mix_pages<Singles>)(segment);
 }

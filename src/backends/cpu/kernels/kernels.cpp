@@ -7,6 +7,7 @@ KernelTable make_kernels() {
   add_matrix_kernels(table);
   add_quantize_kernels(table);
   add_attention_kernels(table);
+  add_recurrent_kernels(table);
   add_row_kernels(table);
   return table;
 }

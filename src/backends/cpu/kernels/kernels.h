@@ -8,6 +8,7 @@ namespace suri::cpu::SURI_ISA {
 void add_matrix_kernels(KernelTable& table);
 void add_quantize_kernels(KernelTable& table);
 void add_attention_kernels(KernelTable& table);
+void add_recurrent_kernels(KernelTable& table);
 void add_row_kernels(KernelTable& table);
 
 }  // namespace suri::cpu::SURI_ISA

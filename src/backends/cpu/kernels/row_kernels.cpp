@@ -72,6 +72,11 @@ void add_scaled_row(const float* x, float factor, float* y, int size) {
   map_row(y, size, sum, x, y);
 }
 
+void set_row_length(const float* x, float length, float epsilon, float* y, int size) {
+  const float squares = sum_row(x, size, [](F32 v) { return v * v; });
+  scale_row(x, length / __builtin_sqrtf(squares + epsilon), y, size);
+}
+
 void softmax_row(const float* x, float* y, int size) {
   float top = x[0];
   for (int i = 1; i < size; ++i) top = greater(top, x[i]);
@@ -126,6 +131,7 @@ void add_row_kernels(KernelTable& table) {
   table.add = add_rows;
   table.scale = scale_row;
   table.add_scaled = add_scaled_row;
+  table.set_length = set_row_length;
   table.softmax = softmax_row;
   table.rotate = rotate_head;
   table.to_halves = row_to_halves;

@@ -30,6 +30,8 @@ SURI_INLINE void store_halves(void* target, F32 values) {
   _mm_storeu_si128(static_cast<__m128i*>(target), _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
 }
 
+SURI_INLINE I32 load_bytes(const void* source) { return I32(_mm256_cvtepi8_epi32(_mm_loadu_si64(source))); }
+
 SURI_INLINE void store_bytes(void* target, I32 values) {
   const __m128i shorts =
       _mm_packs_epi32(_mm256_castsi256_si128(__m256i(values)), _mm256_extracti128_si256(__m256i(values), 1));

@@ -33,6 +33,10 @@ SURI_INLINE void store_halves(void* target, F32 values) {
   _mm256_storeu_si256(static_cast<__m256i*>(target), _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
 }
 
+SURI_INLINE I32 load_bytes(const void* source) {
+  return I32(_mm512_cvtepi8_epi32(_mm_loadu_si128(static_cast<const __m128i*>(source))));
+}
+
 SURI_INLINE void store_bytes(void* target, I32 values) {
   _mm_storeu_si128(static_cast<__m128i*>(target), _mm512_cvtepi32_epi8(__m512i(values)));
 }

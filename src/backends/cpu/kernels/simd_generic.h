@@ -48,6 +48,12 @@ SURI_INLINE void store_halves(void* target, F32 values) {
   for (int lane = 0; lane < kLanes; ++lane) static_cast<uint16_t*>(target)[lane] = halves[lane];
 }
 
+// A signed byte for each lane.
+SURI_INLINE I32 load_bytes(const void* source) {
+  const auto* bytes = static_cast<const int8_t*>(source);
+  return I32{bytes[0], bytes[1], bytes[2], bytes[3]};
+}
+
 // The values are within -127 to 127.
 SURI_INLINE void store_bytes(void* target, I32 values) {
   for (int lane = 0; lane < kLanes; ++lane)

@@ -23,6 +23,16 @@ SURI_INLINE F32 exp(F32 x) {
 SURI_INLINE F32 sigmoid(F32 x) { return 1.0F / (1.0F + exp(-x)); }
 SURI_INLINE F32 silu(F32 x) { return x / (1.0F + exp(-x)); }
 
+// max(x, 0) + log(1 + e) with e = exp(-|x|). That logarithm is 2 artanh z, for a z of at most 1/3.
+SURI_INLINE F32 softplus(F32 x) {
+  const F32 e = exp(F32(U32(x) | 0x80000000U));
+  const F32 z = e / (2.0F + e);
+  F32 series = splat(2 / 15.0F);
+  constexpr float kTerms[] = {2 / 13.0F, 2 / 11.0F, 2 / 9.0F, 2 / 7.0F, 2 / 5.0F, 2 / 3.0F, 2};
+  SURI_UNROLL for (const float term : kTerms) series = fma(series, z * z, splat(term));
+  return fma(series, z, greater(x, F32{}));
+}
+
 // Near 0, where 1 - exp would cancel, from Lambert's continued fraction.
 SURI_INLINE F32 tanh(F32 x) {
   const F32 square = x * x;

@@ -12,17 +12,23 @@ namespace {
 
 class Timer {
  public:
-  explicit Timer(Context& context) : context_(context), logits_(context.model().vocabulary) {}
+  explicit Timer(Context& context)
+      : context_(context), pass_(context.model().bidirectional ? PassId::kHidden : PassId::kLogits) {}
 
   // Each repetition reads fresh random tokens behind the same `depth` ones.
-  std::vector<double> seconds(const BenchTest& test, int repetitions, bool warm_up) {
-    Sequence sequence(context_);
-    context_.decode(sequence, random_tokens(test.depth), Outputs::kNone, {});
+  BenchResult measure(const BenchTest& test, int repetitions, bool warm_up) {
+    std::vector<Sequence> starts(test.streams, context_.new_sequence());
+    for (Sequence& start : starts) {
+      if (test.depth > 0) context_.decode({&start, random_tokens(test.depth)}, pass_, {});
+    }
+    output_.resize(test.streams * static_cast<size_t>(context_.output_width(pass_)));
+    BenchResult result;
     if (warm_up)
-      time_once(sequence, std::min(test.prompt, context_.step_tokens()), std::min(test.generate, 1));
-    std::vector<double> samples(repetitions);
-    for (double& sample : samples) sample = time_once(sequence, test.prompt, test.generate);
-    return samples;
+      time_once(starts, std::min(test.prompt, context_.plan().step_tokens), std::min(test.generate, 1),
+                result);
+    result.seconds.clear();
+    for (int run = 0; run < repetitions; ++run) time_once(starts, test.prompt, test.generate, result);
+    return result;
   }
 
  private:
@@ -33,20 +39,27 @@ class Timer {
     return tokens;
   }
 
-  double time_once(Sequence& sequence, int prompt_size, int generate) {
-    const int depth = sequence.size();
-    const std::vector<Token> prompt = random_tokens(prompt_size);
-    const std::vector<Token> reply = random_tokens(generate);
+  void time_once(std::vector<Sequence> sequences, int prompt, int generate, BenchResult& result) {
+    const size_t length = prompt + generate;
+    const std::vector<Token> tokens = random_tokens(static_cast<int>(length * sequences.size()));
+    std::vector<Input> inputs(sequences.size());
+    const auto read = [&](size_t first, size_t count) {
+      for (size_t stream = 0; stream < inputs.size(); ++stream) {
+        const auto part = std::span(tokens).subspan(stream * length + first, count);
+        inputs[stream] = {&sequences[stream], part, last_of(part)};
+      }
+      context_.decode(inputs, pass_, output_);
+    };
     const auto start = std::chrono::steady_clock::now();
-    context_.decode(sequence, prompt, Outputs::kLast, logits_);
-    for (const Token& token : reply) context_.decode(sequence, {&token, 1}, Outputs::kLast, logits_);
-    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-    sequence.truncate(depth);
-    return took.count();
+    read(0, prompt);
+    for (size_t next = prompt; next < length; ++next) read(next, 1);
+    result.seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    result.usage = context_.usage();
   }
 
   Context& context_;
-  std::vector<float> logits_;
+  PassId pass_;
+  std::vector<float> output_;
   std::mt19937 random_{1};
 };
 
@@ -61,15 +74,38 @@ std::vector<int> checked_list(std::vector<int> values, int fallback, int least, 
 }
 
 std::vector<BenchTest> list_tests(const std::vector<int>& prompts, const std::vector<int>& replies,
-                                  const std::vector<int>& depths) {
+                                  const std::vector<int>& depths, const std::vector<int>& stream_counts) {
   std::vector<BenchTest> tests;
   for (const int depth : depths) {
-    for (const int prompt : prompts) tests.push_back({.prompt = prompt, .depth = depth});
-    for (const int generate : replies) tests.push_back({.generate = generate, .depth = depth});
+    for (const int streams : stream_counts) {
+      for (const int prompt : prompts)
+        tests.push_back({.prompt = prompt, .depth = depth, .streams = streams});
+      for (const int generate : replies)
+        tests.push_back({.generate = generate, .depth = depth, .streams = streams});
+    }
   }
   std::erase_if(tests, [](const BenchTest& test) { return test.prompt + test.generate == 0; });
   if (tests.empty()) throw ArgumentError("-p and -n are both 0, so there is nothing to time");
   return tests;
+}
+
+ContextOptions sized_for(const std::vector<BenchTest>& tests, const Model& model, ContextOptions options) {
+  options.snapshot_bytes = 0;
+  for (const BenchTest& test : tests) {
+    const int length = test.depth + test.prompt + test.generate;
+    if (length > model.trained_context) {
+      throw LimitError("a test of {} tokens is longer than the model's context of {}", length,
+                       model.trained_context);
+    }
+    if (model.bidirectional && test.generate + test.depth > 0)
+      throw ArgumentError("an encoder is timed with -p alone");
+    // Behind a depth, each stream is a fork, with its own copy of the last page.
+    const int holders = test.depth > 0 ? 2 : 1;
+    const int64_t size = int64_t{test.streams} * (round_up(length, kPageRows) + (holders - 1) * kPageRows);
+    options.size = std::max(options.size, static_cast<int>(std::min<int64_t>(size, INT_MAX)));
+    options.parallel = std::max(options.parallel, holders * test.streams);
+  }
+  return options;
 }
 
 }  // namespace
@@ -79,6 +115,7 @@ int bench_command(const Arguments& arguments) {
   std::vector<int> prompts;
   std::vector<int> replies;
   std::vector<int> depths;
+  std::vector<int> streams;
   std::vector<int> threads;
   int repetitions = 5;
   bool warm_up = true;
@@ -86,6 +123,7 @@ int bench_command(const Arguments& arguments) {
   flags.add("-p,--n-prompt", prompts, "N", "tokens to read as a prompt (default: 512)");
   flags.add("-n,--n-gen", replies, "N", "tokens to generate one by one (default: 128)");
   flags.add("-d,--n-depth", depths, "N", "tokens already in the context (default: 0)");
+  flags.add("-np,--parallel", streams, "N", "sequences that run at once (default: 1)");
   flags.add("-t,--threads", threads, "N", "threads (default: the cores that may be used)");
   flags.add("-r,--repetitions", repetitions, "N", "runs of each test (default: 5)");
   flags.add("-o,--output", format, "FORMAT", "md (default) or json");
@@ -95,24 +133,18 @@ int bench_command(const Arguments& arguments) {
   if (format != "md" && format != "json")
     throw ArgumentError("-o: unknown format {}; use md or json", quote(format));
   checked_list({repetitions}, 0, 1, "-r");
-  const std::vector<BenchTest> tests =
-      list_tests(checked_list(prompts, 512, 0, "-p"), checked_list(replies, 128, 0, "-n"),
-                 checked_list(depths, 0, 0, "-d"));
 
   const Model model = build_model(model_flags.open(), model_flags.model_options());
-  ContextOptions options = model_flags.context_options();
-  for (const BenchTest& test : tests)
-    options.size = std::max(options.size, test.depth + test.prompt + test.generate);
-  if (options.size > model.trained_context) {
-    throw LimitError("a test of {} tokens is longer than the model's context of {}", options.size,
-                     model.trained_context);
-  }
+  const std::vector<BenchTest> tests = list_tests(
+      checked_list(prompts, 512, 0, "-p"), checked_list(replies, model.bidirectional ? 0 : 128, 0, "-n"),
+      checked_list(depths, 0, 0, "-d"), checked_list(streams, 1, 1, "-np"));
+  ContextOptions options = sized_for(tests, model, model_flags.context_options());
   BenchReport report(format == "json");
   for (const int count : checked_list(threads, default_thread_count(), 1, "-t")) {
     options.threads = count;
     Context context(model, options);
     Timer timer(context);
-    for (const BenchTest& test : tests) report.add(context, test, timer.seconds(test, repetitions, warm_up));
+    for (const BenchTest& test : tests) report.add(context, test, timer.measure(test, repetitions, warm_up));
   }
   report.finish();
   return 0;

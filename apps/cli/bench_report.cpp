@@ -26,15 +26,17 @@ double deviation_of(const std::vector<double>& samples) {
 std::string test_name(const BenchTest& test) {
   const std::string work =
       test.prompt > 0 ? fmt::format("pp{}", test.prompt) : fmt::format("tg{}", test.generate);
-  return test.depth > 0 ? fmt::format("{} @ d{}", work, test.depth) : work;
+  return work + (test.streams > 1 ? fmt::format(" x{}", test.streams) : "") +
+         (test.depth > 0 ? fmt::format(" @ d{}", test.depth) : "");
 }
 
 }  // namespace
 
-void BenchReport::add(const Context& context, const BenchTest& test, const std::vector<double>& seconds) {
+void BenchReport::add(const Context& context, const BenchTest& test, const BenchResult& result) {
+  const std::vector<double>& seconds = result.seconds;
   const Model& model = context.model();
   std::vector<double> rates = seconds;
-  for (double& rate : rates) rate = (test.prompt + test.generate) / rate;
+  for (double& rate : rates) rate = test.streams * static_cast<double>(test.prompt + test.generate) / rate;
   if (json_) {
     const Json object = {{"suri_version", SURI_VERSION},
                          {"cpu_info", processor_name()},
@@ -43,16 +45,19 @@ void BenchReport::add(const Context& context, const BenchTest& test, const std::
                          {"model_type", model.architecture},
                          {"model_size", model.weight_bytes},
                          {"model_n_params", model.parameters},
-                         {"n_ubatch", context.step_tokens()},
+                         {"n_ubatch", context.plan().step_tokens},
                          {"n_threads", context.threads()},
                          {"n_prompt", test.prompt},
                          {"n_gen", test.generate},
                          {"n_depth", test.depth},
+                         {"n_parallel", test.streams},
                          {"avg_ns", std::llround(mean_of(seconds) * 1e9)},
                          {"stddev_ns", std::llround(deviation_of(seconds) * 1e9)},
                          {"avg_ts", mean_of(rates)},
                          {"stddev_ts", deviation_of(rates)},
                          {"samples_ts", rates},
+                         {"cache_bytes", result.usage.total()},
+                         {"window_cache_bytes", result.usage.windows},
                          {"peak_memory_bytes", peak_memory()}};
     objects_ += (rows_++ > 0 ? ",\n" : "") + object.dump(2, ' ', false, Json::error_handler_t::replace);
     return;

@@ -12,6 +12,12 @@ struct BenchTest {
   int prompt = 0;
   int generate = 0;
   int depth = 0;
+  int streams = 1;
+};
+
+struct BenchResult {
+  std::vector<double> seconds;
+  CacheUsage usage;  // at the end of a run
 };
 
 // Prints results with llama-bench's columns and JSON keys. Rows of the table appear as they are measured.
@@ -19,7 +25,7 @@ class BenchReport {
  public:
   explicit BenchReport(bool json) : json_(json) {}
 
-  void add(const Context& context, const BenchTest& test, const std::vector<double>& seconds);
+  void add(const Context& context, const BenchTest& test, const BenchResult& result);
   void finish() const;
 
  private:

@@ -9,6 +9,9 @@ namespace suri::cli {
 using Arguments = std::vector<std::string>;
 
 int run_command(const Arguments& arguments);
+int embed_command(const Arguments& arguments);
+int rerank_command(const Arguments& arguments);
+int plan_command(const Arguments& arguments);
 int info_command(const Arguments& arguments);
 int bench_command(const Arguments& arguments);
 int tokenize_command(const Arguments& arguments);

@@ -29,6 +29,14 @@ std::vector<Token> read_token_ids(const std::string& path) {
   return ids;
 }
 
+std::vector<Token> read_fitting_ids(const std::string& path, const Context& context) {
+  std::vector<Token> ids = read_token_ids(path);
+  if (std::ssize(ids) > context.max_length()) {
+    throw LimitError("{}: {} tokens do not fit in the context of {}", path, ids.size(), context.max_length());
+  }
+  return ids;
+}
+
 // Version 1.0 of NumPy's format, for a float32 matrix.
 std::string npy_header(size_t rows, size_t columns) {
   constexpr size_t kTextBytes = 118;  // makes the whole header a multiple of 64
@@ -43,31 +51,40 @@ std::string npy_header(size_t rows, size_t columns) {
 int logits_command(const Arguments& arguments) {
   Flags flags("logits", "Run token ids as they are, and write the logits after each as a float32 .npy file.");
   std::string ids_path;
+  std::string decoder_ids_path;
   std::string output_path;
-  flags.add("--ids-file", ids_path, "FILE", "the token ids");
+  flags.add("--ids-file", ids_path, "FILE", "the token ids; an encoder gives its hidden states for them");
+  flags.add("--decoder-ids-file", decoder_ids_path, "FILE", "the ids for an encoder-decoder's decoder");
   flags.add("-o,--output", output_path, "FILE", "the file to write");
   ModelFlags model_flags(flags);
   model_flags.add_size_flags(flags);
   if (!flags.parse(arguments)) return 0;
   if (ids_path.empty() || output_path.empty()) throw ArgumentError("give --ids-file FILE and -o FILE");
 
-  const std::vector<Token> ids = read_token_ids(ids_path);
   const Model model = build_model(model_flags.open(), model_flags.model_options());
-  Context context(model, model_flags.context_options());
-  if (std::ssize(ids) > context.max_length()) {
-    throw LimitError("{}: {} tokens do not fit in the context of {}", ids_path, ids.size(),
-                     context.max_length());
+  if (!decoder_ids_path.empty() && !model.decoder_start) {
+    throw ArgumentError("{}: --decoder-ids-file is for an encoder-decoder, and this is none", model.path);
   }
+  Context context(model, model_flags.context_options());
+  Sequence sequence = context.new_sequence();
+  std::vector<Token> ids = read_fitting_ids(ids_path, context);
+  if (!decoder_ids_path.empty()) {
+    context.decode({&sequence, ids}, PassId::kSource, {});
+    ids = read_fitting_ids(decoder_ids_path, context);
+  }
+  const PassId pass = model.bidirectional && decoder_ids_path.empty() ? PassId::kHidden : PassId::kLogits;
+  const size_t width = context.output_width(pass);
+  const size_t chunk = context.reads_whole(pass) ? ids.size() : context.plan().step_tokens;
+
   AtomicFile output(output_path);
-  output.write(npy_header(ids.size(), model.vocabulary));
-  Sequence sequence(context);
-  std::vector<float> logits;
+  output.write(npy_header(ids.size(), width));
+  std::vector<float> rows;
   for (std::span<const Token> rest = ids; !rest.empty();) {
-    const size_t count = std::min<size_t>(rest.size(), context.step_tokens());
-    logits.resize(count * model.vocabulary);
-    context.decode(sequence, rest.first(count), Outputs::kAll, logits);
-    output.write(std::as_bytes(std::span(logits)));
-    rest = rest.subspan(count);
+    const std::span<const Token> tokens = rest.first(std::min(rest.size(), chunk));
+    rows.resize(tokens.size() * width);
+    context.decode({&sequence, tokens, all_of(tokens)}, pass, rows);
+    output.write(std::as_bytes(std::span(rows)));
+    rest = rest.subspan(tokens.size());
   }
   output.commit();
   return 0;

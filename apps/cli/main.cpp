@@ -20,6 +20,9 @@ struct Command {
 
 constexpr Command kCommands[] = {
     {"run", "chat with a model, or complete a text", run_command},
+    {"embed", "turn texts into vectors", embed_command},
+    {"rerank", "score texts against a query", rerank_command},
+    {"plan", "show the memory that a model and its context take", plan_command},
     {"info", "show a model's metadata, tensors and parameters", info_command},
     {"bench", "time prompt reading and generation", bench_command},
     {"tokenize", "split a text into a model's tokens", tokenize_command},

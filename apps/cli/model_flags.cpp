@@ -30,7 +30,7 @@ ModelFlags::ModelFlags(Flags& flags) {
   flags.add("--backend", context_.backend, "NAME", "cpu (default), or reference: slow and exact");
   flags.add("-ub,--ubatch-size", context_.step_tokens, "N", "tokens in one step (default: 512)");
   flags.add("-b,--batch-size", batch_, "N", "an upper bound on -ub");
-  flags.add("-ctk,--cache-type-k", key_type_, "TYPE", "of the cached keys: f16 (default) or f32");
+  flags.add("-ctk,--cache-type-k", key_type_, "TYPE", "of the cached keys: f16 (default), f32, q8_0 or q4_0");
   flags.add("-ctv,--cache-type-v", value_type_, "TYPE", "of the cached values, likewise");
 }
 
@@ -49,6 +49,8 @@ void ModelFlags::add_rope_flags(Flags& flags) {
 
 void ModelFlags::add_size_flags(Flags& flags) {
   flags.add("-c,--ctx-size", context_.size, "N", "tokens of context (default: the model's, or what fits)");
+  flags.add("--snapshot-ram", snapshot_mib_, "MIB",
+            "for snapshots of window and recurrent state (default: by -c)");
   flags.add("-t,--threads", context_.threads, "N", "threads (default: the cores that may be used)");
 }
 
@@ -75,6 +77,8 @@ ContextOptions ModelFlags::context_options() const {
   if (options.threads < -1) throw ArgumentError("-t: the thread count cannot be {}", options.threads);
   options.key_type = named_type(key_type_, "-ctk");
   options.value_type = named_type(value_type_, "-ctv");
+  if (snapshot_mib_.value_or(0) < 0) throw ArgumentError("--snapshot-ram cannot be {}", *snapshot_mib_);
+  if (snapshot_mib_) options.snapshot_bytes = static_cast<size_t>(*snapshot_mib_) << 20;
   if (batch_) options.step_tokens = std::min(options.step_tokens, *batch_);
   return options;
 }

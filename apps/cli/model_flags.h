@@ -15,7 +15,7 @@ class ModelFlags {
   ModelFlags(const ModelFlags&) = delete;
   ModelFlags& operator=(const ModelFlags&) = delete;
 
-  // -c and -t.
+  // -c, -t and --snapshot-ram.
   void add_size_flags(Flags& flags);
 
   Checkpoint open() const { return source_.open(); }
@@ -31,6 +31,7 @@ class ModelFlags {
   std::optional<float> frequency_scale_;
   std::optional<std::string> quantize_;
   std::optional<int> batch_;
+  std::optional<int> snapshot_mib_;
   std::string key_type_ = "f16";
   std::string value_type_ = "f16";
 };

@@ -19,6 +19,8 @@ class PromptFlags {
 
   std::optional<std::string> read_system_prompt() const;
 
+  bool reads_escapes() const { return escapes_; }
+
  private:
   std::optional<std::string> typed(const std::optional<std::string>& text, const std::string& flag) const;
 

@@ -4,83 +4,32 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/text_file.h"
 #include "chat/chat_template.h"
 #include "cli/commands.h"
-#include "cli/interrupt.h"
+#include "cli/conversation.h"
+#include "cli/escapes.h"
 #include "cli/line_editor.h"
 #include "cli/model_flags.h"
 #include "cli/prompt_flags.h"
 #include "cli/sampling_flags.h"
-#include "engine/generator.h"
 
 namespace suri::cli {
 namespace {
 
 constexpr int kInterruptedStatus = 130;
 
-// A chat, or without a template a series of unrelated completions. Replies go to standard output.
-class Conversation {
- public:
-  Conversation(Context& context, const Tokenizer& tokenizer, std::optional<ChatTemplate> chat,
-               const std::optional<std::string>& system, const GenerateOptions& options)
-      : context_(context),
-        tokenizer_(tokenizer),
-        chat_(std::move(chat)),
-        options_(options),
-        generator_(context, tokenizer) {
-    options_.starts_text = chat_.has_value();
-    if (system) messages_.push_back({"system", *system});
-  }
-
-  void clear() {
-    std::erase_if(messages_, [](const Message& message) { return message.role != "system"; });
-  }
-
-  // A message that fails leaves the history as it was.
-  Finish answer(const std::string& message) {
-    std::vector<Message> messages = messages_;
-    messages.push_back({"user", message});
-    const std::vector<Token> prompt =
-        chat_ ? encode_chat(chat_->render(messages, tokenizer_), tokenizer_) : tokenizer_.encode(message);
-    std::string reply;
-    const Interrupt interrupt;
-    const Finish finish = generator_.generate(prompt, options_, [&](std::string_view text) {
-      reply += text;
-      return write(text) && !Interrupt::happened();
-    });
-    write("\n");
-    if (finish == Finish::kContextFull) {
-      log(LogLevel::kWarning,
-          fmt::format("the reply stopped because the context of {} tokens is full", context_.max_length()));
-    }
-    messages.push_back({"assistant", std::move(reply)});
-    messages_ = std::move(messages);
-    return finish;
-  }
-
- private:
-  static bool write(std::string_view text) {
-    return text.empty() ||
-           (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0);
-  }
-
-  Context& context_;
-  const Tokenizer& tokenizer_;
-  std::optional<ChatTemplate> chat_;
-  GenerateOptions options_;
-  Generator generator_;
-  std::vector<Message> messages_;
-};
-
 void converse(Conversation& conversation, bool single_turn) {
-  fmt::print(stderr, "Ctrl-C stops a reply, /clear starts over, and Ctrl-D or /exit ends.\n");
+  constexpr std::string_view kHint = "Ctrl-C stops a reply, /clear starts over, and Ctrl-D or /exit ends.\n";
+  fmt::print(stderr, kHint);
   LineEditor editor;
   while (const std::optional<std::string> message = editor.read()) {
-    if (*message == "/exit") return;
-    if (*message == "/clear") {
+    const std::string command = message->substr(0, message->find_last_not_of(" \t") + 1);
+    if (command == "/exit") return;
+    if (command == "/help") {
+      fmt::print(stderr, kHint);
+    } else if (command == "/clear") {
       conversation.clear();
-    } else if (!message->empty()) {
+    } else if (!command.empty()) {
       try {
         conversation.answer(*message);
         if (single_turn) return;
@@ -97,10 +46,8 @@ struct ModeFlags {
   bool interactive = false;
   bool single_turn = false;
   std::string template_file;
-  int max_tokens = -1;
 
   void add_to(Flags& flags) {
-    flags.add("-n,--predict,--n-predict", max_tokens, "N", "the most tokens in a reply (default: no limit)");
     flags.add_switch("-cnv,--conversation", chat_required, "chat (default, if the model has a template)");
     flags.add_switch("-no-cnv,--no-conversation", raw, "continue the text as it is");
     flags.add_switch("-i,--interactive", interactive, "go on chatting after -p or -f");
@@ -122,6 +69,25 @@ struct ModeFlags {
   }
 };
 
+void add_reply_flags(Flags& flags, ConversationOptions& options) {
+  Request& request = options.request;
+  flags.section("Replies");
+  flags.add("-n,--predict,--n-predict", request.max_tokens, "N",
+            "the most tokens in a reply (default: no limit)");
+  flags.add("-r,--reverse-prompt,--stop", request.stop, "TEXT", "end a reply before this text (repeatable)");
+  flags.add_switch("--ignore-eos", request.ignore_end, "never pick a token that ends the reply");
+  flags.add_switch("--context-shift", request.context_shift,
+                   "when the context is full, drop older tokens and go on");
+  flags.add_switch("--no-context-shift", request.context_shift, "end the reply then (default)", false);
+  flags.add("--keep", request.keep, "N",
+            "tokens at the start that a shift keeps; -1 for the prompt (default: 0)");
+  flags.add("--prompt-cache", options.state_file, "FILE",
+            "resume from this state file, and save to it after each reply");
+  flags.add_switch("--prompt-cache-ro", options.save_state, "do not save to it", false);
+  flags.add_switch("--prompt-cache-all", options.save_state, "save the reply's state too (default)");
+  flags.add_switch("--show-timings", options.show_timings, "print token counts and speeds after each reply");
+}
+
 }  // namespace
 
 int run_command(const Arguments& arguments) {
@@ -129,24 +95,39 @@ int run_command(const Arguments& arguments) {
   const PromptFlags prompt_flags(flags);
   ModeFlags mode;
   mode.add_to(flags);
+  ConversationOptions options;
+  add_reply_flags(flags, options);
   const SamplingFlags sampling_flags(flags);
   ModelFlags model_flags(flags);
   model_flags.add_size_flags(flags);
   if (!flags.parse(arguments)) return 0;
-  if (mode.max_tokens < -2) throw ArgumentError("-n must be -1 or more, not {}", mode.max_tokens);
+  if (options.request.max_tokens == -2) {  // llama.cpp's "until the context is full"
+    options.request.max_tokens = -1;
+    options.request.context_shift = false;
+  }
+  if (prompt_flags.reads_escapes()) {
+    for (std::string& stop : options.request.stop) stop = unescape(stop);
+  }
 
   const Checkpoint checkpoint = model_flags.open();
   const Model model = build_model(checkpoint, model_flags.model_options());
   const Tokenizer tokenizer(checkpoint);
-  std::optional<ChatTemplate> chat = mode.chat_template(checkpoint);
-  const std::optional<std::string> system = prompt_flags.read_system_prompt();
-  if (system && !chat) throw ArgumentError("a system prompt needs a chat template, and none is in use");
+  options.chat = mode.chat_template(checkpoint);
+  options.system = prompt_flags.read_system_prompt();
+  if (options.system && !options.chat)
+    throw ArgumentError("a system prompt needs a chat template, and none is in use");
+  options.request.sampling = sampling_flags.options(checkpoint);
   const std::optional<std::string> prompt = prompt_flags.read_prompt();
-  if (prompt && prompt->empty() && chat) throw ArgumentError("the prompt is empty");
+  if (prompt && prompt->empty() && options.chat) throw ArgumentError("the prompt is empty");
 
-  Context context(model, model_flags.context_options());
-  Conversation conversation(context, tokenizer, std::move(chat), system,
-                            {.sampling = sampling_flags.options(checkpoint), .max_tokens = mode.max_tokens});
+  Engine engine(model, tokenizer, model_flags.context_options());
+  if (engine.context().plan().size > model.trained_context) {
+    log(LogLevel::kWarning,
+        fmt::format(
+            "a text is limited to the model's trained length of {} tokens; --rope-scale stretches that",
+            model.trained_context));
+  }
+  Conversation conversation(engine, tokenizer, std::move(options));
   if (prompt) {
     const Finish finish = conversation.answer(*prompt);
     if (!mode.interactive || mode.single_turn || isatty(STDIN_FILENO) == 0) {

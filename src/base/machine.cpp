@@ -128,6 +128,8 @@ uint64_t available_memory(const std::string& root) {
   return bytes;
 }
 
+uint64_t resident_memory() { return system_number("/proc/self/status", "VmRSS").value_or(0) << 10; }
+
 uint64_t peak_memory() { return system_number("/proc/self/status", "VmHWM").value_or(0) << 10; }
 
 std::string processor_name() { return system_field("/proc/cpuinfo", "model name"); }

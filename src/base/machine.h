@@ -15,7 +15,8 @@ int count_usable_cores(std::span<const int> allowed_cpus, const std::string& roo
 // the cgroup and of the address space.
 uint64_t available_memory(const std::string& root = "");
 
-// The most memory that this process has held.
+// The memory that this process holds, and the most that it has held.
+uint64_t resident_memory();
 uint64_t peak_memory();
 
 std::string processor_name();

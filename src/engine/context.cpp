@@ -2,106 +2,241 @@
 
 #include <algorithm>
 
-#include "backends/cpu/cpu_backend.h"
-#include "backends/reference/reference_backend.h"
 #include "base/error.h"
 #include "base/machine.h"
-#include "base/thread_pool.h"
 
 namespace suri {
 namespace {
 
-std::unique_ptr<Backend> make_backend(const std::string& name, int threads) {
-  if (threads > kMaxThreads)
-    throw ArgumentError("{} threads are more than the limit of {}", threads, kMaxThreads);
-  if (name == "cpu") return make_cpu_backend({.threads = threads});
-  if (name == "reference") return make_reference_backend();
-  throw ArgumentError("unknown back end {}; use cpu or reference", quote(name));
+// The tokens [first, first + count) of an input.
+Input piece_of(const Input& input, int first, int count) {
+  const auto part = [&](auto values) { return values.empty() ? values : values.subspan(first, count); };
+  const auto within = [&](int row) { return std::clamp(row - first, 0, count); };
+  return {input.sequence,
+          part(input.tokens),
+          {within(input.outputs.begin), within(input.outputs.end)},
+          part(input.positions),
+          part(input.segments)};
 }
 
-Capacity choose_capacity(const Model& model, const Backend& backend, const ContextOptions& options) {
-  if (options.size < 0) throw ArgumentError("the context size cannot be {}", options.size);
-  if (options.step_tokens < 1) throw ArgumentError("the batch size cannot be {}", options.step_tokens);
-  const auto capacity_for = [&](int size) {
-    const int context = std::min(size, model.trained_context);
-    return Capacity{.tokens = std::min({options.step_tokens, context, 8192}),
-                    .context = context,
-                    .pages = std::vector(model.program.state.groups.size(), divide_up(context, kPageRows)),
-                    .key_type = options.key_type,
-                    .value_type = options.value_type};
-  };
-  if (options.size > 0) return capacity_for(options.size);
-  const uint64_t room = available_memory();
-  int size = model.trained_context;
-  while (size > 4096 && backend.plan(model.program, capacity_for(size), options.weights).total() > room)
-    size /= 2;
-  return capacity_for(size);
+size_t output_rows(std::span<const Input> inputs) {
+  size_t rows = 0;
+  for (const Input& input : inputs) rows += input.outputs.end - input.outputs.begin;
+  return rows;
 }
 
 }  // namespace
 
-Sequence::Sequence(Context& context) : context_(context), pages_(context.pools_.size()) {}
-
-void Sequence::truncate(int size) {
-  tokens_.resize(std::clamp(size, 0, this->size()));
-  for (size_t group = 0; group < pages_.size(); ++group) {
-    for (auto& table = pages_[group]; table.size() > divide_up(tokens_.size(), kPageRows); table.pop_back()) {
-      context_.pools_[group].release(table.back());
-    }
-  }
-}
-
 Context::Context(const Model& model, const ContextOptions& options)
     : model_(model),
-      threads_(options.threads > 0 ? options.threads : default_thread_count()),
-      backend_(make_backend(options.backend, threads_)),
-      capacity_(choose_capacity(model, *backend_, options)),
-      executor_(backend_->load(model.program, capacity_, options.weights)),
-      positions_(capacity_.tokens),
-      outputs_(capacity_.tokens) {
-  for (const int pages : capacity_.pages) pools_.emplace_back(pages);
+      threads_(thread_count(options)),
+      backend_(make_backend(options)),
+      plan_(plan_context(model, *backend_, options, available_memory())),
+      executor_(backend_->load(model.program, plan_.capacity, options.weights)),
+      pools_(model.program.state, plan_.capacity.pages, plan_.capacity.slots),
+      cached_(pools_) {}
+
+CacheUsage Context::usage() const {
+  CacheUsage usage{.recurrent = pools_.slots().in_use() * plan_.slot_bytes};
+  for (int group = 0; group < pools_.groups(); ++group) {
+    (pools_.retention(group).forgets() ? usage.windows : usage.rows) +=
+        pools_.pages(group).in_use() * plan_.page_bytes[group];
+  }
+  return usage;
 }
 
-void Context::decode(Sequence& sequence, std::span<const Token> tokens, Outputs outputs,
-                     std::span<float> logits) {
-  if (!model_.program.passes.contains(PassId::kLogits))
-    throw UnsupportedError("{}: the model has no output layer", model_.path);
-  const size_t length = sequence.size() + tokens.size();
-  if (length > static_cast<size_t>(max_length())) {
-    throw LimitError("{} tokens do not fit in the context of {}", length, max_length());
-  }
+int Context::output_width(PassId pass) const {
+  const auto found = model_.program.passes.find(pass);
+  if (found != model_.program.passes.end()) return found->second.output_width();
+  const char* missing = pass == PassId::kLogits   ? "no output layer, so it cannot generate text"
+                        : pass == PassId::kScore  ? "no classifier, so it cannot rerank"
+                        : pass == PassId::kSource ? "no encoder"
+                                                  : "no hidden states to give";
+  throw UnsupportedError("{}: the model has {}", model_.path, missing);
+}
+
+void Context::check_tokens(std::span<const Token> tokens) const {
   for (const Token token : tokens) {
     if (token < 0 || token >= model_.vocabulary) {
       throw ArgumentError("token {} is outside the model's vocabulary of {}", token, model_.vocabulary);
     }
   }
-  while (!tokens.empty()) {
-    const size_t count = std::min<size_t>(tokens.size(), capacity_.tokens);
-    const size_t rows =
-        outputs == Outputs::kAll ? count : outputs == Outputs::kLast && count == tokens.size();
-    run_step(sequence, tokens.first(count), static_cast<int>(rows), logits);
-    tokens = tokens.subspan(count);
-    logits = logits.subspan(rows * model_.vocabulary);
+}
+
+void Context::check_sequence(const Sequence* sequence) const {
+  if (sequence == nullptr || &sequence->state().pools() != &pools_)
+    throw ArgumentError("the sequence is not one of this context");
+}
+
+void Context::check_input(const Input& input, PassId pass) const {
+  check_sequence(input.sequence);
+  const Sequence& sequence = *input.sequence;
+  const size_t count = input.tokens.size();
+  const size_t length = count + (reads_whole(pass) ? 0 : sequence.size());
+  if (length > static_cast<size_t>(max_length()))
+    throw LimitError("{} tokens do not fit in the context of {}", length, max_length());
+  check_tokens(input.tokens);
+  const RowSpan outputs = input.outputs;
+  if (outputs.begin < 0 || outputs.begin > outputs.end ||
+      outputs.end > (pass == PassId::kSource ? 0 : std::ssize(input.tokens))) {
+    throw ArgumentError("the outputs {} to {} are not among the {} tokens", outputs.begin, outputs.end,
+                        count);
+  }
+  if ((!input.positions.empty() && input.positions.size() != count) ||
+      (!input.segments.empty() && input.segments.size() != count)) {
+    throw ArgumentError("{} tokens have {} positions and {} segment ids", count, input.positions.size(),
+                        input.segments.size());
+  }
+  const int64_t limit = model_.absolute_positions ? model_.trained_context : INT_MAX;
+  for (size_t i = 0; i < count; ++i) {
+    const int64_t first = reads_whole(pass) ? 0 : sequence.next_position();
+    const int64_t position = input.positions.empty() ? first + static_cast<int64_t>(i) : input.positions[i];
+    if (position < 0 || position >= limit)
+      throw ArgumentError("position {} is not between 0 and {}", position, limit - 1);
+  }
+  for (const int segment : input.segments) {
+    if (segment < 0 || segment >= std::max(model_.segments, 1))
+      throw ArgumentError("the model has no segment {}", segment);
+  }
+  if (pass == PassId::kSource && (sequence.size() > 0 || !sequence.source().empty())) {
+    throw ArgumentError("only an empty sequence can be given a source");
+  }
+  if (!reads_whole(pass) && model_.decoder_start && sequence.source().empty()) {
+    throw ArgumentError("the decoder needs a source; run the pass kSource first");
   }
 }
 
-void Context::run_step(Sequence& sequence, std::span<const Token> tokens, int outputs,
-                       std::span<float> logits) {
-  const auto count = static_cast<int>(tokens.size());
-  for (size_t group = 0; group < pools_.size(); ++group) {
-    while (std::ssize(sequence.pages_[group]) * kPageRows < sequence.size() + count) {
-      sequence.pages_[group].push_back(pools_[group].take());
+Demand Context::demand(std::span<const Input> inputs, PassId pass) const {
+  Demand total;
+  for (const Input& input : inputs) {
+    const auto count = static_cast<int>(input.tokens.size());
+    if (reads_whole(pass)) {
+      input.sequence->add_encoder_demand(count, pass == PassId::kSource, total);
+    } else if (count > 0) {
+      input.sequence->add_demand(input.sequence->appending(count), total);
     }
   }
-  for (int i = 0; i < count; ++i) positions_[i] = text_position(sequence.size() + i);
-  for (int i = 0; i < outputs; ++i) outputs_[i] = count - outputs + i;
-  const Range range{.count = count, .cache_index = sequence.size(), .pages = sequence.pages_};
-  executor_->run({.tokens = tokens,
-                  .positions = std::span(positions_).first(count),
-                  .ranges = {&range, 1},
-                  .outputs = std::span(outputs_).first(outputs)},
-                 logits);
-  sequence.tokens_.insert(sequence.tokens_.end(), tokens.begin(), tokens.end());
+  return total;
+}
+
+// Over several steps, windows and encoders give pages back as they go. What they need is bounded by the most
+// that a sequence holds between steps, plus the pages of one step.
+void Context::require_room(std::span<const Input> inputs, PassId pass, bool in_one_step) {
+  const auto needed = [&] {
+    Demand total = demand(inputs, pass);
+    for (int group = 0; !in_one_step && group < pools_.groups(); ++group) {
+      const Retention& retention = pools_.retention(group);
+      if (retention.kind == Retention::Kind::kStep) total.pages[group] = 0;
+      if (!retention.forgets()) continue;
+      int bound = divide_up(plan_.step_tokens, kPageRows);
+      for (const Input& input : inputs) {
+        const Holdings& state = input.sequence->state();
+        const RowSpan held{state.first_row(group), input.sequence->size()};
+        const int owned = held.end == 0 ? 0
+                                        : divide_up(held.end, kPageRows) - held.begin / kPageRows -
+                                              state.pages_to_claim(group, held);
+        bound += divide_up(retention.size - 1, kPageRows) + 2 - owned;
+      }
+      total.pages[group] = std::min(total.pages[group], bound);
+    }
+    return total;
+  };
+  if (!cached_.make_room(needed)) {
+    throw LimitError("the cache is full: it holds {} tokens, in up to {} sequences at once", plan_.size,
+                     plan_.parallel);
+  }
+}
+
+void Context::decode(std::span<const Input> inputs, PassId pass, std::span<float> output) {
+  const size_t width = output_width(pass);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    check_input(inputs[i], pass);
+    const auto same_sequence = [&](const Input& other) { return other.sequence == inputs[i].sequence; };
+    if (std::ranges::any_of(inputs.first(i), same_sequence))
+      throw ArgumentError("a sequence is twice in one batch");
+  }
+  if (output.size() < output_rows(inputs) * width) {
+    throw ArgumentError("the output holds {} floats, but {} are needed", output.size(),
+                        output_rows(inputs) * width);
+  }
+  require_room(inputs, pass, false);
+
+  int room = plan_.step_tokens;
+  pieces_.clear();
+  const auto flush = [&] {
+    if (pieces_.empty()) return;
+    require_room(pieces_, pass, true);
+    run_step(pieces_, pass, output);
+    output = output.subspan(output_rows(pieces_) * width);
+    pieces_.clear();
+    room = plan_.step_tokens;
+  };
+  for (const Input& input : inputs) {
+    for (int done = 0, left = static_cast<int>(input.tokens.size()); left > 0;) {
+      if (room <= 0 || (reads_whole(pass) && (left > room || pieces_.size() == kEncoderTexts))) flush();
+      const int count = reads_whole(pass) ? left : std::min(left, room);
+      pieces_.push_back(piece_of(input, done, count));
+      done += count;
+      left -= count;
+      room -= count;
+    }
+  }
+  flush();
+}
+
+void Context::add_range(const Input& input, PassId pass) {
+  Sequence& sequence = *input.sequence;
+  const auto count = static_cast<int>(input.tokens.size());
+  const auto first = static_cast<int>(step_.tokens.size());
+  const bool whole = reads_whole(pass);
+  if (whole) {
+    sequence.prepare_encoder(count, pass == PassId::kSource, *this);
+  } else {
+    sequence.prepare(sequence.appending(count), *this);
+  }
+  step_.ranges.push_back({.first = first,
+                          .count = count,
+                          .cache_index = whole ? 0 : sequence.size(),
+                          .bidirectional = whole,
+                          .pages = sequence.state().tables(),
+                          .slot = sequence.state().slot(),
+                          .source_rows = static_cast<int>(sequence.source().size())});
+  const int32_t start = whole ? 0 : sequence.next_position();
+  for (int i = 0; i < count; ++i) {
+    step_.tokens.push_back(input.tokens[i]);
+    step_.positions.push_back(text_position(input.positions.empty() ? start + i : input.positions[i]));
+    step_.segments.push_back(input.segments.empty() ? 0 : input.segments[i]);
+  }
+  for (int row = input.outputs.begin; row < input.outputs.end; ++row) step_.outputs.push_back(first + row);
+}
+
+void Context::run_step(std::span<const Input> inputs, PassId pass, std::span<float> output) {
+  step_.tokens.clear();
+  step_.positions.clear();
+  step_.segments.clear();
+  step_.ranges.clear();
+  step_.outputs.clear();
+  try {
+    for (const Input& input : inputs) add_range(input, pass);
+    executor_->run({.pass = pass,
+                    .tokens = step_.tokens,
+                    .positions = step_.positions,
+                    .segments = step_.segments,
+                    .ranges = step_.ranges,
+                    .outputs = step_.outputs},
+                   output);
+  } catch (...) {
+    // The device failed midway, so their state is unknown.
+    for (const Input& input : inputs) *input.sequence = new_sequence();
+    throw;
+  }
+  for (const Input& input : inputs) {
+    if (reads_whole(pass)) {
+      input.sequence->commit_encoder(pass == PassId::kSource ? input.tokens : std::span<const Token>{});
+    } else {
+      input.sequence->commit(input.tokens, input.positions);
+    }
+  }
 }
 
 }  // namespace suri

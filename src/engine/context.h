@@ -2,76 +2,108 @@
 
 #include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "cache/counted_pool.h"
-#include "graph/backend.h"
-#include "models/model.h"
+#include "cache/prefix_index.h"
+#include "engine/plan.h"
 
 namespace suri {
 
-struct ContextOptions {
-  int size = 0;  // tokens that all sequences hold together; 0 for the trained length, or the most that fits
-  int step_tokens = 512;
-  int threads = 0;              // 0 for one on each core that the process may use
-  std::string backend = "cpu";  // or "reference"
-  TensorType key_type = TensorType::kF16;
-  TensorType value_type = TensorType::kF16;
-  WeightOptions weights;
+// Tokens for one sequence.
+struct Input {
+  Sequence* sequence = nullptr;
+  std::span<const Token> tokens;
+  RowSpan outputs;                     // those of the tokens that need a row of output
+  std::span<const int32_t> positions;  // by default they follow the sequence's last one
+  std::span<const int> segments;       // for a model that tells the texts of a pair apart
 };
 
-class Context;
+inline RowSpan last_of(std::span<const Token> tokens) {
+  return {std::max(static_cast<int>(tokens.size()) - 1, 0), static_cast<int>(tokens.size())};
+}
+inline RowSpan all_of(std::span<const Token> tokens) { return {0, static_cast<int>(tokens.size())}; }
 
-// The tokens that a context has read for one text, and the pages that hold their state.
-class Sequence {
- public:
-  explicit Sequence(Context& context);
-  Sequence(const Sequence&) = delete;
-  Sequence& operator=(const Sequence&) = delete;
-  ~Sequence() { truncate(0); }
+// Bytes that sequences, snapshots and cached texts hold.
+struct CacheUsage {
+  size_t rows = 0;  // of the layers that keep all theirs
+  size_t windows = 0;
+  size_t recurrent = 0;
 
-  int size() const { return static_cast<int>(tokens_.size()); }
-  std::span<const Token> tokens() const { return tokens_; }
-  void truncate(int size);
-
- private:
-  friend class Context;
-
-  Context& context_;
-  std::vector<Token> tokens_;
-  std::vector<std::vector<PageId>> pages_;  // for each group
+  size_t total() const { return rows + windows + recurrent; }
 };
 
-enum class Outputs { kNone, kLast, kAll };
-
-// A model loaded on a back end, with a pool of pages. The model must outlive it, and it its sequences.
-class Context {
+// A model loaded on a back end, with its pools of state: the level for callers who write their own loop.
+// One thread at a time may use it. The model must outlive it, and it must outlive its sequences.
+class Context final : public StateCopier {
  public:
   Context(const Model& model, const ContextOptions& options);
 
   const Model& model() const { return model_; }
+  const ContextPlan& plan() const { return plan_; }
   std::string backend_name() const { return backend_->name(); }
   int threads() const { return threads_; }
-  int step_tokens() const { return capacity_.tokens; }
-  int max_length() const { return capacity_.context; }  // of one sequence
+  int max_length() const { return plan_.capacity.context; }  // of one sequence
 
-  // Appends the tokens, in as many steps as it takes, and writes a row of logits for each output.
-  void decode(Sequence& sequence, std::span<const Token> tokens, Outputs outputs, std::span<float> logits);
+  CacheUsage usage() const;
+
+  Sequence new_sequence() { return Sequence(pools_); }
+
+  // Floats in a row of the pass's output. Throws UnsupportedError if the model has no such pass.
+  int output_width(PassId pass) const;
+
+  // Whether the pass is an encoder's: it reads each input in one piece, and appends nothing to the sequence.
+  bool reads_whole(PassId pass) const {
+    return model_.bidirectional && !(pass == PassId::kLogits && model_.decoder_start);
+  }
+
+  // Appends each input to its sequence, in as few steps as can be, and writes the rows of output in order.
+  // With kSource, the tokens become the source of an empty sequence. Bad arguments and a lack of room throw
+  // before anything has changed.
+  void decode(std::span<const Input> inputs, PassId pass, std::span<float> output);
+  void decode(const Input& input, PassId pass, std::span<float> output) { decode({&input, 1}, pass, output); }
+
+  // These throw for a token that the model does not have, and for a sequence of another context.
+  void check_tokens(std::span<const Token> tokens) const;
+  void check_sequence(const Sequence* sequence) const;
+
+  // The rest is for the other parts of the engine.
+
+  Pools& pools() { return pools_; }
+  PrefixIndex& cached() { return cached_; }
+  Executor& executor() { return *executor_; }
+
+  // What one step with these inputs would take from the pools.
+  Demand demand(std::span<const Input> inputs, PassId pass) const;
+
+  // One step, for which there is room, and whose inputs are known to be good.
+  void run_step(std::span<const Input> inputs, PassId pass, std::span<float> output);
+
+  void copy_page(int group, PageId from, PageId to) override { executor_->copy_page(group, from, to); }
+  void copy_slot(SlotId from, SlotId to) override { executor_->copy_slot(from, to); }
 
  private:
-  friend class Sequence;
+  // The arrays of a Step, kept so that no step allocates.
+  struct StepArrays {
+    std::vector<Token> tokens;
+    std::vector<Position> positions;
+    std::vector<int> segments;
+    std::vector<Range> ranges;
+    std::vector<int> outputs;
+  };
 
-  void run_step(Sequence& sequence, std::span<const Token> tokens, int outputs, std::span<float> logits);
+  void check_input(const Input& input, PassId pass) const;
+  void require_room(std::span<const Input> inputs, PassId pass, bool in_one_step);
+  void add_range(const Input& input, PassId pass);
 
   const Model& model_;
   int threads_;
   std::unique_ptr<Backend> backend_;
-  Capacity capacity_;
+  ContextPlan plan_;
   std::unique_ptr<Executor> executor_;
-  std::vector<CountedPool> pools_;
-  std::vector<Position> positions_;
-  std::vector<int> outputs_;
+  Pools pools_;
+  PrefixIndex cached_;
+  StepArrays step_;
+  std::vector<Input> pieces_;
 };
 
 }  // namespace suri

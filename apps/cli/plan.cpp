@@ -1,0 +1,61 @@
+#include "engine/plan.h"
+
+#include "base/error.h"
+#include "base/machine.h"
+#include "cli/commands.h"
+#include "cli/model_flags.h"
+#include "text/tokenizer.h"
+
+namespace suri::cli {
+
+int plan_command(const Arguments& arguments) {
+  Flags flags("plan", "Show the memory that a model takes with its context full, without loading it.");
+  int parallel = 1;
+  bool json = false;
+  flags.add("-np,--parallel", parallel, "N", "sequences that run at once (default: 1)");
+  flags.add_switch("--json", json, "print the sizes in bytes, as JSON");
+  ModelFlags model_flags(flags);
+  model_flags.add_size_flags(flags);
+  if (!flags.parse(arguments)) return 0;
+
+  const Checkpoint checkpoint = model_flags.open();
+  const Model model = build_model(checkpoint, model_flags.model_options());
+  // It is loaded only so that this process holds what a running one would.
+  std::optional<Tokenizer> tokenizer;
+  try {
+    tokenizer.emplace(checkpoint);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the sizes are of use without it
+  }
+  ContextOptions options = model_flags.context_options();
+  options.parallel = parallel;
+  const std::unique_ptr<Backend> backend = make_backend(options);
+  const uint64_t available = available_memory();
+  // A size that was asked for is shown whether or not it fits here: it may be meant for another machine.
+  const ContextPlan plan = plan_context(model, *backend, options, options.size > 0 ? UINT64_MAX : available);
+
+  const uint64_t program = resident_memory();
+  const std::pair<std::string_view, uint64_t> sizes[] = {
+      {"weights", plan.weight_bytes},  {"cache", plan.cache_bytes}, {"snapshots", plan.snapshot_bytes},
+      {"scratch", plan.scratch_bytes}, {"program", program},        {"total", plan.total_bytes() + program}};
+  if (json) {
+    fmt::print(R"({{"context":{},"max_length":{},"parallel":{},"snapshot_count":{},"devices":[{{"name":"{}")",
+               plan.size, plan.capacity.context, plan.parallel, plan.snapshots, backend->name());
+    for (const auto& [name, bytes] : sizes) fmt::print(R"(,"{}":{})", name, bytes);
+    fmt::print(",\"available\":{}}}]}}\n", available);
+  } else {
+    const auto print_size = [](std::string_view name, uint64_t bytes) {
+      fmt::print("  {:10}{:12.1f} MiB\n", name, static_cast<double>(bytes) / (1 << 20));
+    };
+    fmt::print("context: {} tokens{}, up to {} in one request\n{}\n", plan.size,
+               plan.cut_to_fit ? " (the most that fits)" : "", plan.capacity.context, backend->name());
+    for (const auto& [name, bytes] : sizes) print_size(name, bytes);
+    print_size("available", available);
+  }
+  if (plan.total_bytes() > available) {
+    std::fflush(stdout);
+    plan_context(model, *backend, options, available);  // throws, and says what would fit
+  }
+  return 0;
+}
+
+}  // namespace suri::cli

@@ -1,0 +1,41 @@
+#include "cli/text_list_flags.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text_file.h"
+#include "base/utf8.h"
+#include "cli/escapes.h"
+
+namespace suri::cli {
+
+TextListFlags::TextListFlags(Flags& flags) {
+  flags.add("-p,--prompt", typed_, "TEXT", "one text (repeatable)");
+  flags.add("-f,--file", file_, "FILE", "a text on each line; - is standard input");
+  flags.add("--embd-separator", separator_, "TEXT", "what parts the texts of a file (default: \\n)");
+}
+
+std::vector<std::string> TextListFlags::read() const {
+  std::vector<std::string> texts = typed_;
+  for (const std::string& text : texts) {
+    if (find_invalid_utf8(text) != std::string::npos) throw ArgumentError("-p: {} is not UTF-8", quote(text));
+  }
+  const std::string separator = unescape(separator_);
+  if (separator.empty()) throw ArgumentError("--embd-separator cannot be empty");
+  if (file_ || (texts.empty() && isatty(STDIN_FILENO) == 0)) {
+    const std::string name = "standard input";
+    std::string all = file_.value_or("-") == "-" ? decode_text(read_stream(STDIN_FILENO, name), name)
+                                                 : read_text_file(*file_);
+    // Blank lines at the end are no texts. Those between are, so that results keep their line's number.
+    all.erase(all.find_last_not_of('\n') + 1);
+    for (size_t start = 0; start < all.size();) {
+      const size_t end = std::min(all.find(separator, start), all.size());
+      texts.push_back(all.substr(start, end - start));
+      start = end + separator.size();
+    }
+  }
+  if (texts.empty()) throw ArgumentError("there are no texts; give -p TEXT or -f FILE");
+  return texts;
+}
+
+}  // namespace suri::cli

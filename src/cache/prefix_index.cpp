@@ -1,0 +1,64 @@
+#include "cache/prefix_index.h"
+
+#include <algorithm>
+
+namespace suri {
+
+int common_prefix(std::span<const Token> a, std::span<const Token> b) {
+  return static_cast<int>(std::ranges::mismatch(a, b).in1 - a.begin());
+}
+
+void PrefixMatch::offer(const Sequence& candidate, const PrefixQuery& query) {
+  if (!std::ranges::equal(candidate.source(), query.source)) return;
+  const int common = common_prefix(candidate.tokens().first(candidate.plain_size()), query.tokens);
+  shared = std::max(shared, common);
+  const int point = candidate.resume_point(common);
+  // An encoder's output is worth having even with none of the decoder's tokens.
+  if (point > resume || (sequence == nullptr && !query.source.empty())) {
+    sequence = &candidate;
+    resume = point;
+  }
+}
+
+void PrefixIndex::insert(Sequence sequence) {
+  sequence.rewind(sequence.plain_size());
+  if (sequence.size() == 0) return;
+  sequence.park();
+  // A text that another one carries on, and can resume at the same points, adds nothing.
+  const auto covers = [](const Sequence& longer, const Sequence& text) {
+    const auto resumes_there = [&](const auto& snapshot) {
+      return longer.resume_point(snapshot->length()) == snapshot->length();
+    };
+    return std::ranges::equal(longer.source(), text.source()) &&
+           common_prefix(longer.tokens(), text.tokens()) == text.size() &&
+           std::ranges::all_of(text.snapshots(), resumes_there);
+  };
+  for (const Sequence& text : texts_) {
+    if (covers(text, sequence)) return touch(&text);
+  }
+  texts_.remove_if(
+      [&](const Sequence& text) { return covers(sequence, text) || text.resume_point(text.size()) == 0; });
+  texts_.push_front(std::move(sequence));
+  if (texts_.size() > kMaxCachedTexts) texts_.pop_back();
+}
+
+PrefixMatch PrefixIndex::find(const PrefixQuery& query) const {
+  PrefixMatch match;
+  for (const Sequence& text : texts_) match.offer(text, query);
+  return match;
+}
+
+void PrefixIndex::touch(const Sequence* sequence) {
+  const auto found = std::ranges::find_if(texts_, [&](const Sequence& text) { return &text == sequence; });
+  if (found != texts_.end()) texts_.splice(texts_.begin(), texts_, found);
+}
+
+// A page at a time from the end, since a text's start is the likelier to be needed again.
+bool PrefixIndex::trim_oldest() {
+  if (texts_.empty()) return false;
+  Sequence& oldest = texts_.back();
+  if (oldest.shorten((oldest.size() - 1) / kPageRows * kPageRows) == 0) texts_.pop_back();
+  return true;
+}
+
+}  // namespace suri

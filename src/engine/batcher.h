@@ -1,0 +1,49 @@
+#pragma once
+
+#include <list>
+
+#include "engine/job.h"
+
+namespace suri {
+
+using Jobs = std::list<std::unique_ptr<Job>>;
+
+// While anyone is watching tokens arrive, a step reads at most this many tokens of prompts.
+inline constexpr int kChunkBesideStreams = 64;
+
+// Decides what goes into the next step.
+class Batcher {
+ public:
+  explicit Batcher(Context& context) : context_(context) {}
+
+  // `running` is in order of age, and not empty.
+  void compose(const Jobs& running);
+
+  // Jobs that need different passes take turns.
+  void end_turn() { last_pass_ = pass_; }
+
+  PassId pass() const { return pass_; }
+  std::span<const Input> inputs() const { return inputs_; }
+  Job& job(size_t input) const { return *jobs_[input]; }
+  size_t output_rows() const { return output_rows_; }
+
+  // The length at which the job next takes a snapshot; 0 if it takes none.
+  int next_snapshot(const Job& job, int length) const;
+
+ private:
+  static PassId next_pass(const Job& job);
+  void choose_pass(const Jobs& running);
+  int readable(const Job& job) const;
+  int add(Job& job, int most);
+  void add_whole_inputs(const Jobs& running, int budget);
+
+  Context& context_;
+  PassId pass_ = PassId::kLogits;
+  PassId last_pass_ = PassId::kLogits;
+  std::vector<Input> inputs_;
+  std::vector<Job*> jobs_;
+  size_t output_rows_ = 0;
+  size_t rotation_ = 0;
+};
+
+}  // namespace suri

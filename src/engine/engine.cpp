@@ -1,0 +1,109 @@
+#include "engine/engine.h"
+
+#include <future>
+#include <thread>
+
+#include "base/error.h"
+#include "engine/embedding_job.h"
+#include "engine/generation_job.h"
+#include "engine/scheduler.h"
+#include "engine/state_file.h"
+
+namespace suri {
+
+// Only its thread touches the scheduler and the pools. Others hand it tasks, which it runs between steps.
+struct Engine::Worker {
+  Worker(const Model& model, const Tokenizer& text_tokenizer, const ContextOptions& options)
+      : tokenizer(text_tokenizer),
+        context(model, options),
+        scheduler(context),
+        files(context),
+        thread(&Worker::serve, this) {}
+
+  ~Worker() {
+    post([this] { stopping = true; });
+    thread.join();
+  }
+
+  template <class Task>
+  auto post(Task task) -> std::future<decltype(task())> {
+    std::packaged_task<decltype(task())()> packaged(std::move(task));
+    auto result = packaged.get_future();
+    {
+      const std::lock_guard lock(mutex);
+      tasks.emplace_back(std::move(packaged));
+    }
+    posted.notify_one();
+    return result;
+  }
+
+  Stream submit(Submission submission) {
+    post([this, jobs = std::move(submission.jobs)]() mutable { scheduler.add(std::move(jobs)); });
+    return std::move(submission.stream);
+  }
+
+  void serve() {
+    for (std::vector<std::packaged_task<void()>> due; !stopping; due.clear()) {
+      {
+        std::unique_lock lock(mutex);
+        posted.wait(lock, [&] { return !tasks.empty() || !scheduler.idle(); });
+        due.swap(tasks);
+      }
+      for (auto& task : due) task();
+      if (!stopping) scheduler.step();
+    }
+  }
+
+  const Tokenizer& tokenizer;
+  Context context;
+  Scheduler scheduler;
+  StateFiles files;
+  bool stopping = false;
+  std::mutex mutex;
+  std::condition_variable posted;
+  std::vector<std::packaged_task<void()>> tasks;
+  std::thread thread;
+};
+
+Engine::Engine(const Model& model, const Tokenizer& tokenizer, const ContextOptions& options)
+    : worker_(std::make_unique<Worker>(model, tokenizer, options)) {}
+
+Engine::~Engine() = default;
+
+const Context& Engine::context() const { return worker_->context; }
+
+Stream Engine::generate(Request request) {
+  return worker_->submit(prepare_generation(worker_->context, worker_->tokenizer, std::move(request)));
+}
+
+Stream Engine::embed(EmbeddingRequest request) {
+  return worker_->submit(prepare_embedding(worker_->context, std::move(request)));
+}
+
+int Engine::save_state(const std::string& path, std::span<const Token> prompt) {
+  worker_->files.learn_model();
+  return worker_->post([&] { return worker_->files.save(worker_->scheduler.fork_longest(prompt), path); })
+      .get();
+}
+
+std::vector<Token> Engine::load_state(const std::string& path) {
+  worker_->files.learn_model();
+  const auto load = [&] {
+    Sequence sequence = worker_->files.load(path);
+    const std::span<const Token> text = sequence.source().empty() ? sequence.tokens() : sequence.source();
+    std::vector<Token> tokens(text.begin(), text.end());
+    worker_->context.cached().insert(std::move(sequence));
+    return tokens;
+  };
+  return worker_->post(load).get();
+}
+
+void Engine::clear_cache() {
+  worker_->post([&] { worker_->context.cached().clear(); }).get();
+}
+
+SchedulerStats Engine::stats() {
+  return worker_->post([&] { return worker_->scheduler.stats(); }).get();
+}
+
+}  // namespace suri

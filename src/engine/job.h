@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <set>
+
+#include "engine/context.h"
+#include "engine/stream.h"
+
+namespace suri {
+
+// One completion or one embedding, as the scheduler sees it: tokens to read, and rows of output that it
+// wants. It keeps all that it needs to go on if its sequence is taken away.
+class Job {
+ public:
+  Job(Context& context, std::shared_ptr<Channel> channel, int index, PassId output_pass);
+  virtual ~Job() = default;
+
+  const PassId pass;
+  std::vector<Token> source;  // for the encoder of an encoder-decoder
+  std::vector<Token> text;    // the tokens of the sequence, then those that are still to be read
+  std::vector<int> segments;
+  std::set<int> landmarks;  // lengths at which to take a snapshot
+  bool use_cache = true;
+  Sequence sequence;
+
+  // The tokens of the text whose output has yet to be consumed. The rows come in order.
+  virtual RowSpan wanted() const = 0;
+  virtual void consume(int token, std::span<float> row) = 0;
+
+  // Whether someone is watching its tokens arrive.
+  virtual bool is_streaming() const { return false; }
+
+  // For a sequence that has filled the context: what making room in it takes, and doing so.
+  virtual Demand shift_demand() const { return {}; }
+  virtual void shift() {}
+
+  // The scheduler calls these when the job gets a sequence, and when it loses it.
+  void note_start();
+  virtual void note_pause() { ++piece_.timings.pauses; }
+
+  bool cancelled() const { return channel_->cancelled(); }
+  bool finished() const { return finished_; }
+  void finish(Finish reason);
+  void fail(std::exception_ptr error);
+
+  // Sends what is new to the caller.
+  void publish();
+
+ protected:
+  void note_output();
+
+  Context& context_;
+  Result piece_;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::shared_ptr<Channel> channel_;
+  Clock::time_point submitted_ = Clock::now();
+  std::optional<Clock::time_point> started_;
+  std::optional<Clock::time_point> first_output_;
+  bool has_news_ = false;
+  bool finished_ = false;
+};
+
+// A request, checked and made into jobs. Making one touches nothing that the scheduler changes.
+struct Submission {
+  std::vector<std::unique_ptr<Job>> jobs;
+  Stream stream;
+};
+
+}  // namespace suri

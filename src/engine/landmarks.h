@@ -1,0 +1,17 @@
+#pragma once
+
+#include <set>
+
+#include "chat/chat_template.h"
+#include "engine/request.h"
+
+namespace suri {
+
+// The lengths of a prompt at which a snapshot is the likeliest to be used: where its first message ends,
+// around its last ones, and just before its end.
+std::set<int> find_landmarks(const Request& request, const Tokenizer& tokenizer);
+
+// A request for a rendered chat, with the boundaries of its messages.
+Request chat_request(const RenderedChat& chat, const Tokenizer& tokenizer);
+
+}  // namespace suri

@@ -1,0 +1,145 @@
+#include "engine/plan.h"
+
+#include <algorithm>
+
+#include "backends/cpu/cpu_backend.h"
+#include "backends/reference/reference_backend.h"
+#include "base/error.h"
+#include "base/machine.h"
+#include "base/thread_pool.h"
+
+namespace suri {
+namespace {
+
+constexpr size_t kDefaultSnapshotBytes = size_t{2} << 30;
+constexpr int kMaxSnapshots = 4096;
+
+// The pages that the rows of a window can touch.
+int window_pages(const Retention& retention) { return divide_up(retention.size - 1, kPageRows) + 1; }
+
+class Planner {
+ public:
+  Planner(const Model& model, const Backend& backend, const ContextOptions& options)
+      : model_(model), state_(model.program.state), backend_(backend), options_(options) {}
+
+  ContextPlan plan(int size) const {
+    ContextPlan plan{.size = size, .parallel = options_.parallel};
+    Capacity& capacity = plan.capacity;
+    capacity.context = std::min(size, model_.trained_context);
+    plan.step_tokens = std::min({options_.step_tokens, size, kMaxStepTokens});
+    capacity.tokens = model_.bidirectional ? std::max(plan.step_tokens, capacity.context) : plan.step_tokens;
+    capacity.key_type = options_.key_type;
+    capacity.value_type = options_.value_type;
+    size_pools(plan);
+    const MemoryPlan without_snapshots = backend_.plan(model_.program, capacity, options_.weights);
+    plan.weight_bytes = without_snapshots.weights;
+    plan.cache_bytes = without_snapshots.cache;
+    plan.scratch_bytes = without_snapshots.scratch + sizeof(float) * model_.vocabulary * plan.parallel;
+
+    plan.page_bytes = without_snapshots.page_bytes;
+    plan.slot_bytes = without_snapshots.slot_bytes;
+    count_snapshots(plan);
+    size_pools(plan);
+    plan.snapshot_bytes = plan.slot_bytes * capacity.slots;
+    for (size_t group = 0; group < capacity.pages.size(); ++group) {
+      plan.snapshot_bytes += plan.page_bytes[group] * capacity.pages[group];
+    }
+    plan.snapshot_bytes -= plan.cache_bytes;
+    return plan;
+  }
+
+ private:
+  void size_pools(ContextPlan& plan) const {
+    Capacity& capacity = plan.capacity;
+    capacity.slots = state_.blocks.empty() ? 0 : plan.parallel + plan.snapshots;
+    capacity.pages.clear();
+    for (const auto& [retention] : state_.groups) {
+      int64_t pages = divide_up(plan.size, kPageRows);
+      if (retention.kind == Retention::Kind::kStep) {
+        pages = divide_up(capacity.tokens, kPageRows) + kEncoderTexts;
+      } else if (retention.forgets()) {
+        const int64_t holders = plan.parallel + plan.snapshots;
+        const int64_t in_a_step = plan.parallel + divide_up(plan.step_tokens, kPageRows);
+        pages = std::min(pages + holders, holders * window_pages(retention) + in_a_step);
+      }
+      capacity.pages.push_back(static_cast<int>(pages));
+    }
+  }
+
+  // Spaced so that windows keep at most a quarter of what keeping all rows would take.
+  void count_snapshots(ContextPlan& plan) const {
+    size_t bytes = plan.slot_bytes;
+    int spacing = 1024;
+    for (size_t group = 0; group < state_.groups.size(); ++group) {
+      const Retention& retention = state_.groups[group].retention;
+      if (!retention.forgets()) continue;
+      bytes += plan.page_bytes[group] * std::min(window_pages(retention), divide_up(plan.size, kPageRows));
+      spacing = std::max(spacing, 4 * retention.size);
+    }
+    if (bytes == 0) return;
+    const int for_intervals = std::clamp(plan.size / spacing, 4, 32);
+    const size_t wanted = options_.snapshot_bytes ? kMaxSnapshots : for_intervals + 4 * (plan.parallel - 1);
+    const size_t affordable = options_.snapshot_bytes.value_or(kDefaultSnapshotBytes) / bytes;
+    // Moving the rows of a window needs the room of one.
+    const size_t least = options_.snapshot_bytes ? plan.slot_bytes == 0 : 2;
+    plan.snapshots = static_cast<int>(std::max(std::min(wanted, affordable), least));
+    plan.snapshot_interval =
+        std::max(plan.capacity.context / (std::max(plan.snapshots, 1) + 1), 2 * kPageRows);
+  }
+
+  const Model& model_;
+  const StateLayout& state_;
+  const Backend& backend_;
+  const ContextOptions& options_;
+};
+
+void check_range(std::string_view what, int value, int least, int most) {
+  if (value < least || value > most)
+    throw ArgumentError("{} must be between {} and {}, not {}", what, least, most, value);
+}
+
+}  // namespace
+
+int thread_count(const ContextOptions& options) {
+  return options.threads > 0 ? options.threads : default_thread_count();
+}
+
+std::unique_ptr<Backend> make_backend(const ContextOptions& options) {
+  check_range("the thread count", thread_count(options), 1, kMaxThreads);
+  if (options.backend == "cpu") return make_cpu_backend({.threads = thread_count(options)});
+  if (options.backend == "reference") return make_reference_backend();
+  throw ArgumentError("unknown back end {}; use cpu or reference", quote(options.backend));
+}
+
+ContextPlan plan_context(const Model& model, const Backend& backend, const ContextOptions& options,
+                         uint64_t memory) {
+  check_range("the context size", options.size, 0, 1 << 28);
+  check_range("the batch size", options.step_tokens, 1, 1 << 28);
+  check_range("the count of parallel sequences", options.parallel, 1, kMaxParallel);
+  const Planner planner(model, backend, options);
+  ContextPlan wanted = planner.plan(options.size > 0 ? options.size : model.trained_context);
+  if (wanted.total_bytes() <= memory) return wanted;
+
+  int fitting = 0;  // in pages
+  for (int too_many = divide_up(wanted.size, kPageRows); too_many - fitting > 1;) {
+    const int middle = (fitting + too_many) / 2;
+    (planner.plan(middle * kPageRows).total_bytes() <= memory ? fitting : too_many) = middle;
+  }
+  constexpr size_t kMiB = 1 << 20;
+  if (fitting == 0) {
+    throw LimitError(
+        "{}: the model needs {} MiB with the smallest context, but {} MiB of memory are available",
+        model.path, divide_up(planner.plan(std::min(wanted.size, kPageRows)).total_bytes(), kMiB),
+        memory / kMiB);
+  }
+  if (options.size > 0) {
+    throw LimitError(
+        "{}: a context of {} tokens needs {} MiB, but {} MiB of memory are available; {} tokens would fit",
+        model.path, options.size, divide_up(wanted.total_bytes(), kMiB), memory / kMiB, fitting * kPageRows);
+  }
+  ContextPlan plan = planner.plan(fitting * kPageRows);
+  plan.cut_to_fit = true;
+  return plan;
+}
+
+}  // namespace suri

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "graph/backend.h"
+#include "models/model.h"
+
+namespace suri {
+
+inline constexpr int kMaxStepTokens = 8192;
+inline constexpr int kMaxParallel = 4096;
+
+// A step of an encoder takes at most this many texts, each of which may leave most of a page empty.
+inline constexpr int kEncoderTexts = 64;
+
+struct ContextOptions {
+  int size = 0;  // tokens that all sequences hold together; 0 for the trained length, or the most that fits
+  int step_tokens = 512;
+  int parallel = 1;                      // sequences that are read or written at the same time
+  std::optional<size_t> snapshot_bytes;  // by default, enough for a few in each sequence, and at most 2 GiB
+  int threads = 0;                       // 0 for one on each core that the process may use
+  std::string backend = "cpu";           // or "reference"
+  TensorType key_type = TensorType::kF16;
+  TensorType value_type = TensorType::kF16;
+  WeightOptions weights;
+};
+
+// How large everything is. Pages and slots take memory only once they are used.
+struct ContextPlan {
+  Capacity capacity;
+  int size = 0;
+  bool cut_to_fit = false;  // the size was left to us, and the trained length did not fit
+  int step_tokens = 0;
+  int parallel = 0;
+  int snapshots = 0;
+  int snapshot_interval = 0;  // tokens
+
+  size_t weight_bytes = 0;
+  size_t cache_bytes = 0;
+  size_t snapshot_bytes = 0;
+  size_t scratch_bytes = 0;
+  std::vector<size_t> page_bytes;  // one page of each group
+  size_t slot_bytes = 0;
+
+  size_t total_bytes() const { return weight_bytes + cache_bytes + snapshot_bytes + scratch_bytes; }
+};
+
+int thread_count(const ContextOptions& options);
+std::unique_ptr<Backend> make_backend(const ContextOptions& options);
+
+// Reads no weight and allocates nothing large. A size that does not fit in `memory` bytes throws LimitError,
+// naming one that does.
+ContextPlan plan_context(const Model& model, const Backend& backend, const ContextOptions& options,
+                         uint64_t memory);
+
+}  // namespace suri

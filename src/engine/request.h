@@ -1,0 +1,79 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/model.h"
+#include "sampling/logprobs.h"
+#include "sampling/sampler.h"
+
+namespace suri {
+
+inline constexpr int kMaxCompletions = 4096;
+inline constexpr int kMaxTopLogprobs = 4096;
+
+struct Request {
+  std::vector<Token> prompt;  // for an encoder-decoder, the encoder's input
+  // Indices into the prompt at which a later prompt may well part from it, such as the starts of messages.
+  // If there are none, the ends of turns count.
+  std::vector<int> boundaries;
+  SamplingOptions sampling;  // completion i draws with the seed plus i
+  int completions = 1;
+  int max_tokens = -1;  // -1 for no limit; 0 only reads the prompt
+  std::vector<std::string> stop;
+  bool ignore_end = false;  // never pick a token that ends the text
+  bool starts_text = true;  // the reply is a text of its own, and does not continue the prompt's last word
+  std::optional<int> logprobs;         // give each token's, and those of this many of the likeliest
+  std::optional<int> prompt_logprobs;  // the same for the prompt from its second token on, with completion 0
+  bool use_cache = true;               // false reads the whole prompt, to the same result
+  // When the context is full, drop half of what follows the first `keep` tokens, and go on.
+  bool context_shift = false;
+  int keep = 0;  // -1 for the whole prompt; a BOS at the start is always kept
+};
+
+struct EmbeddingInput {
+  std::vector<Token> tokens;
+  std::vector<int> segments;  // for a pair of texts
+};
+
+struct EmbeddingRequest {
+  std::vector<EmbeddingInput> inputs;
+  std::optional<Pooling> pooling;  // by default the model's own
+  int norm = 2;                    // divide each vector by this p-norm; 0 is the largest magnitude, -1 none
+  bool score = false;              // give the classifier's outputs instead, as for reranking
+};
+
+enum class Finish { kEnd, kStopString, kMaxTokens, kContextFull, kCancelled, kError };
+
+struct Timings {
+  int prompt_tokens = 0;
+  int cached_tokens = 0;  // of the prompt, that were not read again
+  int generated_tokens = 0;
+  int pauses = 0;  // how often it gave way to older requests
+  double queue_seconds = 0;
+  double prompt_seconds = 0;
+  double generation_seconds = 0;  // from the first token to the last
+};
+
+// One completion or one embedding; or, in a stream, what is new of it.
+struct Result {
+  int index = 0;  // of the completion or the input
+  std::string text;
+  std::vector<Token> tokens;  // with the one that ended the text, and all those of a stop string
+  std::vector<TokenLogprobs> logprobs;
+  std::vector<TokenLogprobs> prompt_logprobs;
+  std::vector<float> embedding;  // one row, or without pooling one for each token
+
+  // Set in the last piece.
+  std::optional<Finish> finish;
+  std::string stop_string;
+  std::exception_ptr error;
+  Timings timings;
+
+  // Moves a later piece onto the end of this one, and leaves it empty.
+  void take(Result& piece);
+};
+
+}  // namespace suri

@@ -1,0 +1,50 @@
+#include "engine/rerank_prompt.h"
+
+#include "base/error.h"
+
+namespace suri {
+
+RerankPrompt::RerankPrompt(const Checkpoint& checkpoint, const Tokenizer& tokenizer)
+    : tokenizer_(tokenizer),
+      path_(checkpoint.path),
+      template_(checkpoint.metadata.find<std::string>("tokenizer.chat_template.rerank")) {
+  const Metadata& keys = checkpoint.metadata;
+  const auto* labels = keys.find_array<std::string>(keys.get<std::string>("general.architecture", "") +
+                                                    ".classifier.output_labels");
+  const std::string first =
+      labels != nullptr && !labels->empty() ? labels->front() : keys.get<std::string>("id2label.0", "");
+  if (first == "yes") positive_label_ = 0;
+}
+
+EmbeddingInput RerankPrompt::encode(std::string_view query, std::string_view document) const {
+  EmbeddingInput input;
+  if (!template_) {
+    input.tokens = tokenizer_.encode_pair(query, document, &input.segments);
+    return input;
+  }
+  std::string text;
+  std::vector<ByteRange> literal;
+  const auto fill = [&](std::string_view& rest, std::string_view mark, std::string_view value) {
+    if (!rest.starts_with(mark)) return false;
+    rest.remove_prefix(mark.size());
+    if (!value.empty()) literal.push_back({text.size(), text.size() + value.size()});
+    text += value;
+    return true;
+  };
+  for (std::string_view rest = *template_; !rest.empty();) {
+    if (fill(rest, "{query}", query) || fill(rest, "{document}", document)) continue;
+    text += rest.front();
+    rest.remove_prefix(1);
+  }
+  input.tokens = tokenizer_.encode(text, {.add_special = false, .literal = literal});
+  return input;
+}
+
+float RerankPrompt::relevance(std::span<const float> outputs) const {
+  if (outputs.size() == 1) return outputs[0];
+  if (outputs.size() == 2) return outputs[positive_label_] - outputs[1 - positive_label_];
+  throw UnsupportedError("{}: the classifier has {} labels, and a reranker has one or two", path_,
+                         outputs.size());
+}
+
+}  // namespace suri

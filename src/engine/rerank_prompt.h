@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/request.h"
+#include "text/tokenizer.h"
+
+namespace suri {
+
+// How a reranker wants a query and a document, and how to read its classifier's outputs.
+class RerankPrompt {
+ public:
+  RerankPrompt(const Checkpoint& checkpoint, const Tokenizer& tokenizer);
+
+  // Through the model's rerank template if it has one, and else as the tokenizer's pair of texts.
+  EmbeddingInput encode(std::string_view query, std::string_view document) const;
+
+  // The logit of being relevant: the only output, or of two the positive label's minus the other's.
+  float relevance(std::span<const float> outputs) const;
+
+ private:
+  const Tokenizer& tokenizer_;
+  std::string path_;
+  std::optional<std::string> template_;
+  int positive_label_ = 1;
+};
+
+}  // namespace suri

@@ -1,0 +1,220 @@
+#include "engine/scheduler.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "base/error.h"
+
+namespace suri {
+namespace {
+
+// A common start shorter than this is cheaper to read twice than to wait for or to take a snapshot of.
+constexpr int kWorthSharing = 16;
+
+}  // namespace
+
+Scheduler::Scheduler(Context& context) : context_(context), batcher_(context), census_(context.pools()) {}
+
+Scheduler::~Scheduler() {
+  running_.splice(running_.end(), waiting_);
+  for (const auto& job : running_) {
+    job->finish(Finish::kCancelled);
+    job->publish();
+  }
+}
+
+void Scheduler::add(std::vector<std::unique_ptr<Job>> jobs) {
+  std::ranges::move(jobs, std::back_inserter(waiting_));
+}
+
+SchedulerStats Scheduler::stats() const {
+  SchedulerStats stats = stats_;
+  stats.waiting = static_cast<int>(waiting_.size());
+  stats.running = static_cast<int>(running_.size());
+  stats.cache_bytes = context_.usage().total();
+  return stats;
+}
+
+void Scheduler::step() noexcept {
+  try {
+    retire_finished();
+    admit_waiting();
+    shift_full_sequences();
+    run_batch();
+  } catch (...) {
+    // Out of memory, or the device failed.
+    for (const auto& job : running_) job->fail(std::current_exception());
+    if (running_.empty() && !waiting_.empty()) waiting_.front()->fail(std::current_exception());
+  }
+  retire_finished();
+}
+
+PrefixMatch Scheduler::find_prefix(const PrefixQuery& query) const {
+  PrefixMatch match = context_.cached().find(query);
+  for (const auto& job : running_) match.offer(job->sequence, query);
+  return match;
+}
+
+Sequence Scheduler::fork_longest(std::span<const Token> prompt) const {
+  const PrefixMatch match = find_prefix(context_.model().decoder_start ? PrefixQuery{.source = prompt}
+                                                                       : PrefixQuery{.tokens = prompt});
+  if (match.sequence == nullptr) throw ArgumentError("no state is held for this prompt");
+  Sequence fork = *match.sequence;
+  fork.rewind(fork.plain_size());
+  return fork;
+}
+
+void Scheduler::admit_waiting() {
+  // An encoder's text holds nothing between steps, so those need no seat of their own.
+  const auto seats = [&](const Job& job) {
+    return context_.reads_whole(job.pass) ? std::max(context_.plan().parallel, kEncoderTexts)
+                                          : context_.plan().parallel;
+  };
+  auto taken = static_cast<int>(running_.size());
+  for (auto next = waiting_.begin(); next != waiting_.end() && taken < seats(**next); ++taken) {
+    const auto job = next++;
+    const Admission admission = admit(**job);
+    if (admission == Admission::kNoRoom) return;
+    if (admission == Admission::kStarted) running_.splice(running_.end(), waiting_, job);
+  }
+}
+
+Scheduler::Admission Scheduler::admit(Job& job) {
+  if (!context_.reads_whole(job.pass)) {
+    const int reusable = job.use_cache ? std::min(job.wanted().begin, context_.max_length()) : 0;
+    const PrefixQuery query{job.source, std::span(job.text).first(reusable)};
+    const PrefixMatch match = job.use_cache ? find_prefix(query) : PrefixMatch{};
+    if (job.use_cache && follows_running_job(job, query, match)) return Admission::kFollowsAnother;
+    if (match.sequence != nullptr) {
+      job.sequence = *match.sequence;
+      job.sequence.rewind(match.resume);
+      context_.cached().touch(match.sequence);
+    }
+    if (!fits(job)) {
+      job.sequence = context_.new_sequence();
+      return Admission::kNoRoom;
+    }
+    // Where two texts have parted, a third may well.
+    if (match.shared >= match.resume + kWorthSharing) job.landmarks.insert(match.shared);
+    // So that the lists need not grow with each token.
+    const int room = std::min(static_cast<int>(job.text.size()) + 4096, context_.max_length() + 1);
+    job.text.reserve(room);
+    job.sequence.reserve(room);
+  }
+  job.note_start();
+  return Admission::kStarted;
+}
+
+// If a running job is about to read what this one needs, this one waits to fork it there.
+bool Scheduler::follows_running_job(const Job& job, const PrefixQuery& query, const PrefixMatch& match) {
+  for (const auto& other : running_) {
+    if (context_.reads_whole(other->pass) || other->source != job.source) continue;
+    if (!job.source.empty() && match.sequence == nullptr) return true;
+    const int common = std::min(common_prefix(other->text, query.tokens), other->wanted().end);
+    const bool can_fork = !context_.pools().needs_snapshots() || context_.plan().snapshots > 0;
+    if (can_fork && common >= match.resume + kWorthSharing && other->sequence.size() < common &&
+        other->sequence.plain_size() == other->sequence.size()) {
+      other->landmarks.insert(common);
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Scheduler::fits(const Job& job) {
+  census_.clear();
+  const auto count = [&](const Job& counted) {
+    if (context_.reads_whole(counted.pass)) return;
+    const int length = std::min(static_cast<int>(counted.text.size()) + 1, context_.max_length());
+    census_.add(counted.sequence, length, static_cast<int>(counted.source.size()));
+  };
+  for (const auto& other : running_) count(*other);
+  count(job);
+  return census_.fits();
+}
+
+// False if it had to pause a job, which may be the one that asked.
+template <class GetDemand>
+bool Scheduler::make_room_or_pause(GetDemand demand) {
+  if (context_.cached().make_room(demand)) return true;
+  if (running_.size() == 1) throw std::logic_error("the pools are too small for one sequence");
+  Job& youngest = *running_.back();
+  give_up_sequence(youngest);
+  youngest.note_pause();
+  ++stats_.pauses;
+  waiting_.splice(waiting_.begin(), running_, std::prev(running_.end()));
+  return false;
+}
+
+void Scheduler::shift_full_sequences() {
+  const auto is_full = [&](const auto& job) { return job->sequence.size() == context_.max_length(); };
+  for (auto full = std::ranges::find_if(running_, is_full); full != running_.end();
+       full = std::ranges::find_if(running_, is_full)) {
+    Job& job = **full;
+    if (make_room_or_pause([&] { return job.shift_demand(); })) job.shift();
+  }
+}
+
+void Scheduler::run_batch() {
+  if (running_.empty()) return;
+  do {
+    batcher_.compose(running_);
+  } while (!make_room_or_pause([&] { return context_.demand(batcher_.inputs(), batcher_.pass()); }));
+
+  const size_t width = context_.output_width(batcher_.pass());
+  output_.resize(std::max(output_.size(), batcher_.output_rows() * width));
+  context_.run_step(batcher_.inputs(), batcher_.pass(), output_);
+  batcher_.end_turn();
+  ++stats_.steps;
+  std::span<float> rest = output_;
+  for (size_t index = 0; index < batcher_.inputs().size(); ++index) {
+    const Input& input = batcher_.inputs()[index];
+    const size_t floats = (input.outputs.end - input.outputs.begin) * width;
+    stats_.tokens_read += std::ssize(input.tokens);
+    deliver(batcher_.job(index), input, rest.first(floats));
+    rest = rest.subspan(floats);
+  }
+}
+
+// What goes wrong here, such as a NaN in the logits, is this job's alone.
+void Scheduler::deliver(Job& job, const Input& input, std::span<float> rows) {
+  try {
+    const int length = job.sequence.size();
+    const bool appended = !context_.reads_whole(batcher_.pass());
+    if (appended && batcher_.next_snapshot(job, length - 1) == length) {
+      job.sequence.take_snapshot(job.landmarks.contains(length) ? SnapshotKind::kLandmark
+                                                                : SnapshotKind::kInterval);
+    }
+    const int first = appended ? length - static_cast<int>(input.tokens.size()) : 0;
+    const size_t width = context_.output_width(batcher_.pass());
+    for (int row = input.outputs.begin; row < input.outputs.end; ++row, rows = rows.subspan(width)) {
+      job.consume(first + row, rows.first(width));
+    }
+  } catch (...) {
+    job.fail(std::current_exception());
+  }
+  if (!job.finished()) job.publish();
+}
+
+void Scheduler::give_up_sequence(Job& job) {
+  Sequence sequence = std::exchange(job.sequence, context_.new_sequence());
+  try {
+    context_.cached().insert(std::move(sequence));
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is only a cache
+  }
+}
+
+// A job's state is in the cache before its caller hears that it has ended.
+void Scheduler::retire_finished() {
+  for (Jobs* jobs : {&running_, &waiting_}) {
+    jobs->remove_if([&](const std::unique_ptr<Job>& job) {
+      if (job->cancelled()) job->finish(Finish::kCancelled);
+      if (!job->finished()) return false;
+      give_up_sequence(*job);
+      job->publish();
+      return true;
+    });
+  }
+}
+
+}  // namespace suri

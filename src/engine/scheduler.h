@@ -1,0 +1,55 @@
+#pragma once
+
+#include "cache/census.h"
+#include "engine/batcher.h"
+#include "engine/scheduler_stats.h"
+
+namespace suri {
+
+// Runs jobs together over one context, a step at a time, on the caller's thread.
+//
+// Jobs start in order of arrival, when their tokens fit beside those of the running ones. If the pools still
+// run out, the youngest is paused: its state becomes a cached text, and it reads again whatever of that is
+// evicted. The oldest always fits alone, so every job ends, and none fails for another's sake.
+class Scheduler {
+ public:
+  explicit Scheduler(Context& context);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler();  // cancels what is left
+
+  void add(std::vector<std::unique_ptr<Job>> jobs);
+  bool idle() const { return waiting_.empty() && running_.empty(); }
+  void step() noexcept;
+
+  // A fork of the sequence that has the most in common with a prompt. Throws if there is none.
+  Sequence fork_longest(std::span<const Token> prompt) const;
+
+  SchedulerStats stats() const;
+
+ private:
+  enum class Admission { kStarted, kFollowsAnother, kNoRoom };
+
+  PrefixMatch find_prefix(const PrefixQuery& query) const;
+  void admit_waiting();
+  Admission admit(Job& job);
+  bool follows_running_job(const Job& job, const PrefixQuery& query, const PrefixMatch& match);
+  bool fits(const Job& job);
+  template <class GetDemand>
+  bool make_room_or_pause(GetDemand demand);
+  void shift_full_sequences();
+  void run_batch();
+  void deliver(Job& job, const Input& input, std::span<float> rows);
+  void retire_finished();
+  void give_up_sequence(Job& job);
+
+  Context& context_;
+  Jobs waiting_;
+  Jobs running_;  // the oldest first
+  Batcher batcher_;
+  Census census_;
+  std::vector<float> output_;
+  SchedulerStats stats_;
+};
+
+}  // namespace suri

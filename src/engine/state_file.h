@@ -1,0 +1,32 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "engine/context.h"
+#include "engine/model_digest.h"
+
+namespace suri {
+
+// Saves sequences to files, and restores them into whatever pages are free. docs/state-files.md has the
+// format.
+class StateFiles {
+ public:
+  explicit StateFiles(Context& context) : context_(context) {}
+
+  // Works out the model's digest, which takes as long as reading its file. Any thread may do so beforehand.
+  const Digest& learn_model();
+
+  // Returns the number of tokens saved, those of an encoder included.
+  int save(const Sequence& sequence, const std::string& path);
+
+  // The whole file is checked before anything changes. Snapshots are restored as far as there is room.
+  Sequence load(const std::string& path);
+
+ private:
+  Context& context_;
+  std::once_flag once_;
+  Digest digest_{};
+};
+
+}  // namespace suri

@@ -1,0 +1,237 @@
+#include <cstring>
+
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "engine/state_format.h"
+
+namespace suri {
+namespace state_format {
+namespace {
+
+using Bytes = std::span<const std::byte>;
+
+class Cursor {
+ public:
+  Cursor(Bytes bytes, const std::string& path) : rest_(bytes), path_(path) {}
+
+  void require(bool condition, std::string_view what) const {
+    if (!condition) throw FormatError("{}: the state file is damaged: {}", path_, what);
+  }
+
+  Bytes take(size_t size) {
+    require(size <= rest_.size(), "it ends too soon");
+    return std::exchange(rest_, rest_.subspan(size)).first(size);
+  }
+
+  template <class T>
+  T get() {
+    T value;
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    return value;
+  }
+
+  int number(int least, int most, std::string_view what) {
+    const auto value = get<int32_t>();
+    if (value < least || value > most)
+      require(false, fmt::format("{} is {}, not between {} and {}", what, value, least, most));
+    return value;
+  }
+
+  std::vector<int32_t> numbers(int count, int least, int most, std::string_view what) {
+    std::vector<int32_t> values;
+    while (std::ssize(values) < count) values.push_back(number(least, most, what));
+    return values;
+  }
+
+  bool at_end() const { return rest_.empty(); }
+
+ private:
+  Bytes rest_;
+  const std::string& path_;
+};
+
+// The bytes between the header and the checksum.
+Bytes checked_body(const MappedFile& file, const Header& expected) {
+  const std::string& path = file.path();
+  const Bytes bytes = file.bytes();
+  if (bytes.size() < kMagic.size() || std::memcmp(bytes.data(), kMagic.data(), kMagic.size()) != 0) {
+    throw FormatError("{}: not a state file of suri", path);
+  }
+  Cursor cursor(bytes, path);
+  const auto header = cursor.get<Header>();
+  if (header.version != kVersion) {
+    throw UnsupportedError("{}: the state file has version {}, and this suri reads version {}", path,
+                           header.version, kVersion);
+  }
+  const Bytes body = cursor.take(std::max(bytes.size() - sizeof header, sizeof(uint64_t)) - sizeof(uint64_t));
+  const auto sum = cursor.get<uint64_t>();
+  cursor.require(sum == XXH3_64bits(bytes.data(), bytes.size() - sizeof sum), "its checksum does not match");
+  if (header.model != expected.model)
+    throw FormatError("{}: the state was saved with another model, or with other settings", path);
+  const auto keys = find_type(static_cast<uint32_t>(header.key_type));
+  const auto values = find_type(static_cast<uint32_t>(header.value_type));
+  cursor.require(keys && values && header.page_rows == kPageRows, "its header is not valid");
+  if (keys != expected.key_type || values != expected.value_type) {
+    throw FormatError("{}: the state has {} keys and {} values, but the cache has {} and {}", path,
+                      type_info(*keys).name, type_info(*values).name, type_info(expected.key_type).name,
+                      type_info(expected.value_type).name);
+  }
+  return body;
+}
+
+struct SavedPage {
+  RowSpan rows;
+  std::vector<std::pair<StateId, Bytes>> states;
+  PageId restored = kNoPage;
+};
+
+struct SavedTable {
+  RowSpan rows;
+  std::vector<int32_t> pages;  // numbers among the group's saved pages
+};
+
+// The sequence itself, or one of its snapshots.
+struct SavedHolder {
+  int length = 0;
+  std::vector<SavedTable> tables;
+  std::vector<Bytes> blocks;
+};
+
+class SavedSequence {
+ public:
+  SavedSequence(Context& context, Bytes body, const std::string& path)
+      : context_(context), path_(path), cursor_(body, path) {
+    read_tokens();
+    for (int group = 0; group < context.pools().groups(); ++group) read_group(group);
+    for (SavedHolder& holder : holders_) {
+      for (const BlockState& block : layout().blocks) {
+        if (holder.length > 0) holder.blocks.push_back(cursor_.take(sizeof(float) * block.floats));
+      }
+    }
+    cursor_.require(cursor_.at_end(), "it goes on too long");
+  }
+
+  Sequence restore() {
+    std::vector<Holdings> states;
+    for (const SavedHolder& holder : holders_) {
+      if (!context_.cached().make_room([&] { return demand(holder); })) break;
+      states.push_back(restore(holder));
+    }
+    if (states.empty())
+      throw LimitError("{}: the cache has no room for its {} tokens now", path_, tokens_.size());
+    Sequence sequence = context_.new_sequence();
+    // The shortest first, so that it is the first to be dropped.
+    for (size_t index = states.size() - 1; index > 0; --index) {
+      sequence.adopt_snapshot(
+          std::make_shared<Snapshot>(states[index], holders_[index].length, SnapshotKind::kLandmark));
+    }
+    sequence.adopt(std::move(states[0]), std::move(tokens_), std::move(positions_), std::move(source_),
+                   plain_size_);
+    return sequence;
+  }
+
+ private:
+  const StateLayout& layout() const { return context_.model().program.state; }
+
+  void read_tokens() {
+    const int length = cursor_.number(0, INT_MAX, "the length");
+    plain_size_ = cursor_.number(0, length, "the unshifted length");
+    const int source_length =
+        cursor_.number(0, context_.model().decoder_start ? INT_MAX : 0, "the source's length");
+    const int holders = cursor_.number(1, std::max(length, 1), "the count of snapshots");
+    if (std::max(length, source_length) > context_.max_length()) {
+      throw LimitError("{}: its {} tokens do not fit in the context of {}", path_,
+                       std::max(length, source_length), context_.max_length());
+    }
+    const int last_token = context_.model().vocabulary - 1;
+    tokens_ = cursor_.numbers(length, 0, last_token, "a token");
+    positions_ = cursor_.numbers(length, 0, INT_MAX - 1, "a position");
+    for (int index = 0; index < plain_size_; ++index)
+      cursor_.require(positions_[index] == index, "an unshifted position is out of order");
+    source_ = cursor_.numbers(source_length, 0, last_token, "a token");
+    holders_.push_back({cursor_.number(length, length, "the length")});
+    while (std::ssize(holders_) < holders)
+      holders_.push_back({cursor_.number(1, length - 1, "a snapshot's length")});
+  }
+
+  void read_group(int group) {
+    const Retention& retention = context_.pools().retention(group);
+    int count = 0;  // pages are numbered as they are first used
+    for (SavedHolder& holder : holders_) {
+      const int first_row = cursor_.number(0, retention.first_needed(holder.length), "a window's start");
+      SavedTable table{held_rows(retention, first_row, holder.length, static_cast<int>(source_.size()),
+                                 &holder != holders_.data())};
+      for (int index = pages_of(table.rows).begin; index < pages_of(table.rows).end; ++index) {
+        table.pages.push_back(cursor_.number(0, count, "a page's number"));
+        count += table.pages.back() == count;
+      }
+      holder.tables.push_back(std::move(table));
+    }
+    const Capacity& capacity = context_.plan().capacity;
+    for (SavedPage& page : pages_.emplace_back(count)) {
+      page.rows.begin = cursor_.number(0, kPageRows, "a page's first row");
+      page.rows.end = cursor_.number(page.rows.begin, kPageRows, "a page's last row");
+      for (StateId state = 0; state < std::ssize(layout().rows); ++state) {
+        if (layout().rows[state].group != group) continue;
+        const size_t bytes = stored_row_bytes(layout().rows[state], capacity.key_type, capacity.value_type);
+        page.states.emplace_back(state, cursor_.take(bytes * (page.rows.end - page.rows.begin)));
+      }
+    }
+  }
+
+  Demand demand(const SavedHolder& holder) const {
+    Demand total{.slots = !holder.blocks.empty()};
+    for (size_t group = 0; group < pages_.size(); ++group) {
+      for (const int32_t number : holder.tables[group].pages)
+        total.pages[group] += pages_[group][number].restored == kNoPage;
+    }
+    return total;
+  }
+
+  Holdings restore(const SavedHolder& holder) {
+    Holdings state(context_.pools());
+    for (int group = 0; group < std::ssize(pages_); ++group) {
+      const SavedTable& table = holder.tables[group];
+      int index = pages_of(table.rows).begin;
+      for (const int32_t number : table.pages) {
+        SavedPage& page = pages_[group][number];
+        const bool is_new = page.restored == kNoPage;
+        page.restored = state.hold(group, index++, page.restored);
+        for (const auto& [id, rows] : page.states) {
+          if (is_new) context_.executor().write_rows(id, page.restored, page.rows.begin, rows);
+        }
+      }
+      state.keep_only(group, table.rows);
+    }
+    if (!holder.blocks.empty()) state.claim_slot(context_);
+    for (BlockId block = 0; block < std::ssize(holder.blocks); ++block) {
+      std::vector<float> floats(layout().blocks[block].floats);
+      std::memcpy(floats.data(), holder.blocks[block].data(), holder.blocks[block].size());
+      context_.executor().write_block(block, state.slot(), floats);
+    }
+    return state;
+  }
+
+  Context& context_;
+  const std::string& path_;
+  Cursor cursor_;
+  std::vector<Token> tokens_;
+  std::vector<int32_t> positions_;
+  std::vector<Token> source_;
+  int plain_size_ = 0;
+  std::vector<SavedHolder> holders_;
+  std::vector<std::vector<SavedPage>> pages_;  // for each group
+};
+
+}  // namespace
+}  // namespace state_format
+
+Sequence StateFiles::load(const std::string& path) {
+  const MappedFile file(path);
+  const Capacity& capacity = context_.plan().capacity;
+  const state_format::Header expected{
+      .key_type = capacity.key_type, .value_type = capacity.value_type, .model = learn_model()};
+  return state_format::SavedSequence(context_, state_format::checked_body(file, expected), path).restore();
+}
+
+}  // namespace suri

@@ -1,0 +1,85 @@
+#include "engine/stream.h"
+
+#include <iterator>
+#include <utility>
+
+namespace suri {
+namespace {
+
+// Both keep their memory, so that a steady stream allocates nothing.
+template <class List>
+void move_onto(List& list, List& more) {
+  list.insert(list.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+  more.clear();
+}
+
+}  // namespace
+
+void Result::take(Result& piece) {
+  index = piece.index;
+  move_onto(text, piece.text);
+  move_onto(tokens, piece.tokens);
+  move_onto(logprobs, piece.logprobs);
+  move_onto(prompt_logprobs, piece.prompt_logprobs);
+  move_onto(embedding, piece.embedding);
+  move_onto(stop_string, piece.stop_string);
+  finish = std::exchange(piece.finish, std::nullopt);
+  error = std::exchange(piece.error, nullptr);
+  timings = piece.timings;
+}
+
+Channel::Channel(int results) : unread_(results), is_unread_(results), unfinished_(results) {
+  order_.reserve(results);
+}
+
+void Channel::publish(Result& piece) {
+  {
+    const std::lock_guard lock(mutex_);
+    const bool finishes = piece.finish.has_value();
+    unread_[piece.index].take(piece);
+    if (!is_unread_[piece.index]) {
+      if (order_.size() == order_.capacity())
+        order_.erase(order_.begin(), order_.begin() + static_cast<ptrdiff_t>(std::exchange(next_, 0)));
+      order_.push_back(piece.index);
+      is_unread_[piece.index] = true;
+    }
+    unfinished_ -= finishes;
+  }
+  changed_.notify_all();
+}
+
+bool Stream::ready(std::chrono::milliseconds patience) {
+  Channel& channel = *channel_;
+  std::unique_lock lock(channel.mutex_);
+  return channel.changed_.wait_for(
+      lock, patience, [&] { return channel.next_ < channel.order_.size() || channel.unfinished_ == 0; });
+}
+
+bool Stream::next(Result& piece) {
+  Channel& channel = *channel_;
+  std::unique_lock lock(channel.mutex_);
+  channel.changed_.wait(lock,
+                        [&] { return channel.next_ < channel.order_.size() || channel.unfinished_ == 0; });
+  if (channel.next_ == channel.order_.size()) return false;
+  const int index = channel.order_[channel.next_++];
+  channel.is_unread_[index] = false;
+  piece.text.clear();
+  piece.tokens.clear();
+  piece.logprobs.clear();
+  piece.prompt_logprobs.clear();
+  piece.embedding.clear();
+  piece.stop_string.clear();
+  piece.take(channel.unread_[index]);
+  return true;
+}
+
+std::vector<Result> Stream::collect() {
+  std::vector<Result> results(channel_->unread_.size());
+  for (Result piece; next(piece);) results[piece.index].take(piece);
+  for (const Result& result : results) {
+    if (result.error) std::rethrow_exception(result.error);
+  }
+  return results;
+}
+
+}  // namespace suri

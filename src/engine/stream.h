@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+
+#include "engine/request.h"
+
+namespace suri {
+
+// Carries a request's results from the scheduler to its caller. The scheduler never waits for the reader:
+// what is not yet read piles up in one piece for each result.
+class Channel {
+ public:
+  explicit Channel(int results);
+
+  void publish(Result& piece);
+  bool cancelled() const { return cancelled_; }
+
+ private:
+  friend class Stream;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Result> unread_;
+  std::vector<bool> is_unread_;
+  std::vector<int> order_;  // of the results with something unread, from `next_` on
+  size_t next_ = 0;
+  int unfinished_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+// The caller's end of a request. Any thread may call it. Destroying it cancels the request.
+class Stream {
+ public:
+  explicit Stream(std::shared_ptr<Channel> channel) : channel_(std::move(channel)) {}
+  Stream(Stream&&) noexcept = default;
+  Stream& operator=(Stream&& other) noexcept {
+    channel_.swap(other.channel_);
+    return *this;
+  }
+  ~Stream() { cancel(); }
+
+  // Waits for the next piece of any result. False once all have finished and been read.
+  bool next(Result& piece);
+
+  // Whether `next` would return at once, waiting at most this long for that.
+  bool ready(std::chrono::milliseconds patience = {});
+
+  // Reads to the end and joins the pieces. Rethrows the error of a result that failed.
+  std::vector<Result> collect();
+
+  // The unfinished results end as kCancelled after the step that is running.
+  void cancel() {
+    if (channel_) channel_->cancelled_ = true;
+  }
+
+ private:
+  std::shared_ptr<Channel> channel_;
+};
+
+}  // namespace suri

@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 
 DECODERS = ["llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3moe", "gpt2", "ling"]
+DECODERS += ["gemma3", "granitehybrid", "granite-dense", "qwen35"]
+SEQUENCE_MODELS = ["t5", "flan"]
+SOURCE_TOKENS = 100  # their encoders read these first ids, and their decoders all of them
 
 # With an F32 cache only the order of float sums differs from transformers.
 EXACT = ["-ctk", "f32", "-ctv", "f32"]
@@ -19,8 +22,12 @@ def models(fixtures):
 @pytest.fixture
 def logits(suri, models, tmp_path):
     def compute(model, *flags, env=None):
-        path = tmp_path / "logits.npy"
-        suri.output("logits", "-m", model, "--ids-file", models / "ids.txt", "-o", path, *flags, env=env)
+        path, ids = tmp_path / "logits.npy", models / "ids.txt"
+        if model.stem in SEQUENCE_MODELS:
+            source = tmp_path / "source.txt"
+            source.write_text(" ".join(ids.read_text().split()[:SOURCE_TOKENS]))
+            ids, flags = source, ("--decoder-ids-file", ids, *flags)
+        suri.output("logits", "-m", model, "--ids-file", ids, "-o", path, *flags, env=env)
         return np.load(path)
 
     return compute
@@ -49,13 +56,106 @@ def edited(folder, tmp_path, **settings):
     return copy
 
 
+def respell(folder, new_name, extra=()):
+    """Renames a folder's tensors, drops those whose new name is None, and adds some of one value."""
+    path = folder / "model.safetensors"
+    content = path.read_bytes()
+    start = 8 + int.from_bytes(content[:8], "little")
+    header, data = {}, b""
+    for name, entry in json.loads(content[8:start]).items():
+        if name != "__metadata__" and new_name(name):
+            first, end = entry["data_offsets"]
+            header[new_name(name)] = entry | {"data_offsets": [len(data), len(data) + end - first]}
+            data += content[start + first : start + end]
+    for name in extra:
+        header[name] = {"dtype": "I64", "shape": [1], "data_offsets": [len(data), len(data) + 8]}
+        data += bytes(8)
+    text = json.dumps(header).encode()
+    path.write_bytes(len(text).to_bytes(8, "little") + text + data)
+
+
+def wrap_config(folder, model_type, omitted=()):
+    text = json.loads((folder / "config.json").read_text())
+    text = {key: value for key, value in text.items() if key not in ("architectures", *omitted)}
+    config = {"model_type": model_type, "text_config": text, "vision_config": {"hidden_size": 7}}
+    (folder / "config.json").write_text(json.dumps(config))
+
+
 @pytest.mark.parametrize("backend", ["cpu", "reference"])
-@pytest.mark.parametrize("name", DECODERS)
+@pytest.mark.parametrize("name", DECODERS + SEQUENCE_MODELS)
 def test_agrees_with_transformers(logits, models, name, backend):
     assert error(logits(models / name, "--backend", backend, *EXACT), models / name) < BOUND
 
 
-@pytest.mark.parametrize("name", DECODERS)
+@pytest.mark.parametrize("name", ["gemma3", "granitehybrid", "qwen35", "t5"])
+def test_gguf_agrees_with_transformers(logits, models, name):
+    assert error(logits(models / f"{name}.gguf", *EXACT), models / name) < BOUND
+
+
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+@pytest.mark.parametrize(("name", "folder"), [("bert", "bert"), ("t5encoder.gguf", "t5")])
+def test_an_encoder_gives_its_hidden_states(logits, models, name, folder, backend):
+    assert error(logits(models / name, "--backend", backend, *EXACT), models / folder, "hidden") < BOUND
+
+
+def test_a_decoder_made_bidirectional_gives_hidden_states(logits, models, tmp_path):
+    found = logits(edited(models / "qwen3", tmp_path, is_causal=False), "-ub", 7, *EXACT)
+    assert error(found, models / "qwen3", "bidirectional") < BOUND
+
+
+@pytest.mark.parametrize("name", ["bert-reranker", "qwen3-reranker"])
+def test_a_classifier_agrees_with_transformers(suri, models, tmp_path, name):
+    expected = json.loads((models / name / "scores.json").read_text())
+    lines = tmp_path / "lines.txt"
+    lines.write_text("\n".join(expected["documents"]))
+    answer = suri.output(
+        "rerank", "-m", models / name, "-q", expected["query"], "-f", lines, "--json", *EXACT
+    )
+    scores = {entry["index"]: entry["score"] for entry in json.loads(answer)}
+    assert scores == pytest.approx(dict(enumerate(expected["scores"])), abs=BOUND)
+
+
+@pytest.mark.parametrize("prefix", ["language_model.model.", "model.language_model."])
+def test_gemma_with_a_vision_tower_and_older_keys(logits, models, tmp_path, prefix):
+    rope = {
+        "rope_theta": 500,
+        "rope_local_base_freq": 50,
+        "rope_scaling": {"rope_type": "linear", "factor": 4},
+    }
+    copy = edited(models / "gemma3", tmp_path, sliding_window_pattern=2, **rope)
+    wrap_config(
+        copy, "gemma3", ["rope_parameters", "layer_types", "hidden_activation", "tie_word_embeddings"]
+    )
+    extra = ["vision_tower.vision_model.post_layernorm.bias", "model.multi_modal_projector.weight"]
+    respell(copy, lambda name: name.replace("model.", prefix), extra)
+    assert error(logits(copy, *EXACT), models / "gemma3") < BOUND
+
+
+def test_qwen_with_a_vision_tower_and_drafting_layers(logits, models, tmp_path):
+    copy = edited(models / "qwen35", tmp_path, mtp_num_hidden_layers=1, attn_output_gate=True)
+    wrap_config(copy, "qwen3_5")
+    extra = ["model.visual.pos_embed.weight", "mtp.fc.weight"]
+    respell(copy, lambda name: name.replace("model.", "model.language_model."), extra)
+    assert error(logits(copy, *EXACT), models / "qwen35") < BOUND
+
+
+def test_bert_as_first_published(logits, models, tmp_path):
+    copy = edited(models / "bert", tmp_path)
+    respell(
+        copy,
+        lambda name: name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"),
+        ["bert.embeddings.position_ids"],
+    )
+    assert error(logits(copy, *EXACT), models / "bert", "hidden") < BOUND
+
+
+def test_a_t5_folder_without_its_decoder(logits, models, tmp_path):
+    copy = edited(models / "t5", tmp_path, architectures=["T5EncoderModel"])
+    respell(copy, lambda name: None if "decoder" in name else name.replace("shared", "encoder.embed_tokens"))
+    assert error(logits(copy, *EXACT), models / "t5", "hidden") < BOUND
+
+
+@pytest.mark.parametrize("name", [*DECODERS, *SEQUENCE_MODELS, "bert"])
 def test_same_bits_however_it_is_run(logits, models, name):
     whole = logits(models / name, "-t", 2)
     for flags in (["-t", 1, "-ub", 1], ["-t", 3, "-b", 7, "--no-mmap"], ["-c", 150, "--mlock"]):
@@ -131,6 +231,29 @@ def test_a_wrong_gguf_setting_is_named(refusal, models, override, words):
 def test_a_wrong_config_setting_is_named(refusal, models, tmp_path, settings, words):
     message = refusal(edited(models / "llama", tmp_path, **settings))
     assert all(word in message for word in ["modèle copy", *words]), message
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "words"),
+    [
+        ("gemma3", {"use_bidirectional_attention": True}, ["use_bidirectional_attention"]),
+        ("gemma3", {"is_causal": False}, ["attention.causal", "sliding window"]),
+        ("gemma3", {"attn_logit_softcapping": 50.0}, ["attn_logit_softcapping"]),
+        ("gemma3", {"query_pre_attn_scalar": 0}, ["query_pre_attn_scalar"]),
+        ("granitehybrid", {"position_embedding_type": "alibi"}, ["'alibi'"]),
+        ("granitehybrid", {"mamba_n_heads": 5}, ["time_step_rank is 5", "32"]),
+        ("granitehybrid", {"time_step_limit": [2, 1]}, ["time_step_limit"]),
+        ("qwen35", {"layer_types": ["sliding_attention"] * 3}, ["'sliding_attention'"]),
+        ("qwen35", {"is_causal": False}, ["attention.causal", "recurrent"]),
+        ("t5", {"dense_act_fn": "mish"}, ["'mish'"]),
+        ("t5", {"num_decoder_layers": 2}, ["dec.blk.2.", "no place"]),
+        ("bert", {"position_embedding_type": "relative_key"}, ["'relative_key'"]),
+        ("bert", {"is_decoder": True}, ["is_decoder"]),
+    ],
+)
+def test_what_an_architecture_lacks_is_named(refusal, models, tmp_path, name, settings, words):
+    message = refusal(edited(models / name, tmp_path, **settings))
+    assert all(word in message for word in words), message
 
 
 def test_wrong_ids_and_flags_are_named(refusal, models, tmp_path):

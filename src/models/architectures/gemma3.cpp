@@ -55,7 +55,9 @@ void import_gemma3(Importer& hf) {
   add_one_to_gains(hf, {"output_norm", "blk.#.attn_norm", "blk.#.attn_q_norm", "blk.#.attn_k_norm",
                         "blk.#.post_attention_norm", "blk.#.ffn_norm", "blk.#.post_ffw_norm"});
   import_activation(hf, "hidden_activation");
-  hf.set("attention.scale", 1 / std::sqrt(hf.config().get<double>("query_pre_attn_scalar")));
+  const auto scalar = hf.config().get<double>("query_pre_attn_scalar");
+  if (!(scalar > 0 && std::isfinite(scalar))) hf.refuse("query_pre_attn_scalar");
+  hf.set("attention.scale", 1 / std::sqrt(scalar));
   hf.copy("final_logit_softcapping", "final_logit_softcapping");
   hf.set("attention.sliding_window", hf.count("sliding_window"));
   if (!import_sliding_layers(hf)) hf.copy("attention.sliding_window_pattern", "sliding_window_pattern");

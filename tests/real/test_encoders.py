@@ -103,9 +103,7 @@ def test_reranking(suri, lines_file, ranking, cache, report):
     )
     found = json.loads(answer)
     error = max(abs(entry["score"] - expected[entry["index"]]) for entry in found)
-    report(
-        f"{RERANKER}, {cache} cache: scores from {expected.min():.1f} to {expected.max():.1f} within {error:.1e}"
-    )
+    report(f"{RERANKER}, {cache} cache: scores that span {np.ptp(expected):.1f} are within {error:.1e}")
     assert [entry["index"] for entry in found] == np.argsort(-expected).tolist()
     assert error < BOUNDS[cache] * np.abs(expected).max()
 

@@ -40,7 +40,7 @@ class ConvolutionStage final : public Stage {
     const float* rows[kMaxConvolutionSize];
     ConvolutionRow row{.rows = rows,
                        .taps = frame.weights.vector(op_.taps) + first_channel,
-                       .tap_stride = static_cast<size_t>(width),
+                       .stride = width,
                        .size = size_,
                        .bias = bias == nullptr ? nullptr : bias + first_channel,
                        .channels = channels};

@@ -105,7 +105,7 @@ struct SegmentProduct {
 struct ConvolutionRow {
   const float* const* rows;  // [size], the oldest first
   const float* taps;
-  size_t tap_stride;  // floats from one j to the next
+  ptrdiff_t stride;  // floats from one j to the next in the taps, and from one token to the next
   int size;
   const float* bias;  // may be null
   int channels;

@@ -5,15 +5,41 @@
 namespace suri::cpu::SURI_ISA {
 namespace {
 
-void convolve_row(const ConvolutionRow& row) {
-  for (int i = 0; i < row.channels; i += kLanes) {
-    const int count = row.channels - i;
-    F32 sum = row.bias == nullptr ? F32{} : load_some(row.bias + i, count);
-    for (int j = 0; j < row.size; ++j) {
-      sum = fma(load_some(row.taps + j * row.tap_stride + i, count), load_some(row.rows[j] + i, count), sum);
-    }
-    store_some(row.out + i, sum, count);
+constexpr int kRecurrentVectors = 4;  // at a time, which hides the latency of a multiply-add
+
+// One token's channels and the next one's are a whole row apart: too far for the processor to foresee.
+SURI_INLINE void prefetch_floats(const float* first, int count) {
+  for (int i = 0; i < count; i += 16) __builtin_prefetch(first + i);
+}
+
+// V vectors from `channel` on, each with `count` channels.
+template <int V>
+SURI_INLINE void convolve_channels(const ConvolutionRow& row, ptrdiff_t channel, int count) {
+  F32 sums[V];
+  SURI_UNROLL for (int v = 0; v < V; ++v) {
+    sums[v] = row.bias == nullptr ? F32{} : load_some(row.bias + channel + v * kLanes, count);
   }
+  for (int j = 0; j < row.size; ++j) {
+    const float* taps = row.taps + j * row.stride + channel;
+    const float* x = row.rows[j] + channel;
+    SURI_UNROLL for (int v = 0; v < V; ++v) {
+      sums[v] = fma(load_some(taps + v * kLanes, count), load_some(x + v * kLanes, count), sums[v]);
+    }
+  }
+  float* out = row.out + channel;
+  SURI_UNROLL for (int v = 0; v < V; ++v) store_some(out + v * kLanes, sums[v], count);
+}
+
+void convolve_row(const ConvolutionRow& row) {
+  constexpr int kWidth = kRecurrentVectors * kLanes;
+  int channel = 0;
+  for (; channel + kWidth <= row.channels; channel += kWidth) {
+    prefetch_floats(row.rows[row.size - 1] + row.stride + channel, kWidth);
+    prefetch_floats(row.out + row.stride + channel, kWidth);
+    convolve_channels<kRecurrentVectors>(row, channel, kLanes);
+  }
+  for (; channel < row.channels; channel += kLanes)
+    convolve_channels<1>(row, channel, row.channels - channel);
 }
 
 void find_time_steps(const op::TimeStep& time, const float* x, const float* bias, const float* rates,
@@ -32,11 +58,6 @@ SURI_INLINE Float* row_of(TokenRows<Float> rows, int token) {
   return rows.first + token * rows.stride;
 }
 
-// A scan's tokens are a whole row of the model apart, which is too far for the processor to foresee.
-SURI_INLINE void prefetch_floats(const float* first, int count) {
-  for (int i = 0; i < count; i += 16) __builtin_prefetch(first + i);
-}
-
 // V vectors of columns, from `column` on, through all the tokens.
 template <bool DeltaRule, int V>
 class ScanTile {
@@ -48,7 +69,7 @@ class ScanTile {
     if constexpr (DeltaRule) recall_first_key();
     for (int token = 0; token < scan_.tokens; ++token) {
       if (token + 2 < scan_.tokens) prefetch(token + 2);
-      advance(token);
+      token == 0 ? advance<true>(token) : advance<false>(token);
     }
   }
 
@@ -78,6 +99,8 @@ class ScanTile {
   }
 
   // One pass over the state also recalls the next token's key, in the order of `recall_first_key`.
+  // The first pass asks for the same columns of the next head, which lies behind this one.
+  template <bool First>
   SURI_INLINE void advance(int token) {
     const F32 decay = splat(*row_of(scan_.decays, token));
     F32 changes[V];
@@ -92,7 +115,13 @@ class ScanTile {
     const float* next_keys = row_of(scan_.keys, lesser(token + 1, scan_.tokens - 1));
     const float* queries = row_of(scan_.queries, token);
     float* row = state_;
+    const ptrdiff_t head_stride = scan_.state_stride;
+    const float* next_head = scan_.state + scan_.rows * head_stride + column_;
     for (ptrdiff_t n = 0, rows = scan_.rows; n < rows; ++n, row += stride_) {
+      if constexpr (First) {
+        SURI_UNROLL for (int i = 0; i < V * kLanes; i += 16)
+            __builtin_prefetch(next_head + n * head_stride + i, 0, 2);
+      }
       const F32 key = splat(keys[n]);
       const F32 next_key = splat(next_keys[n]);
       const F32 query = splat(queries[n]);
@@ -140,11 +169,10 @@ template <bool DeltaRule, int V>
 
 template <bool DeltaRule>
 void scan_all_columns(const ScanProduct& scan) {
-  constexpr int kVectors = 4;  // hides the latency of a multiply-add
-  static_assert(kVectors * kLanes <= kScanColumns);
+  static_assert(kRecurrentVectors * kLanes <= kScanColumns);
   int column = 0;
-  for (; column + kVectors * kLanes <= scan.columns; column += kVectors * kLanes) {
-    scan_columns<DeltaRule, kVectors>(scan, column);
+  for (; column + kRecurrentVectors * kLanes <= scan.columns; column += kRecurrentVectors * kLanes) {
+    scan_columns<DeltaRule, kRecurrentVectors>(scan, column);
   }
   for (; column < scan.columns; column += kLanes) scan_columns<DeltaRule, 1>(scan, column);
 }

@@ -76,8 +76,8 @@ SoftmaxPart weigh_scores(float* scores, RowSpan rows) {
   const int last = (rows.end - 1) / kLanes * kLanes;
   const auto hide_others = [&](int at) {
     const I32 index = lane_numbers() + at;
-    store(scores + at,
-          (index >= rows.begin) & (index < rows.end) ? load<F32>(scores + at) : splat(-kInfinity));
+    const I32 seen = (index >= rows.begin) & (index < rows.end);
+    store(scores + at, seen ? load<F32>(scores + at) : splat(-kInfinity));
   };
   hide_others(start);
   hide_others(last);

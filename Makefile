@@ -33,4 +33,4 @@ lint:
 	scripts/lint
 
 clean:
-	rm -rf build build-sanitizers build-threads
+	rm -rf build build-sanitizers build-threads build-emulated build-arm64

@@ -1,9 +1,7 @@
 #!/usr/bin/env python3
-"""Run clang-tidy on all C++ code. Each target is read as one unit, so that headers are parsed once.
+"""Run clang-tidy on all C++ code. Each target is read as one unit, so that headers are parsed once."""
 
-Usage: tidy.py [TARGET...]      (needs build/compile_commands.json)
-"""
-
+import argparse
 import json
 import os
 import re
@@ -15,28 +13,30 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
 
 
 @dataclass
 class Unit:
     name: str
+    build: Path
     flags: list[str]
     sources: list[str] = field(default_factory=list)
 
 
-def find_units() -> list[Unit]:
+def find_units(build: Path) -> list[Unit]:
     units: dict[str, Unit] = {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+    for entry in json.loads((build / "compile_commands.json").read_text()):
         name = re.findall(r"CMakeFiles/([^/]+)\.dir", entry["command"])[0]
         words = shlex.split(entry["command"])
         flags = [w for w in words if w.startswith(("-D", "-I", "-std", "-m")) and "split-unaligned" not in w]
-        units.setdefault(name, Unit(name, flags)).sources.append(entry["file"])
+        if cross := re.search(r"(\w+-linux-gnu)-g\+\+", entry["command"]):
+            flags.append(f"--target={cross[1]}")
+        units.setdefault(name, Unit(name, build, flags)).sources.append(entry["file"])
     return sorted(units.values(), key=lambda unit: -len(unit.sources))
 
 
 def lint(unit: Unit) -> bool:
-    source = BUILD / "tidy" / f"{unit.name}.cpp"
+    source = unit.build / "tidy" / f"{unit.name}.cpp"
     source.parent.mkdir(exist_ok=True)
     source.write_text("".join(f'#include "{path}"  // NOLINT\n' for path in unit.sources))
     command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source), "--"]
@@ -48,7 +48,11 @@ def lint(unit: Unit) -> bool:
 
 
 if __name__ == "__main__":
-    chosen = [unit for unit in find_units() if len(sys.argv) == 1 or unit.name in sys.argv]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="a configured build folder")
+    parser.add_argument("targets", nargs="*", help="all of them, by default")
+    args = parser.parse_args()
+    chosen = [unit for unit in find_units(args.build) if not args.targets or unit.name in args.targets]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lint, chosen))
     sys.exit(not results or not all(results))

@@ -5,26 +5,80 @@
 
 #include "base/error.h"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 namespace suri::cpu {
 
 // clang-format off
 namespace generic { KernelTable make_kernels(); }
 namespace avx2 { KernelTable make_kernels(); }
+namespace avxvnni { KernelTable make_kernels(); }
 namespace avx512 { KernelTable make_kernels(); }
+namespace neon { KernelTable make_kernels(); }
 // clang-format on
 
 namespace {
+
+#if defined(__x86_64__)
+
+#ifdef SURI_EMULATE_AVX512
+constexpr bool kEmulatesAvx512 = true;
+#else
+constexpr bool kEmulatesAvx512 = false;
+#endif
+#ifdef SURI_EMULATE_AVXVNNI
+constexpr bool kEmulatesAvxVnni = true;
+#else
+constexpr bool kEmulatesAvxVnni = false;
+#endif
+
+bool has_avx512() {
+  return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
+}
+
+// Clang 14's __builtin_cpu_supports has no name for it.
+bool has_avx_vnni() {
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+  return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & bit_AVXVNNI) != 0;
+}
+
+#elif defined(__aarch64__)
+
+bool has_dot_product() {
+#if defined(__APPLE__)
+  int present = 0;
+  size_t size = sizeof present;
+  return sysctlbyname("hw.optional.arm.FEAT_DotProd", &present, &size, nullptr, 0) == 0 && present != 0;
+#elif defined(__linux__)
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+  return false;
+#endif
+}
+
+#endif
 
 std::vector<InstructionSet> detect_instruction_sets() {
   std::vector<InstructionSet> sets;
 #if defined(__x86_64__)
   // Every processor with AVX2 and FMA also has F16C.
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512bw") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-                          __builtin_cpu_supports("avx512vnni");
-  if (has_avx512) sets.push_back({"avx512", avx512::make_kernels()});
-  if (has_avx2) sets.push_back({"avx2", avx2::make_kernels()});
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    if (kEmulatesAvx512 || has_avx512()) sets.push_back({"avx512", avx512::make_kernels()});
+    if (kEmulatesAvxVnni || has_avx_vnni()) sets.push_back({"avxvnni", avxvnni::make_kernels()});
+    sets.push_back({"avx2", avx2::make_kernels()});
+  }
+#elif defined(__aarch64__)
+  if (has_dot_product()) sets.push_back({"neon", neon::make_kernels()});
 #endif
   sets.push_back({"generic", generic::make_kernels()});
   return sets;

@@ -16,10 +16,16 @@
 #define SURI_UNROLL _Pragma("GCC unroll 32")
 #endif
 
-#if defined(__AVX512VNNI__)
+#if defined(SURI_EMULATE_AVX512) || defined(SURI_EMULATE_AVXVNNI)
+#include "backends/cpu/kernels/simd_emulated.h"
+#elif defined(__AVX512VNNI__)
 #include "backends/cpu/kernels/simd_avx512.h"
+#elif defined(__AVXVNNI__)
+#include "backends/cpu/kernels/simd_avxvnni.h"
 #elif defined(__AVX2__)
 #include "backends/cpu/kernels/simd_avx2.h"
+#elif defined(__ARM_FEATURE_DOTPROD)
+#include "backends/cpu/kernels/simd_neon.h"
 #else
 #include "backends/cpu/kernels/simd_generic.h"
 #endif

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <immintrin.h>
+
+// For tests: the header of an x86 set over plain AVX2, for a processor that lacks the set. Included by
+// simd.h.
+namespace suri::cpu::SURI_ISA {
+
+// vpdpbusd. The even and the odd bytes go apart, so that no pair of products saturates.
+template <class Vector, class Weights>
+SURI_INLINE Vector emulate_dot_bytes(Vector sum, Weights weights, Vector inputs) {
+  for (size_t half = 0; half < sizeof sum / 32; ++half) {
+    const __m256i a = reinterpret_cast<const __m256i*>(&weights)[half];
+    const __m256i b = reinterpret_cast<const __m256i*>(&inputs)[half];
+    const __m256i even = _mm256_maddubs_epi16(a & _mm256_set1_epi16(0xFF), b);
+    const __m256i odd = _mm256_maddubs_epi16(a & ~_mm256_set1_epi16(0xFF), b);
+    const __m256i ones = _mm256_set1_epi16(1);
+    __m256i& total = reinterpret_cast<__m256i*>(&sum)[half];
+    total = _mm256_add_epi32(total,
+                             _mm256_add_epi32(_mm256_madd_epi16(even, ones), _mm256_madd_epi16(odd, ones)));
+  }
+  return sum;
+}
+
+#ifdef SURI_EMULATE_AVX512
+
+// These hide the intrinsics of the same names. Each works on two halves.
+#undef _mm512_cvtps_ph
+
+union Wide {
+  __m512i ints;
+  __m512 floats;
+  __m256i int_halves[2];
+  __m256 float_halves[2];
+  int32_t lanes[16];
+};
+
+SURI_INLINE __m512i joined(__m256i low, __m256i high) { return Wide{.int_halves = {low, high}}.ints; }
+SURI_INLINE __m512 joined(__m256 low, __m256 high) { return Wide{.float_halves = {low, high}}.floats; }
+SURI_INLINE __m256i part(__m512i values, int half) { return Wide{.ints = values}.int_halves[half]; }
+SURI_INLINE __m256 part(__m512 values, int half) { return Wide{.floats = values}.float_halves[half]; }
+SURI_INLINE __m128i part(__m256i values, int half) {
+  return half == 0 ? _mm256_castsi256_si128(values) : _mm256_extracti128_si256(values, 1);
+}
+
+template <auto Narrow, class... Vectors>
+SURI_INLINE auto by_halves(Vectors... operands) {
+  return joined(Narrow(part(operands, 0)...), Narrow(part(operands, 1)...));
+}
+
+SURI_INLINE __m512 _mm512_fmadd_ps(__m512 a, __m512 b, __m512 c) {
+  return by_halves<_mm256_fmadd_ps>(a, b, c);
+}
+SURI_INLINE __m512i _mm512_cvtps_epi32(__m512 a) { return by_halves<_mm256_cvtps_epi32>(a); }
+SURI_INLINE __m512 _mm512_cvtph_ps(__m256i a) { return by_halves<_mm256_cvtph_ps>(a); }
+SURI_INLINE __m512i _mm512_cvtepu16_epi32(__m256i a) { return by_halves<_mm256_cvtepu16_epi32>(a); }
+SURI_INLINE __m512i _mm512_shuffle_epi8(__m512i a, __m512i b) { return by_halves<_mm256_shuffle_epi8>(a, b); }
+
+SURI_INLINE __m512i _mm512_dpwssd_epi32(__m512i sum, __m512i a, __m512i b) {
+  return by_halves<_mm256_add_epi32>(sum, by_halves<_mm256_madd_epi16>(a, b));
+}
+
+SURI_INLINE __m512i _mm512_broadcast_i32x4(__m128i a) {
+  return joined(_mm256_set_m128i(a, a), _mm256_set_m128i(a, a));
+}
+
+SURI_INLINE __m512i _mm512_cvtepi8_epi32(__m128i a) {
+  return joined(_mm256_cvtepi8_epi32(a), _mm256_cvtepi8_epi32(_mm_srli_si128(a, 8)));
+}
+
+SURI_INLINE __m256i _mm512_cvtps_ph(__m512 a, int /*to nearest*/) {
+  return _mm256_set_m128i(_mm256_cvtps_ph(part(a, 1), _MM_FROUND_TO_NEAREST_INT),
+                          _mm256_cvtps_ph(part(a, 0), _MM_FROUND_TO_NEAREST_INT));
+}
+
+SURI_INLINE __m128i _mm512_cvtepi32_epi8(__m512i a) {
+  int8_t bytes __attribute__((vector_size(16))) = {};
+  for (int i = 0; i < 16; ++i) bytes[i] = static_cast<int8_t>(Wide{.ints = a}.lanes[i]);
+  return __m128i(bytes);
+}
+
+SURI_INLINE __m512i _mm512_permutexvar_epi32(__m512i lanes, __m512i values) {
+  Wide result{};
+  for (int i = 0; i < 16; ++i)
+    result.lanes[i] = Wide{.ints = values}.lanes[Wide{.ints = lanes}.lanes[i] & 15];
+  return result.ints;
+}
+
+#endif
+
+}  // namespace suri::cpu::SURI_ISA
+
+// The one statement of assembly in either header is that of `dot_bytes`.
+#define asm(...) sum = emulate_dot_bytes(sum, weights, inputs)
+#ifdef SURI_EMULATE_AVX512
+#define __AVX512VNNI__ 1
+#include "backends/cpu/kernels/simd_avx512.h"
+#else
+#define __AVXVNNI__ 1
+#include "backends/cpu/kernels/simd_avxvnni.h"
+#endif
+#undef asm

@@ -12,8 +12,10 @@ namespace {
 
 class Timer {
  public:
-  explicit Timer(Context& context)
-      : context_(context), pass_(context.model().bidirectional ? PassId::kHidden : PassId::kLogits) {}
+  Timer(Context& context, bool profiles)
+      : context_(context),
+        profiles_(profiles),
+        pass_(context.model().bidirectional ? PassId::kHidden : PassId::kLogits) {}
 
   // Each repetition reads fresh random tokens behind the same `depth` ones.
   BenchResult measure(const BenchTest& test, int repetitions, bool warm_up) {
@@ -27,11 +29,27 @@ class Timer {
       time_once(starts, std::min(test.prompt, context_.plan().step_tokens), std::min(test.generate, 1),
                 result);
     result.seconds.clear();
+    if (profiles_) context_.executor().set_profile(&result.profile);
     for (int run = 0; run < repetitions; ++run) time_once(starts, test.prompt, test.generate, result);
+    context_.executor().set_profile(nullptr);
+    result.limits = context_.executor().measure_limits();
+    if (result.limits) result.least_seconds = least_seconds(test, *result.limits);
     return result;
   }
 
  private:
+  double least_seconds(const BenchTest& test, const DeviceLimits& limits) const {
+    const ContextPlan& plan = context_.plan();
+    const int length = test.prompt + test.generate;
+    const int chunk = test.prompt == 0 ? 1 : context_.reads_whole(pass_) ? length : plan.step_tokens;
+    double seconds = 0;
+    for (int done = 0; done < length; done += chunk) {
+      const StepShape shape{test.streams, std::min(chunk, length - done), test.depth + done};
+      seconds += estimate_work(context_.model().program, pass_, plan.capacity, shape).seconds(limits);
+    }
+    return seconds;
+  }
+
   std::vector<Token> random_tokens(int count) {
     std::uniform_int_distribution<Token> any_token(0, context_.model().vocabulary - 1);
     std::vector<Token> tokens(count);
@@ -58,6 +76,7 @@ class Timer {
   }
 
   Context& context_;
+  bool profiles_;
   PassId pass_;
   std::vector<float> output_;
   std::mt19937 random_{1};
@@ -119,6 +138,7 @@ int bench_command(const Arguments& arguments) {
   std::vector<int> threads;
   int repetitions = 5;
   bool warm_up = true;
+  bool profile = false;
   std::string format = "md";
   flags.add("-p,--n-prompt", prompts, "N", "tokens to read as a prompt (default: 512)");
   flags.add("-n,--n-gen", replies, "N", "tokens to generate one by one (default: 128)");
@@ -127,6 +147,7 @@ int bench_command(const Arguments& arguments) {
   flags.add("-t,--threads", threads, "N", "threads (default: the cores that may be used)");
   flags.add("-r,--repetitions", repetitions, "N", "runs of each test (default: 5)");
   flags.add("-o,--output", format, "FORMAT", "md (default) or json");
+  flags.add_switch("--profile", profile, "also give the time of each kind of op");
   flags.add_switch("--no-warmup", warm_up, "time the first run too", false);
   const ModelFlags model_flags(flags);
   if (!flags.parse(arguments)) return 0;
@@ -143,7 +164,7 @@ int bench_command(const Arguments& arguments) {
   for (const int count : checked_list(threads, default_thread_count(), 1, "-t")) {
     options.threads = count;
     Context context(model, options);
-    Timer timer(context);
+    Timer timer(context, profile);
     for (const BenchTest& test : tests) report.add(context, test, timer.measure(test, repetitions, warm_up));
   }
   report.finish();

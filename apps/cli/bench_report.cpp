@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -30,6 +31,19 @@ std::string test_name(const BenchTest& test) {
          (test.depth > 0 ? fmt::format(" @ d{}", test.depth) : "");
 }
 
+std::string profile_table(const BenchTest& test, const BenchResult& result) {
+  std::vector<std::pair<std::string, double>> rows(result.profile.begin(), result.profile.end());
+  std::ranges::sort(rows, std::greater{}, &std::pair<std::string, double>::second);
+  const auto runs = static_cast<double>(result.seconds.size());
+  std::string table = fmt::format("\n| {:44} | {:>9} | {:>6} |\n| {:44} | {:>9} | {:>6} |\n", test_name(test),
+                                  "ms", "share", "---", "--:", "--:");
+  for (const auto& [name, time] : rows) {
+    table += fmt::format("| {:44} | {:9.2f} | {:5.1f}% |\n", name, 1e3 * time / runs,
+                         100 * time / runs / mean_of(result.seconds));
+  }
+  return table;
+}
+
 }  // namespace
 
 void BenchReport::add(const Context& context, const BenchTest& test, const BenchResult& result) {
@@ -37,48 +51,56 @@ void BenchReport::add(const Context& context, const BenchTest& test, const Bench
   const Model& model = context.model();
   std::vector<double> rates = seconds;
   for (double& rate : rates) rate = test.streams * static_cast<double>(test.prompt + test.generate) / rate;
+  const double share = result.least_seconds / mean_of(seconds);
   if (json_) {
-    const Json object = {{"suri_version", SURI_VERSION},
-                         {"cpu_info", processor_name()},
-                         {"backends", context.backend_name()},
-                         {"model_filename", model.path},
-                         {"model_type", model.architecture},
-                         {"model_size", model.weight_bytes},
-                         {"model_n_params", model.parameters},
-                         {"n_ubatch", context.plan().step_tokens},
-                         {"n_threads", context.threads()},
-                         {"n_prompt", test.prompt},
-                         {"n_gen", test.generate},
-                         {"n_depth", test.depth},
-                         {"n_parallel", test.streams},
-                         {"avg_ns", std::llround(mean_of(seconds) * 1e9)},
-                         {"stddev_ns", std::llround(deviation_of(seconds) * 1e9)},
-                         {"avg_ts", mean_of(rates)},
-                         {"stddev_ts", deviation_of(rates)},
-                         {"samples_ts", rates},
-                         {"cache_bytes", result.usage.total()},
-                         {"window_cache_bytes", result.usage.windows},
-                         {"peak_memory_bytes", peak_memory()}};
+    Json object = {{"suri_version", SURI_VERSION},
+                   {"cpu_info", processor_name()},
+                   {"backends", context.backend_name()},
+                   {"model_filename", model.path},
+                   {"model_type", model.architecture},
+                   {"model_size", model.weight_bytes},
+                   {"model_n_params", model.parameters},
+                   {"n_ubatch", context.plan().step_tokens},
+                   {"n_threads", context.threads()},
+                   {"n_prompt", test.prompt},
+                   {"n_gen", test.generate},
+                   {"n_depth", test.depth},
+                   {"n_parallel", test.streams},
+                   {"avg_ns", std::llround(mean_of(seconds) * 1e9)},
+                   {"stddev_ns", std::llround(deviation_of(seconds) * 1e9)},
+                   {"avg_ts", mean_of(rates)},
+                   {"stddev_ts", deviation_of(rates)},
+                   {"samples_ts", rates},
+                   {"cache_bytes", result.usage.total()},
+                   {"window_cache_bytes", result.usage.windows},
+                   {"peak_memory_bytes", peak_memory()}};
+    if (result.limits) {
+      object.update({{"share_of_limit", share},
+                     {"limit_bytes_per_s", result.limits->bytes},
+                     {"limit_int8_macs_per_s", result.limits->byte_products},
+                     {"limit_float_macs_per_s", result.limits->float_products}});
+    }
+    for (const auto& [name, time] : result.profile)
+      object["profile_ns"][name] = std::llround(time / static_cast<double>(seconds.size()) * 1e9);
     objects_ += (rows_++ > 0 ? ",\n" : "") + object.dump(2, ' ', false, Json::error_handler_t::replace);
     return;
   }
   const auto print_row = [](const auto&... cells) {
-    fmt::print("| {:14} | {:>10} | {:>9} | {:14} | {:>7} | {:>16} | {:>17} |\n", cells...);
+    fmt::print("| {:14} | {:>10} | {:>9} | {:14} | {:>7} | {:>16} | {:>17} | {:>8} |\n", cells...);
   };
   if (rows_++ == 0) {
-    print_row("model", "size", "params", "backend", "threads", "test", "t/s");
-    print_row("---", "--:", "--:", "---", "--:", "--:", "--:");
+    print_row("model", "size", "params", "backend", "threads", "test", "t/s", "of limit");
+    print_row("---", "--:", "--:", "---", "--:", "--:", "--:", "--:");
   }
-  print_row(model.architecture,
-            fmt::format("{:.0f} MiB", static_cast<double>(model.weight_bytes) / (1 << 20)),
-            fmt::format("{:.2f} B", static_cast<double>(model.parameters) / 1e9), context.backend_name(),
-            context.threads(), test_name(test),
-            fmt::format("{:.2f} ± {:.2f}", mean_of(rates), deviation_of(rates)));
+  print_row(
+      model.architecture, fmt::format("{:.0f} MiB", static_cast<double>(model.weight_bytes) / (1 << 20)),
+      fmt::format("{:.2f} B", static_cast<double>(model.parameters) / 1e9), context.backend_name(),
+      context.threads(), test_name(test), fmt::format("{:.2f} ± {:.2f}", mean_of(rates), deviation_of(rates)),
+      result.limits ? fmt::format("{:.0f}%", 100 * share) : "");
   std::fflush(stdout);
+  if (!result.profile.empty()) profiles_ += profile_table(test, result);
 }
 
-void BenchReport::finish() const {
-  if (json_) fmt::print("[\n{}\n]\n", objects_);
-}
+void BenchReport::finish() const { fmt::print("{}", json_ ? "[\n" + objects_ + "\n]\n" : profiles_); }
 
 }  // namespace suri::cli

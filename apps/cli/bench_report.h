@@ -18,6 +18,9 @@ struct BenchTest {
 struct BenchResult {
   std::vector<double> seconds;
   CacheUsage usage;  // at the end of a run
+  std::optional<DeviceLimits> limits;
+  double least_seconds = 0;  // that the limits allow for a run
+  Profile profile;           // of all the runs
 };
 
 // Prints results with llama-bench's columns and JSON keys. Rows of the table appear as they are measured.
@@ -32,6 +35,7 @@ class BenchReport {
   bool json_;
   int rows_ = 0;
   std::string objects_;
+  std::string profiles_;
 };
 
 }  // namespace suri::cli

@@ -25,6 +25,9 @@ ModelFlags::ModelFlags(Flags& flags) {
   flags.add_switch("--mlock", context_.weights.lock, "keep the weights out of swap");
   flags.add_switch("--no-mmap", context_.weights.use_file, "read all the weights at the start", false);
   flags.add_switch("--mmap", context_.weights.use_file, "leave an untied embedding in its file (default)");
+  flags.add("--weight-ram", weight_mib_, "MIB",
+            "read the weights past this from the file each time (default: what fits)");
+  flags.add_switch("--numa", context_.weights.interleave, "spread the weights over all memory nodes");
   add_rope_flags(flags);
   flags.section("Compute");
   flags.add("--backend", context_.backend, "NAME", "cpu (default), or reference: slow and exact");
@@ -79,6 +82,8 @@ ContextOptions ModelFlags::context_options() const {
   options.value_type = named_type(value_type_, "-ctv");
   if (snapshot_mib_.value_or(0) < 0) throw ArgumentError("--snapshot-ram cannot be {}", *snapshot_mib_);
   if (snapshot_mib_) options.snapshot_bytes = static_cast<size_t>(*snapshot_mib_) << 20;
+  if (weight_mib_.value_or(0) < 0) throw ArgumentError("--weight-ram cannot be {}", *weight_mib_);
+  if (weight_mib_) options.weights.resident_bytes = static_cast<size_t>(*weight_mib_) << 20;
   if (batch_) options.step_tokens = std::min(options.step_tokens, *batch_);
   return options;
 }

@@ -31,6 +31,7 @@ class ModelFlags {
   std::optional<float> frequency_scale_;
   std::optional<std::string> quantize_;
   std::optional<int> batch_;
+  std::optional<int> weight_mib_;
   std::optional<int> snapshot_mib_;
   std::string key_type_ = "f16";
   std::string value_type_ = "f16";

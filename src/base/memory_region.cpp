@@ -1,8 +1,13 @@
 #include "base/memory_region.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/types.h"
 
 namespace suri {
@@ -23,6 +28,20 @@ MemoryRegion::MemoryRegion(size_t bytes, std::string_view purpose) : size_(bytes
 
 MemoryRegion::~MemoryRegion() {
   if (data_ != nullptr) munmap(data_, size_);
+}
+
+void MemoryRegion::interleave() const {
+#ifdef SYS_mbind
+  constexpr int kInterleave = 3;    // MPOL_INTERLEAVE
+  constexpr int kAllowedNodes = 4;  // MPOL_F_MEMS_ALLOWED
+  std::array<uint64_t, 16> nodes{};
+  constexpr size_t kBits = 8 * sizeof nodes;
+  if (syscall(SYS_get_mempolicy, nullptr, nodes.data(), kBits, nullptr, kAllowedNodes) == 0 &&
+      syscall(SYS_mbind, data_, size_, kInterleave, nodes.data(), kBits, 0) == 0) {
+    return;
+  }
+#endif
+  log(LogLevel::kWarning, "the system does not let memory be interleaved over nodes");
 }
 
 void MemoryRegion::lock() const {

@@ -25,6 +25,9 @@ class MemoryRegion {
   // Keeps the region out of swap. Throws LimitError if the system's limit is too low.
   void lock() const;
 
+  // Spreads the pages that are not yet touched over all the memory nodes that the process may use.
+  void interleave() const;
+
  private:
   void swap(MemoryRegion& other) noexcept {
     std::swap(data_, other.data_);

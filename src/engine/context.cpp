@@ -32,7 +32,7 @@ Context::Context(const Model& model, const ContextOptions& options)
       threads_(thread_count(options)),
       backend_(make_backend(options)),
       plan_(plan_context(model, *backend_, options, available_memory())),
-      executor_(backend_->load(model.program, plan_.capacity, options.weights)),
+      executor_(backend_->load(model.program, plan_.capacity, plan_.weights)),
       pools_(model.program.state, plan_.capacity.pages, plan_.capacity.slots),
       cached_(pools_) {}
 

@@ -6,6 +6,7 @@
 
 #include "cache/prefix_index.h"
 #include "engine/plan.h"
+#include "graph/work.h"
 
 namespace suri {
 

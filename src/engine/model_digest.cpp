@@ -28,7 +28,14 @@ Digest digest_of(const void* data, size_t bytes) {
 
 Digest model_digest(const Model& model, int threads) {
   std::vector<WeightPiece> pieces;
-  for (const Tensor& tensor : model.program.weights) {
+  std::vector<Tensor> tensors = model.stored_tensors;
+  std::ranges::sort(tensors, {}, &Tensor::name);
+  std::string text = model.settings;
+  for (const Tensor& tensor : tensors) {
+    text += tensor.name + " " + std::string(type_info(tensor.type).name);
+    for (const int64_t size : tensor.shape) text += " " + std::to_string(size);
+    text += "\n";
+    if (tensor.bytes() == 0) continue;
     const auto rows = static_cast<int64_t>(std::max<size_t>(kPieceBytes / tensor.row_bytes(), 1));
     for (int64_t row = 0; row < tensor.rows(); row += rows) {
       pieces.push_back({&tensor, row, std::min(rows, tensor.rows() - row) * tensor.row_bytes()});
@@ -42,8 +49,7 @@ Digest model_digest(const Model& model, int threads) {
     pieces[index].tensor->source->read(pieces[index].first_row, buffer);
     digests[index] = digest_of(buffer.data(), buffer.size());
   });
-  const std::string settings = model.architecture + '\n' + model.settings;
-  digests.push_back(digest_of(settings.data(), settings.size()));
+  digests.push_back(digest_of(text.data(), text.size()));
   return digest_of(digests.data(), digests.size() * sizeof(Digest));
 }
 

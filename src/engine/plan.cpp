@@ -14,6 +14,9 @@ namespace {
 constexpr size_t kDefaultSnapshotBytes = size_t{2} << 30;
 constexpr int kMaxSnapshots = 4096;
 
+// Weights are left in the file rather than give the context less than this.
+constexpr int kContextWhenStreaming = 4096;
+
 // The pages that the rows of a window can touch.
 int window_pages(const Retention& retention) { return divide_up(retention.size - 1, kPageRows) + 1; }
 
@@ -23,7 +26,7 @@ class Planner {
       : model_(model), state_(model.program.state), backend_(backend), options_(options) {}
 
   ContextPlan plan(int size) const {
-    ContextPlan plan{.size = size, .parallel = options_.parallel};
+    ContextPlan plan{.weights = options_.weights, .size = size, .parallel = options_.parallel};
     Capacity& capacity = plan.capacity;
     capacity.context = std::min(size, model_.trained_context);
     plan.step_tokens = std::min({options_.step_tokens, size, kMaxStepTokens});
@@ -33,6 +36,7 @@ class Planner {
     size_pools(plan);
     const MemoryPlan without_snapshots = backend_.plan(model_.program, capacity, options_.weights);
     plan.weight_bytes = without_snapshots.weights;
+    plan.streamed_bytes = without_snapshots.streamed;
     plan.cache_bytes = without_snapshots.cache;
     plan.scratch_bytes = without_snapshots.scratch + sizeof(float) * model_.vocabulary * plan.parallel;
 
@@ -113,6 +117,9 @@ std::unique_ptr<Backend> make_backend(const ContextOptions& options) {
 
 ContextPlan plan_context(const Model& model, const Backend& backend, const ContextOptions& options,
                          uint64_t memory) {
+  if (options.weights.resident_bytes != SIZE_MAX && (!options.weights.use_file || options.weights.lock)) {
+    throw ArgumentError("weights cannot be both left in the file and all read at the start");
+  }
   check_range("the context size", options.size, 0, 1 << 28);
   check_range("the batch size", options.step_tokens, 1, 1 << 28);
   check_range("the count of parallel sequences", options.parallel, 1, kMaxParallel);
@@ -126,6 +133,20 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
     (planner.plan(middle * kPageRows).total_bytes() <= memory ? fitting : too_many) = middle;
   }
   constexpr size_t kMiB = 1 << 20;
+  const bool may_stream =
+      options.weights.use_file && !options.weights.lock && options.weights.resident_bytes == SIZE_MAX;
+  const int useful = options.size > 0 ? 1 : std::min(model.trained_context, kContextWhenStreaming);
+  if (may_stream && fitting * kPageRows < useful && wanted.weight_bytes > memory / 2) {
+    ContextOptions streaming = options;
+    streaming.weights.resident_bytes = 0;
+    if (options.size == 0) streaming.size = useful;
+    ContextPlan plan = plan_context(model, backend, streaming, memory);
+    // The rest is left to the system's cache of the file.
+    streaming.weights.resident_bytes = (memory - plan.total_bytes()) / 4 * 3;
+    plan = Planner(model, backend, streaming).plan(streaming.size);
+    plan.cut_to_fit = options.size == 0 && useful < model.trained_context;
+    return plan;
+  }
   if (fitting == 0) {
     throw LimitError(
         "{}: the model needs {} MiB with the smallest context, but {} MiB of memory are available",

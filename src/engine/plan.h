@@ -30,6 +30,7 @@ struct ContextOptions {
 // How large everything is. Pages and slots take memory only once they are used.
 struct ContextPlan {
   Capacity capacity;
+  WeightOptions weights;
   int size = 0;
   bool cut_to_fit = false;  // the size was left to us, and the trained length did not fit
   int step_tokens = 0;
@@ -38,6 +39,7 @@ struct ContextPlan {
   int snapshot_interval = 0;  // tokens
 
   size_t weight_bytes = 0;
+  size_t streamed_bytes = 0;  // further weights, which are read from the file each time
   size_t cache_bytes = 0;
   size_t snapshot_bytes = 0;
   size_t scratch_bytes = 0;
@@ -51,7 +53,7 @@ int thread_count(const ContextOptions& options);
 std::unique_ptr<Backend> make_backend(const ContextOptions& options);
 
 // Reads no weight and allocates nothing large. A size that does not fit in `memory` bytes throws LimitError,
-// naming one that does.
+// naming one that does. If the weights themselves do not fit, some are left in the file.
 ContextPlan plan_context(const Model& model, const Backend& backend, const ContextOptions& options,
                          uint64_t memory);
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,8 +12,11 @@
 namespace suri {
 
 struct WeightOptions {
-  bool use_file = true;  // leave the tables that are only looked up in their file
-  bool lock = false;     // keep the weights out of swap
+  bool use_file = true;     // leave the tables that are only looked up in their file
+  bool lock = false;        // keep the weights out of swap
+  bool interleave = false;  // spread the weights over all memory nodes
+  // Matrices past this many bytes stay in the file, and are read each time that they are used.
+  size_t resident_bytes = SIZE_MAX;
 };
 
 // The most that an executor must hold.
@@ -27,7 +32,8 @@ struct Capacity {
 // In bytes.
 struct MemoryPlan {
   size_t weights = 0;
-  size_t cache = 0;  // all the pages and slots
+  size_t streamed = 0;  // of further weights, which stay in the file
+  size_t cache = 0;     // all the pages and slots
   size_t scratch = 0;
   std::vector<size_t> page_bytes;  // one page of each group
   size_t slot_bytes = 0;
@@ -46,6 +52,16 @@ inline size_t stored_row_bytes(const RowState& rows, TensorType key_type, Tensor
          (stored_head_bytes(key_type, rows.key_size) + stored_head_bytes(value_type, rows.value_size));
 }
 
+// The most that a device does in a second.
+struct DeviceLimits {
+  double bytes = 0;  // read from its memory
+  double byte_products = 0;
+  double float_products = 0;
+};
+
+// Seconds, by the name of a kind of work.
+using Profile = std::map<std::string, double>;
+
 // A program on a device, with its weights, state and scratch. One thread at a time may call it.
 class Executor {
  public:
@@ -53,6 +69,12 @@ class Executor {
 
   // Writes a row of the pass's width to `output` for each of the step's outputs. Allocates nothing.
   virtual void run(const Step& step, std::span<float> output) = 0;
+
+  // From now on, `run` adds its times to `profile`, unless that is null.
+  virtual void set_profile(Profile* profile) = 0;
+
+  // Takes a fraction of a second.
+  virtual std::optional<DeviceLimits> measure_limits() { return std::nullopt; }
 
   virtual void copy_page(int group, PageId from, PageId to) = 0;
 

@@ -1,6 +1,7 @@
 #include "models/model.h"
 
 #include "base/error.h"
+#include "models/identity.h"
 #include "models/import/importer.h"
 #include "models/import/sentence_modules.h"
 #include "models/model_builder.h"
@@ -9,13 +10,17 @@
 namespace suri {
 namespace {
 
-Model record_model(const Checkpoint& gguf, const ModelOptions& options) {
+// `gguf` is the stored checkpoint, or its translation.
+Model record_model(const Checkpoint& stored, const Checkpoint& gguf, const ModelOptions& options) {
   Metadata metadata = gguf.metadata;
   for (const std::string& assignment : options.overrides) metadata.apply_override(assignment);
   const Architecture& architecture = find_architecture(metadata);
   ModelBuilder builder(gguf, Settings(metadata, architecture.name), options);
   architecture.build(builder);
-  return builder.finish();
+  Model model = builder.finish();
+  model.settings = describe_identity(stored, options);
+  model.stored_tensors = stored.tensors();
+  return model;
 }
 
 // The layers below do not know the file's name.
@@ -29,7 +34,7 @@ template <class Kind>
 
 Model build_model(const Checkpoint& checkpoint, const ModelOptions& options) {
   try {
-    if (checkpoint.format == CheckpointFormat::kGguf) return record_model(checkpoint, options);
+    if (checkpoint.format == CheckpointFormat::kGguf) return record_model(checkpoint, checkpoint, options);
     for (const std::string& assignment : options.overrides) {
       if (assignment.starts_with("tokenizer.")) {
         throw UnsupportedError("cannot override {}: a folder's tokenizer has no GGUF keys",
@@ -39,12 +44,14 @@ Model build_model(const Checkpoint& checkpoint, const ModelOptions& options) {
     const Architecture& architecture = find_hugging_face_architecture(checkpoint.metadata);
     Importer importer(checkpoint, architecture.name);
     architecture.import(importer);
-    Model model = record_model(importer.finish(), options);
+    Model model = record_model(checkpoint, importer.finish(), options);
     if (!model.pooling && model.pooling_refusal.empty()) read_sentence_modules(checkpoint.path, model);
     return model;
   } catch (const FormatError& error) {
     rethrow_with_path(error, checkpoint);
   } catch (const UnsupportedError& error) {
+    rethrow_with_path(error, checkpoint);
+  } catch (const ArgumentError& error) {
     rethrow_with_path(error, checkpoint);
   } catch (const LimitError& error) {
     rethrow_with_path(error, checkpoint);

@@ -46,8 +46,9 @@ struct Model {
   std::optional<Pooling> pooling;      // the model's own; for kScore, kCls or kLast
   bool normalises = false;             // its own pipeline ends by scaling the pooled vector to length 1
   std::string pooling_refusal;         // if not empty, why its own pooling cannot be followed
-  int segments = 0;                    // how many segment ids it tells apart; 0 if it takes none
-  std::string settings;  // the values of all the keys that shaped the program, to tell models apart
+  int segments = 0;
+  std::string settings;  // with the tensors as the checkpoint has them, these tell models apart
+  std::vector<Tensor> stored_tensors;
   int64_t parameters = 0;
   size_t weight_bytes = 0;
 };

@@ -62,8 +62,8 @@ StateId ModelBuilder::bidirectional_rows(const RowState& rows) {
   return entry->second;
 }
 
-void ModelBuilder::note_rope(const op::RopeAngles& angles, double length) {
-  rotations_.insert(fmt::format("rotation = {} times {}\n", angles.magnitude, angles.frequencies));
+void ModelBuilder::note_rope(double length) {
+  rotates_ = true;
   model_.trained_context = static_cast<int>(std::clamp<double>(length, model_.trained_context, kMaxContext));
 }
 
@@ -138,33 +138,15 @@ void ModelBuilder::read_pooling() {
 }
 
 // The rotations are listed too, since they may come from context_length or from a tensor that is not bound.
-std::string ModelBuilder::describe_settings() const {
-  std::string text = settings_.describe();
-  const auto option = [&](std::string_view name, const auto& value) {
-    if (value) text += fmt::format("{} = {}\n", name, *value);
-  };
-  const RopeOverrides& rope = options_.rope;
-  option("rope scaling", rope.scaling);
-  option("rope base", rope.base);
-  option("rope factor", rope.factor);
-  option("original context", rope.original_context);
-  option("yarn extrapolation", rope.yarn_extrapolation);
-  option("yarn attention", rope.yarn_attention);
-  option("yarn beta fast", rope.yarn_beta_fast);
-  option("yarn beta slow", rope.yarn_beta_slow);
-  if (options_.quantize) text += fmt::format("quantize = {}\n", type_info(*options_.quantize).name);
-  for (const std::string& line : rotations_) text += line;
-  return text;
-}
-
 Model ModelBuilder::finish() {
   settings_.refuse_unread();
+  for (const std::string& assignment : options_.overrides) settings_.refuse_idle_override(assignment);
   weights_.refuse_unused();
-  if (rotations_.empty() && options_.rope != RopeOverrides{}) {
+  if (!rotates_ && options_.rope != RopeOverrides{}) {
     throw ArgumentError("{}: rope settings were given, but this model rotates no positions", model_.path);
   }
   read_pooling();
-  model_.settings = describe_settings();
+
   model_.program = graph_.finish();
   if (model_.bidirectional && !model_.program.state.blocks.empty()) {
     throw UnsupportedError("{} = false is not supported with recurrent layers",

@@ -95,7 +95,7 @@ class ModelBuilder : public Scope {
   int trained_context() const { return model_.trained_context; }
 
   // Notes that positions are rotated, and that their scaling reaches `length`, if that is further.
-  void note_rope(const op::RopeAngles& angles, double length);
+  void note_rope(double length);
 
   // Ends an encoder: `x` is its hidden state, whose `pooled` row goes to the classifier if there is one.
   void hidden(Value x, Pooling pooled);
@@ -115,7 +115,6 @@ class ModelBuilder : public Scope {
   void add_classifier(Value x, Pooling pooled);
   void add_output(Value x, const OutputOptions& options);
   void read_pooling();
-  std::string describe_settings() const;
 
   Settings settings_;
   const ModelOptions& options_;
@@ -123,7 +122,7 @@ class ModelBuilder : public Scope {
   WeightBinder weights_;
   Model model_;
   std::map<std::array<int, 3>, StateId> bidirectional_rows_;  // by heads, key size and value size
-  std::set<std::string> rotations_;                           // each as a line of the settings
+  bool rotates_ = false;
 };
 
 }  // namespace suri

@@ -94,15 +94,13 @@ float Settings::number(std::string_view key, std::optional<float> fallback) cons
   return *value;
 }
 
-std::string Settings::describe() const {
-  const auto format = [](const auto& held) { return fmt::format("{}", held); };
-  std::string text;
-  for (const std::string& key : read_) {
-    const MetaValue* value = metadata_.find_value(full_key(key));
-    if (value == nullptr || key == "context_length" || key == "pooling_type") continue;
-    text += fmt::format("{} = {}\n", full_key(key), std::visit(format, *value));
-  }
-  return text;
+void Settings::refuse_idle_override(std::string_view assignment) const {
+  const std::string_view key = assignment.substr(0, assignment.find('='));
+  const std::string prefix = full_key("");
+  if (key.starts_with("general.") || key.starts_with("tokenizer.")) return;
+  if (key.starts_with(prefix) && read_.contains(key.substr(prefix.size()))) return;
+  throw ArgumentError("overriding {} would change nothing: this {} model does not read that key", quote(key),
+                      architecture_);
 }
 
 void Settings::refuse_unread() const {

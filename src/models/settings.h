@@ -40,11 +40,11 @@ class Settings {
   // Null unless the key holds an array of whole numbers or booleans.
   const std::vector<int64_t>* integers(std::string_view key) const;
 
-  // A line "KEY = VALUE" for each key that was asked for and is set, sorted, but for those that shape no op.
-  std::string describe() const;
-
   // Throws UnsupportedError for a key that changes the arithmetic and that nobody asked for.
   void refuse_unread() const;
+
+  // Throws ArgumentError for a KEY=TYPE:VALUE whose key nobody asked for, which is most likely mistyped.
+  void refuse_idle_override(std::string_view assignment) const;
 
  private:
   std::string note(std::string_view key) const;

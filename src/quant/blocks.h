@@ -37,6 +37,26 @@ struct BlockQ5_1 {
   uint8_t nibbles[16];
 };
 
+// What a nibble of the IQ4 types stands for.
+inline constexpr int8_t kIq4Values[16] = {-127, -104, -83, -65, -49, -35, -22, -10,
+                                          1,    13,   25,  38,  53,  69,  89,  113};
+
+// value = scale * kIq4Values[nibble], with the nibbles as in Q4_0.
+struct BlockIQ4_NL {
+  static constexpr int kSize = 32;
+  uint16_t scale;
+  uint8_t nibbles[16];
+};
+
+// Eight groups like IQ4_NL's, each also multiplied by its 6-bit scale minus 32.
+struct BlockIQ4_XS {
+  static constexpr int kSize = 256;
+  uint16_t scale;
+  uint8_t high_scales[2];  // two bits for each group
+  uint8_t low_scales[4];   // four bits for each group
+  uint8_t nibbles[8][16];
+};
+
 // value = scale * code
 struct BlockQ8_0 {
   static constexpr int kSize = 32;

@@ -39,6 +39,23 @@ void decode_block(const BlockQ4_0& block, float* values) {
   scale_around(split_nibbles(block.nibbles), 8, half_to_float(block.scale), values);
 }
 
+void scale_looked_up(const Codes& codes, float scale, float* values) {
+  for (size_t i = 0; i < codes.size(); ++i) values[i] = scale * kIq4Values[codes[i]];
+}
+
+void decode_block(const BlockIQ4_NL& block, float* values) {
+  scale_looked_up(split_nibbles(block.nibbles), half_to_float(block.scale), values);
+}
+
+void decode_block(const BlockIQ4_XS& block, float* values) {
+  for (int group = 0; group < 8; ++group, values += 32) {
+    const int low = block.low_scales[group / 2] >> (group % 2 * 4) & 15;
+    const int high = block.high_scales[group / 4] >> (group % 4 * 2) & 3;
+    scale_looked_up(split_nibbles(block.nibbles[group]),
+                    half_to_float(block.scale) * static_cast<float>((high << 4 | low) - 32), values);
+  }
+}
+
 void decode_block(const BlockQ4_1& block, float* values) {
   scale_from(split_nibbles(block.nibbles), half_to_float(block.offset), half_to_float(block.scale), values);
 }
@@ -137,6 +154,10 @@ BlockDecoder find_decoder(TensorType type) {
       return decode_blocks<BlockQ5_0>;
     case TensorType::kQ5_1:
       return decode_blocks<BlockQ5_1>;
+    case TensorType::kIQ4_NL:
+      return decode_blocks<BlockIQ4_NL>;
+    case TensorType::kIQ4_XS:
+      return decode_blocks<BlockIQ4_XS>;
     case TensorType::kQ8_0:
       return decode_blocks<BlockQ8_0>;
     case TensorType::kQ4_K:

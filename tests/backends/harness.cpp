@@ -24,8 +24,11 @@ BlockScales block_scales(TensorType type) {
     case TensorType::kQ4_K:
     case TensorType::kQ5_K:
       return {{0, 2}, 300};
+    case TensorType::kIQ4_NL:
+      return {{0}, 70};
+    case TensorType::kIQ4_XS:
     case TensorType::kQ6_K:
-      return {{208}, 1000};
+      return {{type == TensorType::kQ6_K ? 208U : 0U}, 1000};
     case TensorType::kQ4_1:
     case TensorType::kQ5_1:
       return {{0, 2}, 10};

@@ -11,10 +11,10 @@ namespace {
 // Rounding a block to 8 bits errs by max / (127 sqrt 12) a value, and the max is under 4.5 deviations.
 constexpr double kByteBound = 4.5 / 127 / 3.46;
 
-constexpr TensorType kMatrixTypes[] = {TensorType::kF32,  TensorType::kF16,  TensorType::kBF16,
-                                       TensorType::kQ8_0, TensorType::kQ4_0, TensorType::kQ4_1,
-                                       TensorType::kQ5_0, TensorType::kQ5_1, TensorType::kQ4_K,
-                                       TensorType::kQ5_K, TensorType::kQ6_K};
+constexpr TensorType kMatrixTypes[] = {
+    TensorType::kF32,  TensorType::kF16,    TensorType::kBF16,  TensorType::kQ8_0, TensorType::kQ4_0,
+    TensorType::kQ4_1, TensorType::kQ5_0,   TensorType::kQ5_1,  TensorType::kQ4_K, TensorType::kQ5_K,
+    TensorType::kQ6_K, TensorType::kIQ4_NL, TensorType::kIQ4_XS};
 
 class Ops : public OnEveryBackend {
  protected:

@@ -11,6 +11,16 @@ def test_json_has_a_result_for_each_test(suri, fixtures):
     assert all(len(r["samples_ts"]) == 3 and r["avg_ts"] > 0 for r in results)
 
 
+def test_streams_limits_and_profile(suri, fixtures):
+    flags = ["-p", 0, "-n", 2, "-d", "200,400", "-np", 3, "-o", "json", "--profile"]
+    short, long = json.loads(suri.output("bench", "-m", fixtures / "models/gemma3", *flags))
+    assert short["n_parallel"] == 3
+    assert short["window_cache_bytes"] == long["window_cache_bytes"] > 0
+    assert short["cache_bytes"] < long["cache_bytes"]
+    assert short["share_of_limit"] > 0
+    assert 0 < short["profile_ns"]["attention"] < short["avg_ns"]
+
+
 def test_table(suri, fixtures):
     lines = suri.output("bench", "-m", fixtures / "models/llama", "-p", 0, "-n", 2, "-d", 5).splitlines()
     assert len(lines) == 3

@@ -158,7 +158,12 @@ def test_a_t5_folder_without_its_decoder(logits, models, tmp_path):
 @pytest.mark.parametrize("name", [*DECODERS, *SEQUENCE_MODELS, "bert"])
 def test_same_bits_however_it_is_run(logits, models, name):
     whole = logits(models / name, "-t", 2)
-    for flags in (["-t", 1, "-ub", 1], ["-t", 3, "-b", 7, "--no-mmap"], ["-c", 150, "--mlock"]):
+    for flags in (
+        ["-t", 1, "-ub", 1],
+        ["-t", 3, "-b", 7, "--no-mmap"],
+        ["-c", 150, "--mlock"],
+        ["--weight-ram", 0, "--numa"],
+    ):
         assert np.array_equal(logits(models / name, *flags), whole)
 
 
@@ -200,6 +205,7 @@ def test_the_default_cache_stays_close(logits, models, name):
     [
         ("general.architecture=str:falcon9", ["'falcon9'", "llama"]),
         ("qwen2.feed_forward_length=int:64", ["blk.0.ffn_gate.weight", "[32, 32]", "[32, 64]"]),
+        ("qwen2.blok_count=int:3", ["blok_count", "would change nothing"]),
         ("qwen2.block_count=int:3", ["blk.2.attn_norm.weight", "missing"]),
         ("qwen2.block_count=int:1", ["blk.1.", "no place"]),
         ("qwen2.block_count=int:1000000", ["1000000", "4096"]),

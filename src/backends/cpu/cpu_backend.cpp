@@ -1,9 +1,11 @@
 #include "backends/cpu/cpu_backend.h"
 
+#include <chrono>
 #include <map>
 #include <optional>
 
 #include "backends/cpu/instruction_set.h"
+#include "backends/cpu/limits.h"
 #include "backends/cpu/lowering.h"
 
 namespace suri {
@@ -17,7 +19,7 @@ class CpuExecutor final : public Executor {
               const KernelTable& kernels, int threads)
       : kernels_(kernels),
         thread_count_(threads),
-        weights_(program, kernels, options),
+        weights_(program, kernels, options, threads),
         pages_(program.state, capacity),
         slots_(program.state, capacity) {
     for (const auto& [id, pass] : program.passes) {
@@ -32,6 +34,7 @@ class CpuExecutor final : public Executor {
 
   MemoryPlan plan() const {
     return {.weights = weights_.bytes(),
+            .streamed = weights_.streamed_bytes(),
             .cache = pages_.bytes() + slots_.bytes(),
             .scratch = buffer_bytes_ + thread_count_ * workspace_bytes_,
             .page_bytes = pages_.page_bytes(),
@@ -61,7 +64,22 @@ class CpuExecutor final : public Executor {
                       pass.buffers,
                       scratch_.data() + buffer_bytes_,
                       workspace_bytes_};
-    for (const auto& stage : pass.schedule.stages) stage->run(frame);
+    for (const auto& stage : pass.schedule.stages) {
+      if (profile_ == nullptr) {
+        stage->run(frame);
+        continue;
+      }
+      const auto start = std::chrono::steady_clock::now();
+      stage->run(frame);
+      (*profile_)[stage->name] +=
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    }
+  }
+
+  void set_profile(Profile* profile) override { profile_ = profile; }
+
+  std::optional<DeviceLimits> measure_limits() override {
+    return cpu::measure_limits(kernels_, *threads_, weights_.memory());
   }
 
   void copy_page(int group, PageId from, PageId to) override { pages_.copy_page(group, from, to); }
@@ -98,6 +116,7 @@ class CpuExecutor final : public Executor {
   PageStore pages_;
   SlotStore slots_;
   std::map<PassId, CompiledPass> passes_;
+  Profile* profile_ = nullptr;
   size_t buffer_bytes_ = 0;
   size_t workspace_bytes_ = 0;
   MemoryRegion scratch_;  // the buffers, then each thread's workspace

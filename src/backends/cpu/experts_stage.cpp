@@ -88,20 +88,19 @@ class ExpertsStage final : public Stage {
   // One panel of a party's hidden rows.
   void expand(const Frame& frame, std::span<const Party> parties, size_t index, int panel, int thread) const {
     const Party& party = parties[index];
-    const Matrix& gate = frame.weights.matrix(operands_.op.gate);
-    const Matrix& up = frame.weights.matrix(operands_.op.up);
-    const bool party_ends = panel + 1 == gate.panels && index + 1 < parties.size();
-    const std::byte* next =
-        party_ends ? gate.panel(0, parties[index + 1].expert) : gate.panel(panel + 1, party.expert);
-    const std::byte* up_panel = up.panel(panel, party.expert);
+    const PanelId gate{operands_.op.gate, panel, party.expert};
+    const PanelId up{operands_.op.up, panel, party.expert};
+    const bool party_ends = (panel + 1) * kPanelRows >= hidden_.width && index + 1 < parties.size();
+    const PanelId next = party_ends ? PanelId{gate.matrix, 0, parties[index + 1].expert}
+                                    : PanelId{gate.matrix, panel + 1, party.expert};
 
     PanelWorkspace& workspace = PanelWorkspace::of(frame, thread);
     const int rows = frame.step.row_count(operands_.rows);
     const auto row_of = [&](int i) { return frame.buffer<Visit>(visits_)[party.first + i].row; };
-    workspace.multiply(frame, gate, gate.panel(panel, party.expert), up_panel, operands_.gate_input, rows,
-                       party.count, row_of, workspace.gate_sums);
-    workspace.multiply(frame, up, up_panel, next, operands_.up_input, rows, party.count, row_of,
-                       workspace.sums);
+    multiply_panel(frame, thread, gate, up, Operands{operands_.gate_input, rows, party.count, row_of},
+                   workspace.gate_sums);
+    multiply_panel(frame, thread, up, next, Operands{operands_.up_input, rows, party.count, row_of},
+                   workspace.sums);
     const int column = panel * kPanelRows;
     for (int i = 0; i < party.count; ++i) {
       frame.kernels.activate(operands_.op.function, workspace.gate_sums[i], workspace.sums[i],
@@ -120,10 +119,10 @@ class ExpertsStage final : public Stage {
     for (size_t index = 0; index < parties.size(); ++index) {
       const Party& party = parties[index];
       const bool is_last = index + 1 == parties.size();
-      const std::byte* next = down.panel(panel + is_last, parties[is_last ? 0 : index + 1].expert);
+      const PanelId next{operands_.op.down, panel + is_last, parties[is_last ? 0 : index + 1].expert};
       const auto row_of = [&](int i) { return party.first + i; };
-      workspace.multiply(frame, down, down.panel(panel, party.expert), next, down_input_, rows * used_,
-                         party.count, row_of, workspace.sums);
+      multiply_panel(frame, thread, {operands_.op.down, panel, party.expert}, next,
+                     Operands{down_input_, rows * used_, party.count, row_of}, workspace.sums);
       for (int i = 0; i < party.count; ++i) {
         const Visit& visit = frame.buffer<Visit>(visits_)[party.first + i];
         frame.kernels.add_scaled(workspace.sums[i], visit.weight, totals[visit.row], kPanelRows);

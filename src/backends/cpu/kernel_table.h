@@ -149,6 +149,11 @@ struct KernelTable {
   void (*quantize32)(const float* x, int size, std::byte* slabs, size_t slab_stride, float* remainders);
   void (*quantize256)(const float* x, int size, std::byte* slabs, size_t slab_stride, float* remainders);
 
+  // To measure the processor's limits. The last two return the multiply-adds that they did.
+  void (*read_streams)(const std::byte* data, size_t bytes, int streams);
+  int64_t (*multiply_bytes)(int rounds);
+  int64_t (*multiply_floats)(int rounds);
+
   void (*attend)(const SegmentProduct&);
   void (*merge)(SoftmaxPart& total, float* total_out, SoftmaxPart part, const float* part_out, int size);
 

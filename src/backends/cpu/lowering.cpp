@@ -1,5 +1,7 @@
 #include "backends/cpu/lowering.h"
 
+#include <fmt/core.h>
+
 #include <climits>
 #include <map>
 
@@ -30,23 +32,24 @@ class Lowering {
     if (std::holds_alternative<op::MatMul>(node.op)) return lower_matmuls(id);
     if (const auto* attention = std::get_if<op::Attention>(&node.op)) {
       begin_stage();
-      schedule_.stages.push_back(
-          make_attention_stage({*attention, node.rows, rows(node.inputs[0]), rows(id)}, context_));
+      add_stage("attention",
+                make_attention_stage({*attention, node.rows, rows(node.inputs[0]), rows(id)}, context_));
     } else if (const auto* experts = std::get_if<op::Experts>(&node.op)) {
       const MatrixInput gate_input = matrix_input(node.inputs[0], experts->gate);
       const MatrixInput up_input = matrix_input(node.inputs[0], experts->up);
       begin_stage();
-      schedule_.stages.push_back(make_experts_stage(
-          {*experts, node.rows, gate_input, up_input, rows(node.inputs[1]), rows(id)}, context_));
+      add_stage("experts " + type_name(experts->up),
+                make_experts_stage(
+                    {*experts, node.rows, gate_input, up_input, rows(node.inputs[1]), rows(id)}, context_));
     } else if (const auto* convolve = std::get_if<op::Convolve>(&node.op)) {
       begin_stage();
-      schedule_.stages.push_back(make_convolution_stage(*convolve, rows(node.inputs[0]), rows(id), context_));
+      add_stage("convolution", make_convolution_stage(*convolve, rows(node.inputs[0]), rows(id), context_));
     } else if (const auto* scan = std::get_if<op::Mamba2Scan>(&node.op)) {
       begin_stage();
-      schedule_.stages.push_back(make_scan_stage(*scan, inputs_of(id), rows(id), context_));
+      add_stage("scan", make_scan_stage(*scan, inputs_of(id), rows(id), context_));
     } else if (const auto* net = std::get_if<op::DeltaNet>(&node.op)) {
       begin_stage();
-      schedule_.stages.push_back(make_scan_stage(*net, inputs_of(id), rows(id), context_));
+      add_stage("scan", make_scan_stage(*net, inputs_of(id), rows(id), context_));
     } else {
       lower_row_op(id);
     }
@@ -72,12 +75,21 @@ class Lowering {
     open_row_stage_ = nullptr;
   }
 
+  void add_stage(std::string name, std::unique_ptr<Stage> stage) {
+    stage->name = std::move(name);
+    schedule_.stages.push_back(std::move(stage));
+  }
+
+  std::string type_name(WeightId id) const {
+    return std::string(type_info(context_.program.weights[id].type).name);
+  }
+
   RowStage& row_stage(RowSet set) {
     if (open_row_stage_ == nullptr || open_row_stage_->rows() != set) {
       begin_stage();
       auto stage = std::make_unique<RowStage>(set);
       open_row_stage_ = stage.get();
-      schedule_.stages.push_back(std::move(stage));
+      add_stage("norms, rope and other row-wise ops", std::move(stage));
     }
     return *open_row_stage_;
   }
@@ -120,8 +132,12 @@ class Lowering {
     }
     if (fuse_gate(projections, next) || fuse_residual(projections, next))
       projections.back().out = rows(next++);
+    const Projection& last = projections.back();
+    const std::string name = fmt::format(
+        "{} {} from {} to {}{}", last.gate ? "gated matmul" : "matmul", type_name(last.linear.op.matrix),
+        last.linear.input.width, projections.front().out.width, projections.size() > 1 ? " and more" : "");
     begin_stage();
-    schedule_.stages.push_back(make_matmul_stage(std::move(projections), nodes_[first].rows, context_));
+    add_stage(name, make_matmul_stage(std::move(projections), nodes_[first].rows, context_));
     return next;
   }
 

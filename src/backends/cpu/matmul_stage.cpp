@@ -22,7 +22,7 @@ class MatMulStage final : public Stage {
     const int chunk = divide_up(product_tokens(rows * parts_), parts_);
     frame.threads.for_each(divide_up(rows, chunk) * panels_, [&](int task, int thread) {
       const int first = task / panels_ * chunk;
-      const Block block{frame, PanelWorkspace::of(frame, thread), rows, first, std::min(chunk, rows - first)};
+      const Block block{frame, thread, rows, first, std::min(chunk, rows - first)};
       int panel = task % panels_;
       for (const Projection& projection : projections_) {
         const int panels = divide_up(projection.out.width, kPanelRows);
@@ -36,21 +36,17 @@ class MatMulStage final : public Stage {
   // The tokens of one task.
   struct Block {
     const Frame& frame;
-    PanelWorkspace& workspace;
+    int thread;
     int rows;
     int first;
     int tokens;
 
-    const std::byte* panel_of(const Linear& linear, int panel) const {
-      return frame.weights.matrix(linear.op.matrix).panel(panel);
-    }
-
-    void multiply(const Linear& linear, int panel, const std::byte* next, PanelWorkspace::Sums& sums) const {
+    void multiply(const Linear& linear, int panel, PanelId next, PanelWorkspace::Sums& sums) const {
       const Matrix& matrix = frame.weights.matrix(linear.op.matrix);
       const int parts = linear.input.parts;
       const auto row_of = [&](int index) { return first * parts + index; };
-      workspace.multiply(frame, matrix, matrix.panel(panel), next, linear.input, rows, tokens * parts, row_of,
-                         sums);
+      multiply_panel(frame, thread, {linear.op.matrix, panel}, next,
+                     Operands{linear.input, rows, tokens * parts, row_of}, sums);
       for (int token = 0; parts == 2 && token < tokens; ++token) {
         frame.kernels.add(sums[2 * token], sums[2 * token + 1], sums[token], kPanelRows);
       }
@@ -63,9 +59,10 @@ class MatMulStage final : public Stage {
     }
 
     void project(const Projection& projection, int panel) const {
+      PanelWorkspace& workspace = PanelWorkspace::of(frame, thread);
       if (projection.gate)
-        multiply(*projection.gate, panel, panel_of(projection.linear, panel), workspace.gate_sums);
-      multiply(projection.linear, panel, panel_of(projection.gate.value_or(projection.linear), panel + 1),
+        multiply(*projection.gate, panel, {projection.linear.op.matrix, panel}, workspace.gate_sums);
+      multiply(projection.linear, panel, {projection.gate.value_or(projection.linear).op.matrix, panel + 1},
                workspace.sums);
       const int column = panel * kPanelRows;
       const int width = std::min(kPanelRows, projection.out.width - column);

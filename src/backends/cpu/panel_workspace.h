@@ -16,16 +16,40 @@ struct alignas(64) PanelWorkspace {
   static PanelWorkspace& of(const Frame& frame, int thread) {
     return *reinterpret_cast<PanelWorkspace*>(frame.workspace(thread));
   }
-
-  // Multiplies `panel` by `tokens` of the input's `rows` rows, token t being row `row_of(t)`.
-  template <class RowOf>
-  void multiply(const Frame& frame, const Matrix& matrix, const std::byte* panel, const std::byte* next_panel,
-                const MatrixInput& input, int rows, int tokens, RowOf row_of, Sums& out) {
-    for (int token = 0; token < tokens; ++token) inputs[token] = input.at(frame, row_of(token));
-    matrix.kernel.multiply(
-        {panel, next_panel, matrix.columns, inputs, input.slab_stride(rows), tokens, out[0], unpacked});
-  }
 };
+
+struct PanelId {
+  WeightId matrix;
+  int index;
+  int expert = 0;
+};
+
+// Some of an input's `rows` rows.
+template <class RowOf>
+struct Operands {
+  const MatrixInput& input;
+  int rows;
+  int count;
+  RowOf row_of;  // from 0 to count - 1
+};
+
+template <class RowOf>
+Operands(const MatrixInput&, int, int, RowOf) -> Operands<RowOf>;
+
+// `next` is the panel that this thread will most likely want next. It may be one past a matrix's last.
+template <class RowOf>
+void multiply_panel(const Frame& frame, int thread, PanelId panel, PanelId next,
+                    const Operands<RowOf>& operands, PanelWorkspace::Sums& out) {
+  PanelWorkspace& workspace = PanelWorkspace::of(frame, thread);
+  for (int i = 0; i < operands.count; ++i) workspace.inputs[i] = operands.input.at(frame, operands.row_of(i));
+  const Matrix& matrix = frame.weights.matrix(panel.matrix);
+  const Matrix& following = frame.weights.matrix(next.matrix);
+  const std::byte* weights = frame.weights.panel(panel.matrix, panel.index, panel.expert, thread);
+  matrix.kernel.multiply({weights,
+                          following.data == nullptr ? weights : following.panel(next.index, next.expert),
+                          matrix.columns, workspace.inputs, operands.input.slab_stride(operands.rows),
+                          operands.count, out[0], workspace.unpacked});
+}
 
 // Tokens in each product, when `count` are cut into as few as can be. A multiple of 30 fills every tile.
 inline int product_tokens(int count) {

@@ -5,7 +5,7 @@
 namespace suri::cpu {
 namespace {
 
-// The bytes of a block that hold 16-bit floats. All others are read as 32-bit words.
+// The bytes of a block that hold 16-bit fields. All others are read as 32-bit words.
 struct HalfFields {
   size_t begin = 0;
   size_t end = 0;
@@ -19,6 +19,7 @@ HalfFields half_fields(TensorType type) {
     case TensorType::kQ5_1:
     case TensorType::kQ4_K:
     case TensorType::kQ5_K:
+    case TensorType::kIQ4_XS:
       return {0, 4};
     case TensorType::kQ6_K:
       return {208, 210};

@@ -75,6 +75,8 @@ class Stage {
  public:
   virtual ~Stage() = default;
   virtual void run(const Frame& frame) const = 0;
+
+  std::string name;  // in a profile
 };
 
 // A pass as stages, with the buffers that they use. The first buffers are the pass's values, by ValueId.

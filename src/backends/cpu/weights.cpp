@@ -8,23 +8,30 @@
 
 namespace suri::cpu {
 
-Weights::Weights(const Program& program, const KernelTable& kernels, const WeightOptions& options)
+Weights::Weights(const Program& program, const KernelTable& kernels, const WeightOptions& options,
+                 int threads)
     : program_(program), options_(options), entries_(program.weights.size()) {
   for (const auto& [id, pass] : program.passes) {
     for (const Node& node : pass.nodes) note_uses(node.op);
   }
+  choose_streamed();
   for (size_t id = 0; id < entries_.size(); ++id) {
     const Tensor& tensor = program.weights[id];
     Entry& entry = entries_[id];
     entry.offset = bytes_;
     entry.first_task = tasks_;
-    if (entry.form == Form::kPanels) {
+    if (entry.form == Form::kPanels || entry.form == Form::kStreamed) {
       const auto rows = static_cast<int>(tensor.shape[1]);
       entry.matrix = {kernels.matrix(tensor.type), static_cast<int>(tensor.columns()), rows,
                       divide_up(rows, kPanelRows), kPanelRows * tensor.row_bytes()};
       if (entry.matrix.kernel.multiply == nullptr) {
         throw UnsupportedError("tensor {} has type {}, which the cpu back end does not run",
                                quote(tensor.name), type_info(tensor.type).name);
+      }
+      if (entry.form == Form::kStreamed) {
+        streamed_bytes_ += tensor.bytes();
+        staging_bytes_ = std::max(staging_bytes_, entry.matrix.panel_bytes);
+        continue;
       }
       const auto panels = static_cast<int>(tensor.rows() / rows * entry.matrix.panels);
       bytes_ += panels * entry.matrix.panel_bytes;
@@ -34,6 +41,24 @@ Weights::Weights(const Program& program, const KernelTable& kernels, const Weigh
           entry.form == Form::kByDistance ? tensor.columns() * 2 * entry.bias_reach() : tensor.elements();
       bytes_ += round_up(sizeof(float) * floats, 64);
       ++tasks_;
+    }
+  }
+  staging_offset_ = bytes_;
+  bytes_ += 2 * staging_bytes_ * threads;
+}
+
+// Dense matrices have the first claim on memory, since every token reads all of them.
+void Weights::choose_streamed() {
+  size_t room = options_.resident_bytes;
+  for (const bool experts : {false, true}) {
+    for (size_t id = 0; id < entries_.size(); ++id) {
+      const Tensor& tensor = program_.weights[id];
+      if (entries_[id].form != Form::kPanels || (tensor.shape.size() > 2) != experts) continue;
+      if (tensor.bytes() > room) {
+        entries_[id].form = Form::kStreamed;
+      } else {
+        room -= tensor.bytes();
+      }
     }
   }
 }
@@ -77,8 +102,11 @@ void Weights::note_uses(const Op& op) {
 
 void Weights::load(ThreadPool& threads) {
   memory_ = MemoryRegion(bytes_, "the weights");
+  if (options_.interleave) memory_.interleave();
   if (options_.lock) memory_.lock();
-  for (Entry& entry : entries_) entry.matrix.data = memory_.data() + entry.offset;
+  for (Entry& entry : entries_) {
+    if (entry.form == Form::kPanels) entry.matrix.data = memory_.data() + entry.offset;
+  }
 
   std::vector<std::vector<std::byte>> rows(threads.size());
   threads.for_each(tasks_, [&](int task, int thread) {
@@ -86,8 +114,11 @@ void Weights::load(ThreadPool& threads) {
     const auto id = static_cast<WeightId>(std::partition_point(entries_.begin(), entries_.end(), is_earlier) -
                                           entries_.begin() - 1);
     const Entry& entry = entries_[id];
-    if (entry.form == Form::kPanels) return load_panel(id, task - entry.first_task, rows[thread]);
-    load_floats(id);
+    if (entry.form != Form::kPanels) return load_floats(id);
+    const Matrix& matrix = entry.matrix;
+    const int index = task - entry.first_task;
+    rows[thread].resize(std::max(rows[thread].size(), matrix.panel_bytes));
+    read_panel(id, index % matrix.panels, index / matrix.panels, rows[thread].data(), matrix.panel(index));
   });
 }
 
@@ -111,20 +142,24 @@ void Weights::load_floats(WeightId id) const {
   }
 }
 
-void Weights::load_panel(WeightId id, int index, std::vector<std::byte>& rows) const {
+void Weights::read_panel(WeightId id, int index, int expert, std::byte* rows, std::byte* panel) const {
   const Tensor& tensor = program_.weights[id];
   const Matrix& matrix = entries_[id].matrix;
-  const int first = index % matrix.panels * kPanelRows;
-  const size_t filled = std::min(kPanelRows, matrix.rows - first) * tensor.row_bytes();
-  rows.resize(std::max(rows.size(), matrix.panel_bytes));
-  tensor.source->read(int64_t{index / matrix.panels} * matrix.rows + first, {rows.data(), filled});
-  std::fill(rows.data() + filled, rows.data() + matrix.panel_bytes, std::byte{0});
-  pack_panel(tensor.type, matrix.columns, rows.data(), matrix.panel(index));
+  const size_t filled = std::min(kPanelRows, matrix.rows - index * kPanelRows) * tensor.row_bytes();
+  tensor.source->read(int64_t{expert} * matrix.rows + index * kPanelRows, {rows, filled});
+  std::fill(rows + filled, rows + matrix.panel_bytes, std::byte{0});
+  pack_panel(tensor.type, matrix.columns, rows, panel);
+}
+
+const std::byte* Weights::stream_panel(WeightId id, int index, int expert, int thread) const {
+  std::byte* staging = memory_.data() + staging_offset_ + 2 * staging_bytes_ * thread;
+  read_panel(id, index, expert, staging + staging_bytes_, staging);
+  return staging;
 }
 
 void Weights::look_up(WeightId id, int64_t row, float* target, std::byte* workspace) const {
   const Tensor& tensor = program_.weights[id];
-  if (entries_[id].form == Form::kInFile) {
+  if (entries_[id].form != Form::kPanels) {
     tensor.source->read(row, {workspace, tensor.row_bytes()});
   } else {
     const std::byte* panel = matrix(id).panel(static_cast<int>(row / kPanelRows));

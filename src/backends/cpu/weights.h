@@ -16,7 +16,7 @@ struct Matrix {
   int rows = 0;    // of one expert
   int panels = 0;  // of one expert
   size_t panel_bytes = 0;
-  std::byte* data = nullptr;
+  std::byte* data = nullptr;  // null if it stays in the file
 
   std::byte* panel(int index, int expert = 0) const {
     return data + (ptrdiff_t{expert} * panels + index) * panel_bytes;
@@ -26,12 +26,20 @@ struct Matrix {
 // A program's weights in one block of memory. Constructing only lays them out; `load` reads them.
 class Weights {
  public:
-  Weights(const Program& program, const KernelTable& kernels, const WeightOptions& options);
+  Weights(const Program& program, const KernelTable& kernels, const WeightOptions& options, int threads);
 
   size_t bytes() const { return bytes_; }
+  size_t streamed_bytes() const { return streamed_bytes_; }
   void load(ThreadPool& threads);
+  std::span<const std::byte> memory() const { return {memory_.data(), staging_offset_}; }
 
   const Matrix& matrix(WeightId id) const { return entries_[id].matrix; }
+
+  // A panel that stays in the file is read and packed into the thread's own memory, as at load.
+  const std::byte* panel(WeightId id, int index, int expert, int thread) const {
+    return matrix(id).data != nullptr ? matrix(id).panel(index, expert)
+                                      : stream_panel(id, index, expert, thread);
+  }
 
   // Null for kAbsent. The taps of a convolution lie as [size][channels].
   const float* vector(WeightId id) const {
@@ -47,7 +55,7 @@ class Weights {
   void look_up(WeightId id, int64_t row, float* target, std::byte* workspace) const;
 
  private:
-  enum class Form { kInFile, kFloats, kTransposed, kByDistance, kPanels };
+  enum class Form { kInFile, kFloats, kTransposed, kByDistance, kPanels, kStreamed };
 
   struct Entry {
     Form form = Form::kInFile;
@@ -61,13 +69,18 @@ class Weights {
 
   void note_uses(const Op& op);
   void load_floats(WeightId id) const;
-  void load_panel(WeightId id, int index, std::vector<std::byte>& rows) const;
+  void choose_streamed();
+  void read_panel(WeightId id, int index, int expert, std::byte* rows, std::byte* panel) const;
+  const std::byte* stream_panel(WeightId id, int index, int expert, int thread) const;
 
   const Program& program_;
   WeightOptions options_;
   std::vector<Entry> entries_;
   int tasks_ = 0;
   size_t bytes_ = 0;
+  size_t streamed_bytes_ = 0;
+  size_t staging_offset_ = 0;
+  size_t staging_bytes_ = 0;  // of the largest streamed panel; each thread has two
   MemoryRegion memory_;
 };
 

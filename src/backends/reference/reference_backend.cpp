@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/reference/reference_ops.h"
+#include "base/error.h"
 
 namespace suri {
 namespace reference {
@@ -31,6 +32,10 @@ class Interpreter final : public Executor {
     for (const int token : step.outputs) {
       target = std::copy(values[pass.output][token].begin(), values[pass.output][token].end(), target);
     }
+  }
+
+  void set_profile(Profile* profile) override {
+    if (profile != nullptr) throw UnsupportedError("the reference back end cannot be profiled");
   }
 
   void copy_page(int group, PageId from, PageId to) override { state_.copy_page(group, from, to); }

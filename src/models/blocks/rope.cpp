@@ -52,6 +52,14 @@ RopeScaling read_rope_scaling(const ModelBuilder& model) {
       positive_setting(given.yarn_beta_fast, "YaRN's fast beta", own("rope.scaling.yarn_beta_fast"), 32);
   scaling.beta_slow =
       positive_setting(given.yarn_beta_slow, "YaRN's slow beta", own("rope.scaling.yarn_beta_slow"), 1);
+  if (type == "none" && given.factor.value_or(1) != 1)
+    throw ArgumentError("a rope scale needs linear or yarn scaling, not none");
+  if (scaling.extrapolation < 0)
+    throw ArgumentError("YaRN's extrapolation must be 0 or more, not {}", scaling.extrapolation);
+  if (scaling.extrapolation == 0 &&
+      (given.yarn_beta_fast || given.yarn_beta_slow || (given.original_context && !given.factor))) {
+    throw ArgumentError("YaRN's settings were given, but YaRN is not in use; set the rope scaling to yarn");
+  }
   scaling.whole_ramp_ends = settings.flag("rope.scaling.yarn_truncate", true);
   if (scaling.extrapolation != 0) {
     const double usual = 1 + 0.1 * std::log(std::max(scaling.factor, 1.0));
@@ -103,7 +111,7 @@ op::RopeAngles rope_angles(const Layer& layer, int head_size) {
     const double share = unscaled_share(scaling, pair, pairs);
     angles.frequencies.push_back(static_cast<float>(frequency * (share + (1 - share) / scaling.factor)));
   }
-  model.note_rope(angles, model.options().rope.factor ? scaling.original_context * scaling.factor : 0);
+  model.note_rope(model.options().rope.factor ? scaling.original_context * scaling.factor : 0);
   return angles;
 }
 

@@ -81,7 +81,9 @@ void import_rope(Importer& hf, int64_t head_size, const DecoderDefaults& default
   const RopeConfig rope(hf.config());
   const double base = rope.number("rope_theta", defaults.rope_base);
   const double share = rope.number("partial_rotary_factor", defaults.rotary_share);
-  if (!(share > 0 && share <= 1)) hf.refuse(rope.key("partial_rotary_factor"));
+  // Only the architectures that rotate a part of each head by default read this key in transformers.
+  if (!(share > 0 && share <= 1) || (defaults.rotary_share == 1 && share != 1))
+    hf.refuse(rope.key("partial_rotary_factor"));
   const auto rotated = static_cast<int64_t>(static_cast<double>(head_size) * share);
   hf.set("rope.freq_base", base);
   hf.set("rope.dimension_count", rotated);
@@ -107,8 +109,7 @@ void import_rope_sections(Importer& hf, std::vector<int64_t> usual) {
 
 void import_paired_rope(Importer& hf) {
   const int64_t head_size = imported_head_size(hf);
-  const RopeConfig rope(hf.config());
-  if (rope.number("partial_rotary_factor", 1) != 1) hf.refuse(rope.key("partial_rotary_factor"));
+
   for (const char* name :
        {"blk.#.attn_q.weight", "blk.#.attn_q.bias", "blk.#.attn_k.weight", "blk.#.attn_k.bias"}) {
     hf.change(name, [&](const Tensor& tensor) { return interleave_halves(tensor, head_size); });

@@ -115,12 +115,13 @@ class IntegerTile {
     }
   }
 
-  SURI_INLINE void add_group(size_t group, Sums& totals) {
+  SURI_INLINE void add_group(size_t group, const U32 (&scales)[V], Sums& totals, Prefetcher& prefetcher) {
+    if (group * Format::kGroupValues % 32 == 0) prefetcher.step();
     SURI_UNROLL for (size_t step = 0; step < kGroupSteps; step += kRunSteps) {
       Sums sums;
       sum_run(group, step, sums);
       SURI_UNROLL for (int v = 0; v < V; ++v) {
-        const I32 scale = Dot::scale(Format::group_scales(lanes(v), group >> 2), group & 3);
+        const I32 scale = Dot::scale(scales[v], group & 3);
         SURI_UNROLL for (int t = 0; t < T; ++t) {
           totals[t][v] = Dot::add_scaled(totals[t][v], sums[t][v], scale);
         }
@@ -132,12 +133,15 @@ class IntegerTile {
   SURI_INLINE void add_large_block(Prefetcher& prefetcher) {
     Sums totals;
     SURI_UNROLL for (int i = 0; i < T * V; ++i) totals[i / V][i % V] = I32{};
-    // Makes the choice of nibble or word a constant.
-    constexpr size_t kGroupsAtOnce = 64 / Format::kGroupValues;
-    for (size_t run = 0; run < 4; ++run) {
-      SURI_UNROLL for (size_t i = 0; i < kGroupsAtOnce; ++i) {
-        if (i * Format::kGroupValues % 32 == 0) prefetcher.step();
-        add_group(run * kGroupsAtOnce + i, totals);
+    for (size_t quad = 0; quad < kSlabValues / Format::kGroupValues / 4; ++quad) {
+      U32 scales[V];
+      SURI_UNROLL for (int v = 0; v < V; ++v) scales[v] = Format::group_scales(lanes(v), quad);
+      asm volatile("" : "+m"(scales));
+      // Unrolled, the shifts are constants. A large tile does not need that, and would be long.
+      if constexpr (Unpacked) {
+        for (size_t i = 0; i < 4; ++i) add_group(4 * quad + i, scales, totals, prefetcher);
+      } else {
+        SURI_UNROLL for (size_t i = 0; i < 4; ++i) add_group(4 * quad + i, scales, totals, prefetcher);
       }
     }
     SURI_UNROLL for (int v = 0; v < V; ++v) {

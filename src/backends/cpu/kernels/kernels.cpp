@@ -9,6 +9,7 @@ KernelTable make_kernels() {
   add_attention_kernels(table);
   add_recurrent_kernels(table);
   add_row_kernels(table);
+  add_limit_kernels(table);
   return table;
 }
 

@@ -10,5 +10,6 @@ void add_quantize_kernels(KernelTable& table);
 void add_attention_kernels(KernelTable& table);
 void add_recurrent_kernels(KernelTable& table);
 void add_row_kernels(KernelTable& table);
+void add_limit_kernels(KernelTable& table);
 
 }  // namespace suri::cpu::SURI_ISA

@@ -56,7 +56,7 @@ template <class Format>
 void multiply_integers(const PanelProduct& product) {
   __builtin_memset(product.out, 0, sizeof(float) * kPanelRows * product.tokens);
   // Unpacking to bytes pays once several tiles share it.
-  if constexpr (Format::kBits < 8) {
+  if constexpr (Format::kBlockBytes < Format::kBlockValues) {
     if (product.tokens > 2 * ByteDot<Format>::kTileTokens) return multiply_slabs<Format, true>(product);
   }
   multiply_slabs<Format, false>(product);
@@ -109,6 +109,10 @@ MatrixKernel matrix_kernel(TensorType type) {
       return integer_kernel<Q5_K>();
     case TensorType::kQ6_K:
       return integer_kernel<Q6_K>();
+    case TensorType::kIQ4_NL:
+      return integer_kernel<IQ4_NL>();
+    case TensorType::kIQ4_XS:
+      return integer_kernel<IQ4_XS>();
     default:
       return {InputForm::kFloats, nullptr};
   }

@@ -38,6 +38,12 @@ SURI_INLINE void store_bytes(void* target, I32 values) {
   _mm_storeu_si64(target, _mm_packs_epi16(shorts, shorts));
 }
 
+SURI_INLINE U32 look_up_bytes(const int8_t (&table)[16], U32 indices) {
+  const __m256i entries =
+      _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(table)));
+  return U32(_mm256_shuffle_epi8(entries, __m256i(indices)));
+}
+
 SURI_INLINE I32 dot_shorts(I32 sum, I32 a, I32 b) {
   return sum + I32(_mm256_madd_epi16(__m256i(a), __m256i(b)));
 }

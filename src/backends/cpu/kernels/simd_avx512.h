@@ -41,6 +41,11 @@ SURI_INLINE void store_bytes(void* target, I32 values) {
   _mm_storeu_si128(static_cast<__m128i*>(target), _mm512_cvtepi32_epi8(__m512i(values)));
 }
 
+SURI_INLINE U32 look_up_bytes(const int8_t (&table)[16], U32 indices) {
+  const __m512i entries = _mm512_broadcast_i32x4(_mm_loadu_si128(reinterpret_cast<const __m128i*>(table)));
+  return U32(_mm512_shuffle_epi8(entries, __m512i(indices)));
+}
+
 // As assembly, because GCC 12 copies the accumulator around each use of the intrinsic.
 SURI_INLINE I32 dot_bytes(I32 sum, U32 weights, I32 inputs) {
   asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(weights), "v"(inputs));

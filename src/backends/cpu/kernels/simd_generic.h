@@ -60,6 +60,14 @@ SURI_INLINE void store_bytes(void* target, I32 values) {
     static_cast<int8_t*>(target)[lane] = static_cast<int8_t>(values[lane]);
 }
 
+// Each byte of `indices`, which is below 16, replaced by its entry.
+SURI_INLINE U32 look_up_bytes(const int8_t (&table)[16], U32 indices) {
+  using Bytes = int8_t __attribute__((vector_size(16)));
+  auto bytes = Bytes(indices);
+  for (int i = 0; i < 16; ++i) bytes[i] = table[bytes[i]];
+  return U32(bytes);
+}
+
 // Adds to each lane the products of its two signed 16-bit halves.
 SURI_INLINE I32 dot_shorts(I32 sum, I32 a, I32 b) {
 #ifdef __SSE2__

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/kernels/simd.h"
+#include "quant/blocks.h"
 
 // How each block format is read from a panel. Offsets are those of the format's block in a file.
 //
@@ -17,6 +18,8 @@ struct Lanes {
 
   SURI_INLINE U32 word(size_t offset) const { return load<U32>(words + offset * kPanelRows); }
   SURI_INLINE F32 half(size_t offset) const { return load_halves(halves + offset * kPanelRows); }
+
+  SURI_INLINE U32 bits(size_t offset) const { return U32(load_bfloats(halves + offset * kPanelRows)) >> 16; }
 
   SURI_INLINE Lanes down(size_t rows) const { return {words + 4 * rows, halves + 2 * rows}; }
   SURI_INLINE Lanes after(size_t bytes) const {
@@ -71,6 +74,28 @@ struct Q5_0 : Geometry<32, 22, 32, 5, 16, false> {
 struct Q5_1 : Geometry<32, 24, 32, 5, 0, true> {
   SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
     return nibbles(block.word(8 + step % 4 * 4), step / 4) | spread_fifth_bits(block.word(4), step);
+  }
+};
+
+struct IQ4_NL : Geometry<32, 18, 32, 8, 0, false> {
+  SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
+    return look_up_bytes(kIq4Values, nibbles(block.word(2 + step % 4 * 4), step / 4));
+  }
+};
+
+struct IQ4_XS : Geometry<256, 136, 32, 8, 0, false> {
+  SURI_INLINE static U32 weights(Lanes block, size_t group, size_t step) {
+    return look_up_bytes(kIq4Values, nibbles(block.word(8 + group * 16 + step % 4 * 4), step / 4));
+  }
+
+  // Spreads four nibbles and four pairs of bits over the bytes, and subtracts 32 from each without borrowing.
+  SURI_INLINE static U32 group_scales(Lanes block, size_t quad) {
+    U32 low = block.word(4) >> uint32_t(16 * quad) & 0xFFFF;
+    low = (low | low << 8) & 0x00FF00FF;
+    U32 high = block.bits(2) >> uint32_t(8 * quad) & 0xFF;
+    high = (high | high << 12) & 0x000F000F;
+    const U32 scales = ((low | low << 4) & 0x0F0F0F0F) | ((high << 4 | high << 10) & 0x30303030);
+    return (scales + 0x60606060U) ^ 0x80808080U;
   }
 };
 

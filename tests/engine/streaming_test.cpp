@@ -1,0 +1,37 @@
+#include "engine/rig.h"
+#include "support/errors.h"
+
+namespace suri::testing {
+namespace {
+
+TEST(Streaming, WeightsThatDoNotFitStayInTheFile) {
+  const Fixture loaded("ling");
+  const auto backend = make_backend({.threads = 1});
+  Model large = loaded.model;
+  // Only its shape is looked at: a vocabulary of a million makes the weights outweigh all else.
+  for (Tensor& tensor : large.program.weights) {
+    if (tensor.name == "token_embd.weight") tensor.shape[1] = 1 << 20;
+  }
+  const uint64_t memory = 16 << 20;
+  const ContextPlan plan = plan_context(large, *backend, {}, memory);
+  EXPECT_GE(plan.streamed_bytes, size_t{64} << 20);
+  EXPECT_LE(plan.total_bytes(), memory);
+  EXPECT_EQ(plan.size, 512);
+  EXPECT_THAT(
+      error_of<LimitError>([&] { plan_context(large, *backend, {.weights = {.use_file = false}}, memory); }),
+      Mentions("smallest context"));
+}
+
+TEST(Streaming, GivesTheSameBitsWhateverStaysInMemory) {
+  const Fixture loaded("ling", {.quantize = TensorType::kQ4_0});
+  const Request request = request_for(random_text(120, 1));
+  const Result expected = Rig(loaded, {}).run(request);
+  for (const size_t resident : {0, 12000}) {
+    Rig rig(loaded, {.weights = {.resident_bytes = resident}});
+    EXPECT_GT(rig.context.plan().streamed_bytes, 0U);
+    expect_same_reply(rig.run(request), expected);
+  }
+}
+
+}  // namespace
+}  // namespace suri::testing

@@ -140,12 +140,13 @@ void ModelBuilder::read_pooling() {
 // The rotations are listed too, since they may come from context_length or from a tensor that is not bound.
 Model ModelBuilder::finish() {
   settings_.refuse_unread();
-  for (const std::string& assignment : options_.overrides) settings_.refuse_idle_override(assignment);
+
   weights_.refuse_unused();
   if (!rotates_ && options_.rope != RopeOverrides{}) {
     throw ArgumentError("{}: rope settings were given, but this model rotates no positions", model_.path);
   }
   read_pooling();
+  for (const std::string& assignment : options_.overrides) settings_.refuse_idle_override(assignment);
 
   model_.program = graph_.finish();
   if (model_.bidirectional && !model_.program.state.blocks.empty()) {

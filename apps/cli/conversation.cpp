@@ -73,9 +73,18 @@ Finish Conversation::answer(const std::string& message) {
   turns_ = std::move(turns);
   if (!options_.state_file.empty() && options_.save_state &&
       !(reply.finish == Finish::kCancelled && reply.tokens.empty())) {
-    engine_.save_state(options_.state_file, request.prompt);
+    save_state(request.prompt);
   }
   return *reply.finish;
+}
+
+// A context shift may have left nothing of the prompt. The reply is good all the same.
+void Conversation::save_state(std::span<const Token> prompt) const {
+  try {
+    engine_.save_state(options_.state_file, prompt);
+  } catch (const ArgumentError& error) {
+    log(LogLevel::kWarning, fmt::format("{} is not saved: {}", options_.state_file, error.what()));
+  }
 }
 
 void Conversation::report(const Result& reply) const {

@@ -30,6 +30,7 @@ class Conversation {
 
  private:
   Request request_for(std::vector<Message>& turns) const;
+  void save_state(std::span<const Token> prompt) const;
   void report(const Result& reply) const;
 
   Engine& engine_;

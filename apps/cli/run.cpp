@@ -69,7 +69,7 @@ struct ModeFlags {
   }
 };
 
-void add_reply_flags(Flags& flags, ConversationOptions& options) {
+void add_reply_flags(Flags& flags, ConversationOptions& options, bool& saves_reply) {
   Request& request = options.request;
   flags.section("Replies");
   flags.add("-n,--predict,--n-predict", request.max_tokens, "N",
@@ -84,7 +84,7 @@ void add_reply_flags(Flags& flags, ConversationOptions& options) {
   flags.add("--prompt-cache", options.state_file, "FILE",
             "resume from this state file, and save to it after each reply");
   flags.add_switch("--prompt-cache-ro", options.save_state, "do not save to it", false);
-  flags.add_switch("--prompt-cache-all", options.save_state, "save the reply's state too (default)");
+  flags.add_switch("--prompt-cache-all", saves_reply, "save the reply's state too (default)");
   flags.add_switch("--show-timings", options.show_timings, "print token counts and speeds after each reply");
 }
 
@@ -96,7 +96,8 @@ int run_command(const Arguments& arguments) {
   ModeFlags mode;
   mode.add_to(flags);
   ConversationOptions options;
-  add_reply_flags(flags, options);
+  bool saves_reply = true;  // always so; the flag is llama.cpp's, and must not undo --prompt-cache-ro
+  add_reply_flags(flags, options, saves_reply);
   const SamplingFlags sampling_flags(flags);
   ModelFlags model_flags(flags);
   model_flags.add_size_flags(flags);

@@ -25,4 +25,12 @@ void CountedPool::release(int32_t id) noexcept {
   if (--holders_[id] == 0) freed_.push_back(id);
 }
 
+void CountedPool::count_holder(int32_t id, bool counted) noexcept {
+  if (counted) {
+    uncounted_ -= holders_[id]++ == 0;
+  } else {
+    uncounted_ += --holders_[id] == 0;
+  }
+}
+
 }  // namespace suri

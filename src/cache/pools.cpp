@@ -32,11 +32,30 @@ Pools::Shortage Pools::shortage(const Demand& demand) const {
   return found;
 }
 
+// Anchors are spared while they fill at most half the room. Otherwise each request's landmarks would push out
+// those of the conversation before it, or the anchors of texts long past would leave no room for any other.
 bool Pools::drop_snapshot() {
   if (snapshots_.empty()) return false;
-  const auto is_worth_less = [](const Snapshot* a, const Snapshot* b) { return a->worth() < b->worth(); };
-  (*std::min_element(snapshots_.begin(), snapshots_.end(), is_worth_less))->drop();
+  const auto anchors = std::ranges::count(snapshots_, SnapshotKind::kAnchor, &Snapshot::kind);
+  const SnapshotKind top =
+      2 * anchors <= std::ssize(snapshots_) ? SnapshotKind::kAnchor : SnapshotKind::kLandmark;
+  const auto worth = [&](const Snapshot* snapshot) {
+    return std::pair(std::min(snapshot->kind(), top), snapshot->last_used());
+  };
+  (*std::ranges::min_element(snapshots_, {}, worth))->drop();
   return true;
+}
+
+void Pools::count_snapshots_as_holders(bool counted) noexcept {
+  for (const Snapshot* snapshot : snapshots_) {
+    const Holdings& state = snapshot->state();
+    for (int group = 0; group < groups(); ++group) {
+      for (const PageId page : state.tables()[group]) {
+        if (page != kNoPage) pages_[group].count_holder(page, counted);
+      }
+    }
+    if (state.slot() != kNoSlot) slots_.count_holder(state.slot(), counted);
+  }
 }
 
 }  // namespace suri

@@ -56,11 +56,22 @@ class Pools {
   bool drop_snapshot();
   int snapshot_count() const { return static_cast<int>(snapshots_.size()); }
 
+  // Whether `demand()`, which must not throw, could be met if all snapshots were dropped.
+  template <class GetDemand>
+  bool would_fit_without_snapshots(GetDemand demand) {
+    count_snapshots_as_holders(false);
+    const bool fits = shortage(demand()) == Shortage::kNone;
+    count_snapshots_as_holders(true);
+    return fits;
+  }
+
   // Orders uses, for eviction.
   uint64_t tick() { return ++clock_; }
 
  private:
   friend class Snapshot;
+
+  void count_snapshots_as_holders(bool counted) noexcept;
 
   std::vector<Retention> retentions_;
   std::vector<CountedPool> pages_;

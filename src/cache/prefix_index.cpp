@@ -10,13 +10,15 @@ int common_prefix(std::span<const Token> a, std::span<const Token> b) {
 
 void PrefixMatch::offer(const Sequence& candidate, const PrefixQuery& query) {
   if (!std::ranges::equal(candidate.source(), query.source)) return;
-  const int common = common_prefix(candidate.tokens().first(candidate.plain_size()), query.tokens);
-  shared = std::max(shared, common);
-  const int point = candidate.resume_point(common);
+  const int same = common_prefix(candidate.tokens().first(candidate.plain_size()), query.tokens);
+  shared = std::max(shared, same);
+  const int point = candidate.resume_point(same);
   // An encoder's output is worth having even with none of the decoder's tokens.
-  if (point > resume || (sequence == nullptr && !query.source.empty())) {
+  if (point == 0 && query.source.empty()) return;
+  if (sequence == nullptr || std::pair(point, same) > std::pair(resume, common)) {
     sequence = &candidate;
     resume = point;
+    common = same;
   }
 }
 
@@ -39,7 +41,11 @@ void PrefixIndex::insert(Sequence sequence) {
   texts_.remove_if(
       [&](const Sequence& text) { return covers(sequence, text) || text.resume_point(text.size()) == 0; });
   texts_.push_front(std::move(sequence));
-  if (texts_.size() > kMaxCachedTexts) texts_.pop_back();
+  size_t tokens = 0;
+  for (const Sequence& text : texts_) tokens += text.size();
+  for (; texts_.size() > kMaxCachedTexts || (tokens > kMaxCachedTokens && texts_.size() > 1);
+       texts_.pop_back())
+    tokens -= texts_.back().size();
 }
 
 PrefixMatch PrefixIndex::find(const PrefixQuery& query) const {

@@ -8,6 +8,9 @@ namespace suri {
 
 inline constexpr size_t kMaxCachedTexts = 1024;
 
+// Texts share pages, but each has its own list of tokens, and a search reads them all.
+inline constexpr size_t kMaxCachedTokens = size_t{1} << 24;
+
 // What a new text needs to find: its tokens, and all else that its state depends on.
 struct PrefixQuery {
   std::span<const Token> source;
@@ -18,6 +21,7 @@ struct PrefixQuery {
 struct PrefixMatch {
   const Sequence* sequence = nullptr;
   int resume = 0;  // tokens that need not be read again
+  int common = 0;  // tokens that `sequence` has in common with the query
   int shared = 0;  // the most that any of the sequences has in common with the query
 
   void offer(const Sequence& candidate, const PrefixQuery& query);
@@ -41,13 +45,17 @@ class PrefixIndex {
   void touch(const Sequence* sequence);
 
   // Evicts until the pools can meet `demand()`, which is asked again each time, since a page that is no
-  // longer shared need not be copied. False if nothing is left to evict.
+  // longer shared need not be copied. False if that cannot help, and then no snapshot has been dropped for
+  // it.
   template <class GetDemand>
   bool make_room(GetDemand demand) {
     while (true) {
       const Pools::Shortage shortage = pools_.shortage(demand());
       if (shortage == Pools::Shortage::kNone) return true;
-      if (!(shortage == Pools::Shortage::kKeptPages ? trim_oldest() : pools_.drop_snapshot())) return false;
+      const bool evicted = shortage == Pools::Shortage::kKeptPages
+                               ? trim_oldest()
+                               : pools_.would_fit_without_snapshots(demand) && pools_.drop_snapshot();
+      if (!evicted) return false;
     }
   }
 

@@ -69,6 +69,9 @@ void Sequence::truncate(int length) {
 void Sequence::take_snapshot(SnapshotKind kind) {
   if (!pools().needs_snapshots() || parked_ || size() == 0) return;
   std::erase_if(snapshots_, [](const auto& snapshot) { return snapshot->length() == 0; });
+  if (kind == SnapshotKind::kAnchor) {
+    for (const auto& snapshot : snapshots_) snapshot->stop_anchoring();
+  }
   for (const auto& snapshot : snapshots_) {
     if (snapshot->length() == size()) return snapshot->use(kind);
   }

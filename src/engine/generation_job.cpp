@@ -17,6 +17,7 @@ struct Order {
   Request request;
   std::vector<Token> banned;
   std::optional<ContextShift> shift;
+  std::set<int> landmarks;
 };
 
 SamplingOptions with_seed_plus(SamplingOptions options, int index) {
@@ -35,13 +36,19 @@ class GenerationJob final : public Job {
         sampler_(with_seed_plus(request_.sampling, index)),
         detokenizer_(tokenizer, {.starts_text = request_.starts_text}),
         stops_(request_.stop) {
-    const std::optional<Token> start = context.model().decoder_start;
-    (start ? source : text) = request_.prompt;
-    if (start) text = {*start};
-    prompt_size_ = static_cast<int>(text.size());
+    prompt_size_ = context.model().decoder_start ? 1 : static_cast<int>(request_.prompt.size());
     scored_ = request_.prompt_logprobs && index == 0 ? 0 : prompt_size_ - 1;
     use_cache = request_.use_cache || index > 0;
     piece_.timings.prompt_tokens = static_cast<int>(request_.prompt.size());
+  }
+
+  void unpack() override {
+    if (!text.empty()) return;
+    const std::optional<Token> start = context_.model().decoder_start;
+    (start ? source : text) = request_.prompt;
+    if (start) text = {*start};
+    landmarks = order_->landmarks;
+    anchor = choose_anchor(landmarks);
   }
 
   RowSpan wanted() const override {
@@ -169,14 +176,12 @@ Submission prepare_generation(Context& context, const Tokenizer& tokenizer, Requ
     const int keep = asked.keep == -1 ? (has_source ? 1 : static_cast<int>(asked.prompt.size())) : asked.keep;
     order->shift.emplace(context, keep == 0 && (has_source || asked.prompt[0] == tokenizer.bos()) ? 1 : keep);
   }
-  const std::set<int> landmarks =
-      context.model().decoder_start ? std::set<int>{} : find_landmarks(asked, tokenizer);
+  if (!context.model().decoder_start) order->landmarks = find_landmarks(asked, tokenizer);
 
   auto channel = std::make_shared<Channel>(asked.completions);
   Submission submission{.stream = Stream(channel)};
   for (int index = 0; index < asked.completions; ++index) {
     submission.jobs.push_back(std::make_unique<GenerationJob>(context, tokenizer, order, channel, index));
-    submission.jobs.back()->landmarks = landmarks;
   }
   return submission;
 }

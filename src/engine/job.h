@@ -21,8 +21,12 @@ class Job {
   std::vector<Token> text;    // the tokens of the sequence, then those that are still to be read
   std::vector<int> segments;
   std::set<int> landmarks;  // lengths at which to take a snapshot
+  int anchor = 0;           // the landmark to keep for longest
   bool use_cache = true;
   Sequence sequence;
+
+  // Fills in the lists above, which a job in a long queue need not hold. Called before each try to start it.
+  virtual void unpack() {}
 
   // The tokens of the text whose output has yet to be consumed. The rows come in order.
   virtual RowSpan wanted() const = 0;
@@ -39,6 +43,7 @@ class Job {
   void note_start();
   virtual void note_pause() { ++piece_.timings.pauses; }
 
+  void report_cancelling(CancelFlag flag) { channel_->report_cancelling(std::move(flag)); }
   bool cancelled() const { return channel_->cancelled(); }
   bool finished() const { return finished_; }
   void finish(Finish reason);

@@ -14,6 +14,9 @@ constexpr int kLandmarkCost = 8;
 // A text without boundaries is most often changed within this many tokens of its end.
 constexpr int kTailTokens = 128;
 
+// What a template puts after the last message is shorter than this.
+constexpr int kReplyHeading = 32;
+
 // How many tokens of the whole stay the same if the text changes from `offset` on.
 int tokens_before(const RenderedChat& chat, size_t offset, std::span<const Token> whole,
                   const Tokenizer& tokenizer) {
@@ -42,6 +45,13 @@ std::set<int> find_landmarks(const Request& request, const Tokenizer& tokenizer)
   if (size > 2 * kTailTokens && boundaries.empty()) landmarks.insert(size - kTailTokens);
   landmarks.insert(size - 1);  // the last token is read again in any case, for its logits
   return landmarks;
+}
+
+// A next turn may write the reply's heading anew, but keeps the last message.
+int choose_anchor(const std::set<int>& landmarks) {
+  if (landmarks.empty()) return 0;
+  const int last = *landmarks.rbegin();
+  return landmarks.size() > 1 && last - *++landmarks.rbegin() < kReplyHeading ? *++landmarks.rbegin() : last;
 }
 
 Request chat_request(const RenderedChat& chat, const Tokenizer& tokenizer) {

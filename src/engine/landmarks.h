@@ -11,6 +11,9 @@ namespace suri {
 // around its last ones, and just before its end.
 std::set<int> find_landmarks(const Request& request, const Tokenizer& tokenizer);
 
+// The one of them to keep for longest.
+int choose_anchor(const std::set<int>& landmarks);
+
 // A request for a rendered chat, with the boundaries of its messages.
 Request chat_request(const RenderedChat& chat, const Tokenizer& tokenizer);
 

@@ -24,6 +24,7 @@ Scheduler::~Scheduler() {
 }
 
 void Scheduler::add(std::vector<std::unique_ptr<Job>> jobs) {
+  for (const auto& job : jobs) job->report_cancelling(queue_has_ended_jobs_);
   std::ranges::move(jobs, std::back_inserter(waiting_));
 }
 
@@ -45,6 +46,7 @@ void Scheduler::step() noexcept {
     // Out of memory, or the device failed.
     for (const auto& job : running_) job->fail(std::current_exception());
     if (running_.empty() && !waiting_.empty()) waiting_.front()->fail(std::current_exception());
+    *queue_has_ended_jobs_ = true;
   }
   retire_finished();
 }
@@ -60,7 +62,9 @@ Sequence Scheduler::fork_longest(std::span<const Token> prompt) const {
                                                                        : PrefixQuery{.tokens = prompt});
   if (match.sequence == nullptr) throw ArgumentError("no state is held for this prompt");
   Sequence fork = *match.sequence;
-  fork.rewind(fork.plain_size());
+  // Past the point where it parts from the prompt, the text is someone else's.
+  const bool has_prompt = !fork.source().empty() || match.common == std::ssize(prompt);
+  fork.rewind(has_prompt ? fork.plain_size() : match.resume);
   return fork;
 }
 
@@ -80,6 +84,7 @@ void Scheduler::admit_waiting() {
 }
 
 Scheduler::Admission Scheduler::admit(Job& job) {
+  job.unpack();
   if (!context_.reads_whole(job.pass)) {
     const int reusable = job.use_cache ? std::min(job.wanted().begin, context_.max_length()) : 0;
     const PrefixQuery query{job.source, std::span(job.text).first(reusable)};
@@ -142,6 +147,7 @@ bool Scheduler::make_room_or_pause(GetDemand demand) {
   give_up_sequence(youngest);
   youngest.note_pause();
   ++stats_.pauses;
+  if (youngest.cancelled()) *queue_has_ended_jobs_ = true;
   waiting_.splice(waiting_.begin(), running_, std::prev(running_.end()));
   return false;
 }
@@ -182,8 +188,9 @@ void Scheduler::deliver(Job& job, const Input& input, std::span<float> rows) {
     const int length = job.sequence.size();
     const bool appended = !context_.reads_whole(batcher_.pass());
     if (appended && batcher_.next_snapshot(job, length - 1) == length) {
-      job.sequence.take_snapshot(job.landmarks.contains(length) ? SnapshotKind::kLandmark
-                                                                : SnapshotKind::kInterval);
+      job.sequence.take_snapshot(!job.landmarks.contains(length) ? SnapshotKind::kInterval
+                                 : length == job.anchor          ? SnapshotKind::kAnchor
+                                                                 : SnapshotKind::kLandmark);
     }
     const int first = appended ? length - static_cast<int>(input.tokens.size()) : 0;
     const size_t width = context_.output_width(batcher_.pass());
@@ -204,17 +211,20 @@ void Scheduler::give_up_sequence(Job& job) {
   }
 }
 
-// A job's state is in the cache before its caller hears that it has ended.
 void Scheduler::retire_finished() {
-  for (Jobs* jobs : {&running_, &waiting_}) {
-    jobs->remove_if([&](const std::unique_ptr<Job>& job) {
-      if (job->cancelled()) job->finish(Finish::kCancelled);
-      if (!job->finished()) return false;
-      give_up_sequence(*job);
-      job->publish();
-      return true;
-    });
-  }
+  retire_finished(running_);
+  if (queue_has_ended_jobs_->exchange(false)) retire_finished(waiting_);
+}
+
+// A job's state is in the cache before its caller hears that it has ended.
+void Scheduler::retire_finished(Jobs& jobs) {
+  jobs.remove_if([&](const std::unique_ptr<Job>& job) {
+    if (job->cancelled()) job->finish(Finish::kCancelled);
+    if (!job->finished()) return false;
+    give_up_sequence(*job);
+    job->publish();
+    return true;
+  });
 }
 
 }  // namespace suri

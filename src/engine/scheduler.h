@@ -22,7 +22,7 @@ class Scheduler {
   bool idle() const { return waiting_.empty() && running_.empty(); }
   void step() noexcept;
 
-  // A fork of the sequence that has the most in common with a prompt. Throws if there is none.
+  // A fork of what is held of a prompt and, if that is all of it, of what followed. Throws if nothing is.
   Sequence fork_longest(std::span<const Token> prompt) const;
 
   SchedulerStats stats() const;
@@ -41,11 +41,13 @@ class Scheduler {
   void run_batch();
   void deliver(Job& job, const Input& input, std::span<float> rows);
   void retire_finished();
+  void retire_finished(Jobs& jobs);
   void give_up_sequence(Job& job);
 
   Context& context_;
   Jobs waiting_;
   Jobs running_;  // the oldest first
+  CancelFlag queue_has_ended_jobs_ = std::make_shared<std::atomic<bool>>(false);
   Batcher batcher_;
   Census census_;
   std::vector<float> output_;

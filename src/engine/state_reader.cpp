@@ -158,7 +158,8 @@ class SavedSequence {
     const Retention& retention = context_.pools().retention(group);
     int count = 0;  // pages are numbered as they are first used
     for (SavedHolder& holder : holders_) {
-      const int first_row = cursor_.number(0, retention.first_needed(holder.length), "a window's start");
+      const int needed = retention.first_needed(holder.length);
+      const int first_row = cursor_.number(needed / kPageRows * kPageRows, needed, "a window's start");
       SavedTable table{held_rows(retention, first_row, holder.length, static_cast<int>(source_.size()),
                                  &holder != holders_.data())};
       for (int index = pages_of(table.rows).begin; index < pages_of(table.rows).end; ++index) {
@@ -176,6 +177,19 @@ class SavedSequence {
         const size_t bytes = stored_row_bytes(layout().rows[state], capacity.key_type, capacity.value_type);
         page.states.emplace_back(state, cursor_.take(bytes * (page.rows.end - page.rows.begin)));
       }
+    }
+    for (const SavedHolder& holder : holders_) check_table(holder.tables.back());
+  }
+
+  // A row that the file left out would be whatever another text had left in that page.
+  void check_table(const SavedTable& table) const {
+    int start = pages_of(table.rows).begin * kPageRows;
+    for (const int32_t number : table.pages) {
+      const RowSpan rows = pages_.back()[number].rows;
+      cursor_.require(start + rows.begin <= std::max(table.rows.begin, start) &&
+                          start + rows.end >= std::min(table.rows.end, start + kPageRows),
+                      "a page lacks some of its rows");
+      start += kPageRows;
     }
   }
 

@@ -53,7 +53,7 @@ class Writer {
       : context_(context), sequence_(sequence), file_(file) {
     for (const auto& snapshot : sequence.snapshots()) {
       const bool is_worth_it =
-          snapshot->worth().first == SnapshotKind::kLandmark && snapshot->length() < sequence.size();
+          snapshot->kind() != SnapshotKind::kInterval && snapshot->length() < sequence.size();
       if (is_worth_it && snapshot->length() > 0) holders_.push_back({&snapshot->state(), snapshot->length()});
     }
     std::ranges::sort(holders_, std::greater{}, &Holder::length);

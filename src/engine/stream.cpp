@@ -48,6 +48,17 @@ void Channel::publish(Result& piece) {
   changed_.notify_all();
 }
 
+void Channel::cancel() {
+  const std::lock_guard lock(mutex_);
+  if (!cancelled_.exchange(true) && flag_ && unfinished_ > 0) *flag_ = true;
+}
+
+void Channel::report_cancelling(CancelFlag flag) {
+  const std::lock_guard lock(mutex_);
+  flag_ = std::move(flag);
+  if (cancelled_) *flag_ = true;
+}
+
 bool Stream::ready(std::chrono::milliseconds patience) {
   Channel& channel = *channel_;
   std::unique_lock lock(channel.mutex_);

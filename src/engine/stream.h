@@ -9,6 +9,9 @@
 
 namespace suri {
 
+// Raised when any request of a scheduler is cancelled, so that it need not search its queue at each step.
+using CancelFlag = std::shared_ptr<std::atomic<bool>>;
+
 // Carries a request's results from the scheduler to its caller. The scheduler never waits for the reader:
 // what is not yet read piles up in one piece for each result.
 class Channel {
@@ -16,7 +19,9 @@ class Channel {
   explicit Channel(int results);
 
   void publish(Result& piece);
+  void cancel();
   bool cancelled() const { return cancelled_; }
+  void report_cancelling(CancelFlag flag);
 
  private:
   friend class Stream;
@@ -29,6 +34,7 @@ class Channel {
   size_t next_ = 0;
   int unfinished_;
   std::atomic<bool> cancelled_ = false;
+  CancelFlag flag_;
 };
 
 // The caller's end of a request. Any thread may call it. Destroying it cancels the request.
@@ -53,7 +59,7 @@ class Stream {
 
   // The unfinished results end as kCancelled after the step that is running.
   void cancel() {
-    if (channel_) channel_->cancelled_ = true;
+    if (channel_) channel_->cancel();
   }
 
  private:

@@ -35,9 +35,17 @@ def test_a_read_only_state_file_stays_as_it_is(run, tmp_path):
     file = tmp_path / "state"
     run("qwen35", "--prompt-cache", file)
     saved = file.read_bytes()
-    reply, _ = run("qwen35", "--prompt-cache", file, "--prompt-cache-ro", prompt=PROMPT + "More.")
+    flags = ["--prompt-cache", file, "--prompt-cache-ro", "--prompt-cache-all"]
+    reply, _ = run("qwen35", *flags, prompt=PROMPT + "More.")
     assert reply == run("qwen35", prompt=PROMPT + "More.")[0]
     assert file.read_bytes() == saved
+
+
+@pytest.mark.parametrize("name", ["llama", "gemma3", "qwen35"])
+def test_a_state_file_goes_with_context_shift(run, name, tmp_path):
+    flags = ["-c", 256, "--context-shift"]
+    for _ in range(2):
+        assert run(name, *flags, "--prompt-cache", tmp_path / "state")[0] == run(name, *flags)[0]
 
 
 def test_a_foreign_file_is_refused_and_kept(run, suri, fixtures, tmp_path):

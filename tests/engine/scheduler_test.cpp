@@ -72,6 +72,48 @@ TEST_P(Reuse, CompletionsForkThePrompt) {
   EXPECT_NE(results[0].tokens, results[1].tokens);
 }
 
+TEST_P(Reuse, ConversationsThatTakeTurnsEachResumeNearTheirEnd) {
+  Rig rig(fixture_, {.size = 2048, .threads = 1});
+  std::vector<Message> chats[] = {{{"system", std::string(40, 'a')}}, {{"system", std::string(40, 'b')}}};
+  int lengths[] = {0, 0};
+  for (int turn = 0; turn < 6; ++turn) {
+    std::vector<Message>& messages = chats[turn % 2];
+    messages.push_back({"user", std::string(80, 'q')});
+    const Request request = chat(messages);
+    EXPECT_GE(rig.run(request).timings.cached_tokens, lengths[turn % 2] - 16) << "turn " << turn;
+    lengths[turn % 2] = static_cast<int>(request.prompt.size());
+    if (turn < 5) messages.push_back({"assistant", "anew"});
+  }
+  chats[1].back().content = "edited";
+  EXPECT_GE(rig.run(chat(chats[1])).timings.cached_tokens, lengths[1] - 80 - 16);
+}
+
+TEST_P(Reuse, WhatIsSavedForAPromptHoldsNoOtherText) {
+  rig_.run(request_for(text_));
+  EXPECT_EQ(rig_.scheduler.fork_longest(text_).size(), 303);
+  const Tokens other = first(text_, 250) + Tokens(9, 7);
+  EXPECT_LE(rig_.scheduler.fork_longest(other).size(), 250);
+}
+
+// As a request whose numbers overflowed would leave them.
+TEST_P(Reuse, NaNsInFreePagesAndSlotsReachNobody) {
+  for (const TensorType type : {TensorType::kF16, TensorType::kF32, TensorType::kQ8_0, TensorType::kQ4_0}) {
+    Rig rig(fixture_, {.size = 512, .threads = 1, .key_type = type, .value_type = type});
+    const Result expected = rig.run(request_for(text_));
+    const StateLayout& layout = fixture_.model.program.state;
+    for (StateId state = 0; state < std::ssize(layout.rows); ++state) {
+      const std::vector ones(kPageRows * stored_row_bytes(layout.rows[state], type, type), std::byte{0xFF});
+      for (PageId page = 0; page < rig.context.pools().pages(layout.rows[state].group).size(); ++page)
+        rig.context.executor().write_rows(state, page, 0, ones);
+    }
+    for (BlockId block = 0; block < std::ssize(layout.blocks); ++block) {
+      for (SlotId slot = 0; slot < rig.context.pools().slots().size(); ++slot)
+        rig.context.executor().write_block(block, slot, std::vector(layout.blocks[block].floats, NAN));
+    }
+    expect_same_reply(rig.run_cold(request_for(text_)), expected);
+  }
+}
+
 class Scheduling : public ::testing::Test {
  protected:
   Fixture fixture_{"llama"};
@@ -102,6 +144,23 @@ TEST_F(Scheduling, CancellingTakesEffectBeforeTheNextStep) {
   rig_.scheduler.step();
   EXPECT_EQ(stream.collect()[0].finish, Finish::kCancelled);
   EXPECT_EQ(rig_.tokens_read(), 256);
+}
+
+TEST_F(Scheduling, AQueuedRequestIsCancelledWithoutWaitingItsTurn) {
+  Request many = request_for(random_text(100, 1), 400);
+  many.completions = 8;
+  const Stream running = rig_.submit(many);
+  Submission early = prepare_generation(rig_.context, fixture_.tokenizer, many);
+  EXPECT_TRUE(early.jobs.back()->text.empty()) << "each queued completion holds a copy of the prompt";
+  early.stream.cancel();
+  Stream before = rig_.start(std::move(early));
+  Stream after = rig_.submit(many);
+  for (Stream* stream : {&before, &after}) {
+    stream->cancel();
+    rig_.scheduler.step();
+    ASSERT_TRUE(stream->ready());
+    EXPECT_EQ(stream->collect()[7].finish, Finish::kCancelled);
+  }
 }
 
 TEST_F(Scheduling, TheLongestUnusedTextIsEvictedFirst) {
@@ -207,6 +266,17 @@ TEST(Embeddings, PoolingAndBatching) {
     rig.run_all(EmbeddingRequest{{{random_text(9, 2)}, {random_text(30, 3)}, {random_text(1, 4)}}});
     EXPECT_EQ(rig.scheduler.stats().steps, steps + 1);
   }
+}
+
+TEST(PrefixIndex, HoldsALimitedNumberOfTokens) {
+  Pools pools({}, {}, 0);
+  PrefixIndex index(pools);
+  for (const Token token : {1, 2, 3}) {
+    Sequence sequence(pools);
+    sequence.commit(Tokens(kMaxCachedTokens / 3 + 1, token));
+    index.insert(std::move(sequence));
+  }
+  EXPECT_EQ(index.size(), 2U);
 }
 
 TEST(StopMatcher, FindsWhatASearchOfTheWholeTextWould) {

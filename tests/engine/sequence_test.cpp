@@ -1,9 +1,11 @@
 // The level below requests: batches, forks, edits, state files and the memory plan.
 
+#include <cstring>
+
 #include "base/text_file.h"
 #include "engine/edits.h"
 #include "engine/rig.h"
-#include "engine/state_file.h"
+#include "engine/state_format.h"
 #include "support/errors.h"
 
 namespace suri::testing {
@@ -21,6 +23,12 @@ Logits read(Context& context, Sequence& sequence, const Tokens& tokens,
 Logits read_cold(Context& context, const Tokens& tokens, const std::vector<int32_t>& positions = {}) {
   Sequence sequence = context.new_sequence();
   return read(context, sequence, tokens, positions);
+}
+
+std::string with_checksum(std::string bytes) {
+  const uint64_t sum = XXH3_64bits(bytes.data(), bytes.size() - sizeof sum);
+  std::memcpy(&bytes[bytes.size() - sizeof sum], &sum, sizeof sum);
+  return bytes;
 }
 
 auto near(const Logits& expected) { return ::testing::Pointwise(::testing::FloatNear(1e-3F), expected); }
@@ -130,6 +138,58 @@ TEST_P(Sequences, ADamagedOrForeignFileIsRefusedAndChangesNothing) {
   ContextOptions small = kExact;
   small.size = 200;
   EXPECT_THAT(refusal({}, small), Mentions("300 tokens", "200"));
+}
+
+TEST_P(Sequences, AChangedFileWithAGoodChecksumIsRefusedOrUsable) {
+  read(context_, sequence_, first(text_, 3));
+  sequence_.take_snapshot();
+  read(context_, sequence_, first(text_, 67));
+  StateFiles files(context_);
+  files.save(sequence_, path_);
+  const std::string whole = read_file(path_);
+  const size_t usage = context_.usage().total();
+  // The counts, then what follows the tokens and their positions.
+  for (const size_t word : {10, 11, 12, 13, 154, 155, 156, 157, 158, 159, 160, 161, 162, 163}) {
+    for (const int32_t value : {-1, 0, 1, 2, 63, 64, 69, 71, INT_MAX}) {
+      std::string bytes = whole;
+      std::memcpy(&bytes[4 * word], &value, 4);
+      try {
+        Sequence restored = files.load(folder_.write("changed", with_checksum(bytes)));
+        read(context_, restored, {7});
+      } catch (const Error& error) {
+        EXPECT_THAT(std::string(error.what()), Mentions("changed: "));
+      }
+      ASSERT_EQ(context_.usage().total(), usage);
+    }
+  }
+}
+
+TEST(StateFiles, APageMustBringTheRowsThatItsTextUses) {
+  const Fixture loaded("llama");
+  Context context(loaded.model, kExact);
+  Sequence sequence = context.new_sequence();
+  read(context, sequence, {5, 6});
+  const TempFolder folder;
+  StateFiles files(context);
+  files.save(sequence, folder.path() / "state");
+  // All up to the page's first row, then an end row of 0, and room for the checksum.
+  const std::string bytes = read_file(folder.path() / "state").substr(0, 88) + std::string(12, '\0');
+  EXPECT_THAT(error_of([&] { files.load(folder.write("empty", with_checksum(bytes))); }), Mentions("lacks"));
+}
+
+TEST_P(Sequences, ABatchThatFindsNoRoomLeavesTheSnapshots) {
+  Context context(fixture_.model, {.threads = 1});
+  Sequence sequence = context.new_sequence();
+  read(context, sequence, first(text_, 10));
+  sequence.take_snapshot();
+  read(context, sequence, first(text_, 130));
+  std::vector<Sequence> forks(40, sequence);
+  std::vector<Input> inputs;
+  inputs.reserve(forks.size());
+  for (Sequence& fork : forks) inputs.push_back({&fork, std::span(text_).first(1)});
+  EXPECT_THAT(error_of<LimitError>([&] { context.decode(inputs, PassId::kLogits, {}); }),
+              Mentions("is full"));
+  EXPECT_EQ(sequence.resume_point(10), 10);
 }
 
 TEST_P(Sequences, ShiftedRepliesGoPastTheContext) {

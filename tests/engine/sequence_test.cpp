@@ -33,7 +33,7 @@ std::string with_checksum(std::string bytes) {
 
 auto near(const Logits& expected) { return ::testing::Pointwise(::testing::FloatNear(1e-3F), expected); }
 
-constexpr ContextOptions kExact{
+const ContextOptions kExact{
     .size = 2048, .parallel = 4, .threads = 1, .key_type = TensorType::kF32, .value_type = TensorType::kF32};
 
 class Sequences : public ForEachModel {

@@ -88,7 +88,7 @@ class Traffic : public ForEachModel {
     const TensorType type = pick(TensorType::kF16, TensorType::kF32, TensorType::kQ8_0, TensorType::kQ4_0);
     ContextOptions options{
         .size = pick(200, 320, 500, 900), .threads = 1, .key_type = type, .value_type = type};
-    const bool crowded = seed == 1;  // so that even the shortest run pauses some requests
+    const bool crowded = seed == 2 || seed == 3;  // so that even a short run pauses some requests
     if (crowded) options.size = 320;
     Rig solo(fixture_, options);
     options.step_tokens = pick(3, 50, 512);

@@ -33,11 +33,12 @@ void multiply_slabs(const PanelProduct& product) {
   const int steps = tiles * kPanelRows / (integer_tile_vectors(product.tokens) * kLanes) * kSlabValues / 32;
 
   SlabWeights slab{.packed = product.panel, .bytes = product.workspace};
+  const ptrdiff_t panel_bytes =
+      ptrdiff_t{product.columns} / Format::kBlockValues * Format::kBlockBytes * kPanelRows;
   size_t input_offset = 0;
   for (int blocks = product.columns / Format::kBlockValues; blocks > 0; blocks -= kSlabBlocks) {
     slab.blocks = lesser(blocks, kSlabBlocks);
-    Prefetcher prefetcher(blocks > kSlabBlocks ? slab.packed + kSlabBytes : product.next_panel, kSlabBytes,
-                          steps);
+    Prefetcher prefetcher(product, panel_bytes, slab.packed - product.panel, kSlabBytes, steps);
     if constexpr (Unpacked) unpack_slab<Format>(slab, product.workspace);
     for_each_tile<kTileTokens>(product.tokens, [&](size_t first, auto tokens) {
       constexpr int kTokens = decltype(tokens)::kValue;
@@ -65,13 +66,13 @@ void multiply_integers(const PanelProduct& product) {
 template <class Element>
 void multiply_float_panel(const PanelProduct& product) {
   constexpr int kSlabBytes = 8192;
-  constexpr int kTerms = kSlabBytes / (Element::kBytes * kPanelRows);
+  constexpr ptrdiff_t kTermBytes = Element::kBytes * kPanelRows;
+  constexpr int kTerms = kSlabBytes / kTermBytes;
   const int steps = float_prefetch_steps(product.tokens, kPanelRows, kTerms);
   const auto* inputs = reinterpret_cast<const float* const*>(product.inputs);
   for (int term = 0; term < product.columns; term += kTerms) {
     const int end = lesser(term + kTerms, product.columns);
-    const std::byte* next = product.panel + Element::kBytes * kPanelRows * end;
-    Prefetcher prefetcher(end < product.columns ? next : product.next_panel, kSlabBytes, steps);
+    Prefetcher prefetcher(product, kTermBytes * product.columns, kTermBytes * term, kSlabBytes, steps);
     const FloatProduct slab{product.panel, kPanelRows, kPanelRows, term, end, term > 0, kPanelRows};
     for_each_tile<kFloatTileTokens>(product.tokens, [&](size_t first, auto tokens) {
       multiply_floats<Element, decltype(tokens)::kValue>(slab, inputs + first,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cpu/kernel_table.h"
 #include "backends/cpu/kernels/simd.h"
 
 namespace suri::cpu::SURI_ISA {
@@ -30,17 +31,33 @@ SURI_INLINE void for_each_tile(int count, const Body& body) {
   }
 }
 
-// Asks for a block of memory a few lines at a time, spread evenly over the work on the block before it.
+// Asks for some memory a few lines at a time, spread evenly over the work that comes before it.
 class Prefetcher {
  public:
   Prefetcher() = default;
-  Prefetcher(const std::byte* block, int bytes, int steps)
+  Prefetcher(const std::byte* block, ptrdiff_t bytes, int steps)
       : next_(block), end_(block + bytes), stride_((bytes + steps - 1) / steps) {}
+
+  // For work on `bytes` of a panel from `offset`. It runs half as far again ahead, since a block's fields are
+  // not read in order, and goes on into the next panel.
+  Prefetcher(const PanelProduct& product, ptrdiff_t panel_bytes, ptrdiff_t offset, ptrdiff_t bytes, int steps)
+      : stride_((bytes + steps - 1) / steps) {
+    const ptrdiff_t start = offset + bytes + bytes / 128 * 64;
+    next_ = product.panel + lesser(start, panel_bytes);
+    end_ = product.panel + lesser(start + bytes, panel_bytes);
+    then_ = product.next_panel + greater(start - panel_bytes, ptrdiff_t{0});
+    then_end_ = product.next_panel + greater(start + bytes - panel_bytes, ptrdiff_t{0});
+  }
 
   SURI_INLINE void step() {
     const std::byte* next = next_;
+    if (next >= end_) {
+      if (then_ == then_end_) return;
+      next = then_;
+      end_ = then_ = then_end_;
+    }
     for (const std::byte* stop = next + lesser(stride_, end_ - next); next < stop; next += 64) {
-      __builtin_prefetch(next, 0, 2);
+      __builtin_prefetch(next);
     }
     next_ = next;
   }
@@ -48,6 +65,8 @@ class Prefetcher {
  private:
   const std::byte* next_ = nullptr;
   const std::byte* end_ = nullptr;
+  const std::byte* then_ = nullptr;
+  const std::byte* then_end_ = nullptr;
   ptrdiff_t stride_ = 0;
 };
 

@@ -37,6 +37,23 @@ struct Engine::Worker {
     return result;
   }
 
+  // For a task that may throw. A future would share the exception between the two threads, through a count
+  // that ThreadSanitizer cannot see.
+  template <class Task>
+  auto call(Task task) {
+    decltype(task()) result{};
+    std::exception_ptr error;
+    post([&] {
+      try {
+        result = task();
+      } catch (...) {
+        error = std::current_exception();
+      }
+    }).get();
+    if (error) std::rethrow_exception(error);
+    return result;
+  }
+
   Stream submit(Submission submission) {
     post([this, jobs = std::move(submission.jobs)]() mutable { scheduler.add(std::move(jobs)); });
     return std::move(submission.stream);
@@ -82,8 +99,7 @@ Stream Engine::embed(EmbeddingRequest request) {
 
 int Engine::save_state(const std::string& path, std::span<const Token> prompt) {
   worker_->files.learn_model();
-  return worker_->post([&] { return worker_->files.save(worker_->scheduler.fork_longest(prompt), path); })
-      .get();
+  return worker_->call([&] { return worker_->files.save(worker_->scheduler.fork_longest(prompt), path); });
 }
 
 std::vector<Token> Engine::load_state(const std::string& path) {
@@ -95,7 +111,7 @@ std::vector<Token> Engine::load_state(const std::string& path) {
     worker_->context.cached().insert(std::move(sequence));
     return tokens;
   };
-  return worker_->post(load).get();
+  return worker_->call(load);
 }
 
 void Engine::clear_cache() {

@@ -3,4 +3,4 @@ target_link_libraries(bench_tokenizer suri_text)
 
 find_package(benchmark REQUIRED)
 add_executable(bench_kernels kernels.cpp)
-target_link_libraries(bench_kernels suri_backends benchmark::benchmark)
+target_link_libraries(bench_kernels suri_backends suri_sampling benchmark::benchmark)

@@ -1,12 +1,14 @@
-// The matrix and attention kernels on one thread, with their operands in the cache. SURI_ISA picks the set.
+// The kernels and the sampler on one thread, with their operands in the cache. SURI_ISA picks the set.
 #include <benchmark/benchmark.h>
 
 #include <cstring>
+#include <random>
 #include <string>
 #include <vector>
 
 #include "backends/cpu/instruction_set.h"
 #include "base/memory_region.h"
+#include "sampling/sampler.h"
 
 namespace suri::cpu {
 namespace {
@@ -71,15 +73,26 @@ void attention(benchmark::State& state) {
   report_rate(state, 2.0 * size * kSegmentRows * queries);
 }
 
+void sampling(benchmark::State& state) {
+  std::mt19937 random(1);
+  std::normal_distribution<float> normal(0, 3);
+  std::vector<float> logits(state.range(0));
+  for (float& logit : logits) logit = normal(random);
+  Sampler sampler({});
+  for (int position = 0; state.KeepRunning(); ++position)
+    benchmark::DoNotOptimize(sampler.sample(logits, position));
+}
+
 }  // namespace
 }  // namespace suri::cpu
 
 int main(int argc, char** argv) {
-  for (const char* name : {"F16", "Q8_0", "Q4_0", "Q4_K", "Q5_K", "Q6_K"}) {
+  for (const char* name : {"F16", "Q8_0", "Q4_0", "Q4_K", "Q5_K", "Q6_K", "IQ4_XS"}) {
     benchmark::RegisterBenchmark(name, suri::cpu::matrix, *suri::find_type(name))
         ->ArgsProduct({{1, 4, 8, 16, 90}});
   }
   benchmark::RegisterBenchmark("attention", suri::cpu::attention)->ArgsProduct({{64, 128}, {4, 48}});
+  benchmark::RegisterBenchmark("sampling", suri::cpu::sampling)->Arg(150000);
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();
 }

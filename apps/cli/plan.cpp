@@ -35,8 +35,9 @@ int plan_command(const Arguments& arguments) {
 
   const uint64_t program = resident_memory();
   const std::pair<std::string_view, uint64_t> sizes[] = {
-      {"weights", plan.weight_bytes},  {"cache", plan.cache_bytes}, {"snapshots", plan.snapshot_bytes},
-      {"scratch", plan.scratch_bytes}, {"program", program},        {"total", plan.total_bytes() + program}};
+      {"weights", plan.weight_bytes},         {"in_file", plan.streamed_bytes}, {"cache", plan.cache_bytes},
+      {"snapshots", plan.snapshot_bytes},     {"scratch", plan.scratch_bytes},  {"program", program},
+      {"total", plan.total_bytes() + program}};
   if (json) {
     fmt::print(R"({{"context":{},"max_length":{},"parallel":{},"snapshot_count":{},"devices":[{{"name":"{}")",
                plan.size, plan.capacity.context, plan.parallel, plan.snapshots, backend->name());

@@ -13,7 +13,7 @@ inline constexpr int kMaxStepTokens = 8192;
 inline constexpr int kMaxParallel = 4096;
 
 // A step of an encoder takes at most this many texts, each of which may leave most of a page empty.
-inline constexpr int kEncoderTexts = 64;
+inline constexpr int kEncoderTexts = 16;
 
 struct ContextOptions {
   int size = 0;  // tokens that all sequences hold together; 0 for the trained length, or the most that fits

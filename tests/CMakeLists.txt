@@ -11,7 +11,7 @@ foreach(folder ${folders})
   add_executable(test_${folder} ${sources})
   target_include_directories(test_${folder} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(test_${folder} PRIVATE SURI_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-  if(NOT SURI_SANITIZE)
+  if(NOT SURI_SANITIZE OR SURI_QUICK_BUILD)
     target_compile_options(test_${folder} PRIVATE -O0) # a third of the compile time
   endif()
   target_link_libraries(test_${folder} suri_${folder} GTest::gtest_main GTest::gmock ${rapidcheck_library})

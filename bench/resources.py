@@ -6,6 +6,7 @@ resources.py MODELS_DIR --suri build/suri --peer DIR/llama-completion
 
 import argparse
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -38,8 +39,14 @@ def start_up(suri: str, peer: list[str], model: Path) -> None:
 
 
 def memory(suri: str, model: Path) -> None:
-    result = bench(suri, model, "-p 512 -n 0 -r 1 --no-warmup")[0]
-    ratio = result["peak_memory_bytes"] / (model.stat().st_size + result["cache_bytes"])
+    # The vocabulary spells this in bytes, one token each.
+    flags = ["-m", str(model), "-p", "x" * 500, "-n", "8", "-c", "512", "-no-cnv"]
+    cache = json.loads(output(suri, "plan", "-m", model, "-c", 512, "--json"))["devices"][0]["cache"]
+    process = subprocess.Popen([suri, "run", *flags], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(f"suri failed on {model}")
+    ratio = usage.ru_maxrss * 1024 / (model.stat().st_size + cache)
     print(f"peak memory of {model.stem} over its file and cache: {ratio:.3f}")
 
 

@@ -23,7 +23,8 @@ class Timer {
     for (Sequence& start : starts) {
       if (test.depth > 0) context_.decode({&start, random_tokens(test.depth)}, pass_, {});
     }
-    output_.resize(test.streams * static_cast<size_t>(context_.output_width(pass_)));
+    const size_t rows = context_.reads_whole(pass_) ? test.prompt : 1;
+    output_.resize(rows * test.streams * context_.output_width(pass_));
     BenchResult result;
     if (warm_up)
       time_once(starts, std::min(test.prompt, context_.plan().step_tokens), std::min(test.generate, 1),
@@ -32,7 +33,8 @@ class Timer {
     if (profiles_) context_.executor().set_profile(&result.profile);
     for (int run = 0; run < repetitions; ++run) time_once(starts, test.prompt, test.generate, result);
     context_.executor().set_profile(nullptr);
-    result.limits = context_.executor().measure_limits();
+    // Weights that are read from the file are bound by the disk, which is not measured.
+    if (context_.plan().streamed_bytes == 0) result.limits = context_.executor().measure_limits();
     if (result.limits) result.least_seconds = least_seconds(test, *result.limits);
     return result;
   }
@@ -44,7 +46,8 @@ class Timer {
     const int chunk = test.prompt == 0 ? 1 : context_.reads_whole(pass_) ? length : plan.step_tokens;
     double seconds = 0;
     for (int done = 0; done < length; done += chunk) {
-      const StepShape shape{test.streams, std::min(chunk, length - done), test.depth + done};
+      const StepShape shape{test.streams, std::min(chunk, length - done), test.depth + done,
+                            context_.reads_whole(pass_)};
       seconds += estimate_work(context_.model().program, pass_, plan.capacity, shape).seconds(limits);
     }
     return seconds;
@@ -64,7 +67,8 @@ class Timer {
     const auto read = [&](size_t first, size_t count) {
       for (size_t stream = 0; stream < inputs.size(); ++stream) {
         const auto part = std::span(tokens).subspan(stream * length + first, count);
-        inputs[stream] = {&sequences[stream], part, last_of(part)};
+        inputs[stream] = {&sequences[stream], part,
+                          context_.reads_whole(pass_) ? all_of(part) : last_of(part)};
       }
       context_.decode(inputs, pass_, output_);
     };

@@ -30,8 +30,15 @@ int plan_command(const Arguments& arguments) {
   options.parallel = parallel;
   const std::unique_ptr<Backend> backend = make_backend(options);
   const uint64_t available = available_memory();
-  // A size that was asked for is shown whether or not it fits here: it may be meant for another machine.
-  const ContextPlan plan = plan_context(model, *backend, options, options.size > 0 ? UINT64_MAX : available);
+  ContextPlan plan;
+  std::exception_ptr refusal;
+  try {
+    plan = plan_context(model, *backend, options, available);
+  } catch (const LimitError&) {
+    // It is shown all the same: it may be meant for another machine.
+    refusal = std::current_exception();
+    plan = plan_context(model, *backend, options, UINT64_MAX);
+  }
 
   const uint64_t program = resident_memory();
   const std::pair<std::string_view, uint64_t> sizes[] = {
@@ -48,14 +55,12 @@ int plan_command(const Arguments& arguments) {
       fmt::print("  {:10}{:12.1f} MiB\n", name, static_cast<double>(bytes) / (1 << 20));
     };
     fmt::print("context: {} tokens{}, up to {} in one request\n{}\n", plan.size,
-               plan.cut_to_fit ? " (the most that fits)" : "", plan.capacity.context, backend->name());
+               plan.cut_to_fit ? " (limited by memory)" : "", plan.capacity.context, backend->name());
     for (const auto& [name, bytes] : sizes) print_size(name, bytes);
     print_size("available", available);
   }
-  if (plan.total_bytes() > available) {
-    std::fflush(stdout);
-    plan_context(model, *backend, options, available);  // throws, and says what would fit
-  }
+  std::fflush(stdout);
+  if (refusal) std::rethrow_exception(refusal);
   return 0;
 }
 

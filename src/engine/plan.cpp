@@ -135,7 +135,7 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
   constexpr size_t kMiB = 1 << 20;
   const bool may_stream =
       options.weights.use_file && !options.weights.lock && options.weights.resident_bytes == SIZE_MAX;
-  const int useful = options.size > 0 ? 1 : std::min(model.trained_context, kContextWhenStreaming);
+  const int useful = std::min(wanted.size, kContextWhenStreaming);
   if (may_stream && fitting * kPageRows < useful && wanted.weight_bytes > memory / 2) {
     ContextOptions streaming = options;
     streaming.weights.resident_bytes = 0;

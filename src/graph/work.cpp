@@ -38,7 +38,7 @@ Work estimate_work(const Program& program, PassId pass, const Capacity& capacity
   Work work;
   const std::vector<Node>& nodes = program.passes.at(pass).nodes;
   for (const Node& node : nodes) {
-    const int rows_each = node.rows == RowSet::kAll ? shape.tokens : 1;
+    const int rows_each = node.rows == RowSet::kAll || shape.all_outputs ? shape.tokens : 1;
     const double rows = 1.0 * shape.sequences * rows_each;
     if (const auto* matmul = std::get_if<op::MatMul>(&node.op)) {
       add_matrix(work, program.weights[matmul->matrix], 1, rows);

@@ -14,11 +14,12 @@ struct Work {
   double seconds(const DeviceLimits& limits) const;
 };
 
-// Sequences that each add `tokens` to `depth` earlier ones, and want output for the last.
+// Sequences that each add `tokens` to `depth` earlier ones, and want output for the last or for all.
 struct StepShape {
   int sequences = 1;
   int tokens = 1;
   int depth = 0;
+  bool all_outputs = false;
 };
 
 // Tokens are taken to choose their experts evenly and at random.

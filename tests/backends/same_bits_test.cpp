@@ -38,7 +38,8 @@ Program mixed_layers(TestProgram& graph) {
         graph.add(op::Rope{RopeStyle::kPairs, 32}, {linear(normed, 96, TensorType::kQ4_K), angles});
     const StateId state = graph.add_rows({1, 32, 32}, retention);
     graph.add(op::Store{state},
-              {linear(normed, 32, TensorType::kQ5_K), linear(normed, 32, TensorType::kQ6_K)});
+              {linear(normed, 32, retention.forgets() ? TensorType::kQ5_K : TensorType::kIQ4_XS),
+               linear(normed, 32, TensorType::kQ6_K)});
     op::Attention attention{state, 3, 0.2F};
     if (retention.forgets()) attention = {state, 3, 0.2F, {graph.random_weight({3, 32}), 128}, 5};
     x += linear(graph.add(attention, {queries}), kWidth, TensorType::kQ8_0);

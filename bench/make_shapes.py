@@ -2,7 +2,7 @@
 """Write the benchmark models: GGUF files with the shapes and tensor types of real ones.
 
 The weights are random, so the text is nonsense, but the work per token is that of the real model.
-Usage: make_models.py DIR [NAME ...]      (needs numpy and gguf; existing files are kept)
+Usage: make_shapes.py DIR [NAME ...]      (needs numpy and gguf; existing files are kept)
 """
 
 import sys

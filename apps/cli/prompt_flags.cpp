@@ -5,17 +5,16 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/text_file.h"
 #include "base/utf8.h"
 #include "cli/escapes.h"
+#include "cli/text_input.h"
 
 namespace suri::cli {
 namespace {
 
 // Editors end a file with a line end that is no part of the text.
 std::string read_prompt_file(const std::string& path) {
-  const std::string name = "standard input";
-  std::string text = path == "-" ? decode_text(read_stream(STDIN_FILENO, name), name) : read_text_file(path);
+  std::string text = read_text_input(path);
   if (text.ends_with('\n')) text.pop_back();
   return text;
 }

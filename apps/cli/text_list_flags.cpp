@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/text_file.h"
 #include "base/utf8.h"
 #include "cli/escapes.h"
+#include "cli/text_input.h"
 
 namespace suri::cli {
 
@@ -23,9 +23,7 @@ std::vector<std::string> TextListFlags::read() const {
   const std::string separator = unescape(separator_);
   if (separator.empty()) throw ArgumentError("--embd-separator cannot be empty");
   if (file_ || (texts.empty() && isatty(STDIN_FILENO) == 0)) {
-    const std::string name = "standard input";
-    std::string all = file_.value_or("-") == "-" ? decode_text(read_stream(STDIN_FILENO, name), name)
-                                                 : read_text_file(*file_);
+    std::string all = read_text_input(file_.value_or("-"));
     // Blank lines at the end are no texts. Those between are, so that results keep their line's number.
     all.erase(all.find_last_not_of('\n') + 1);
     for (size_t start = 0; start < all.size();) {

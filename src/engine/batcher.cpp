@@ -91,8 +91,6 @@ void Batcher::compose(const Jobs& running) {
     }
     for (const auto& job : running) room -= add(*job, room);
   }
-  output_rows_ = 0;
-  for (const Input& input : inputs_) output_rows_ += input.outputs.end - input.outputs.begin;
 }
 
 }  // namespace suri

@@ -25,7 +25,6 @@ class Batcher {
   PassId pass() const { return pass_; }
   std::span<const Input> inputs() const { return inputs_; }
   Job& job(size_t input) const { return *jobs_[input]; }
-  size_t output_rows() const { return output_rows_; }
 
   // The length at which the job next takes a snapshot; 0 if it takes none.
   int next_snapshot(const Job& job, int length) const;
@@ -42,7 +41,6 @@ class Batcher {
   PassId last_pass_ = PassId::kLogits;
   std::vector<Input> inputs_;
   std::vector<Job*> jobs_;
-  size_t output_rows_ = 0;
   size_t rotation_ = 0;
 };
 

@@ -19,13 +19,13 @@ Input piece_of(const Input& input, int first, int count) {
           part(input.segments)};
 }
 
+}  // namespace
+
 size_t output_rows(std::span<const Input> inputs) {
   size_t rows = 0;
   for (const Input& input : inputs) rows += input.outputs.end - input.outputs.begin;
   return rows;
 }
-
-}  // namespace
 
 Context::Context(const Model& model, const ContextOptions& options)
     : model_(model),
@@ -135,7 +135,7 @@ void Context::require_room(std::span<const Input> inputs, PassId pass, bool in_o
         const int owned = held.end == 0 ? 0
                                         : divide_up(held.end, kPageRows) - held.begin / kPageRows -
                                               state.pages_to_claim(group, held);
-        bound += divide_up(retention.size - 1, kPageRows) + 2 - owned;
+        bound += window_pages(retention) + 1 - owned;
       }
       total.pages[group] = std::min(total.pages[group], bound);
     }

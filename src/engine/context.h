@@ -24,6 +24,8 @@ inline RowSpan last_of(std::span<const Token> tokens) {
 }
 inline RowSpan all_of(std::span<const Token> tokens) { return {0, static_cast<int>(tokens.size())}; }
 
+size_t output_rows(std::span<const Input> inputs);
+
 // Bytes that sequences, snapshots and cached texts hold.
 struct CacheUsage {
   size_t rows = 0;  // of the layers that keep all theirs

@@ -17,9 +17,6 @@ constexpr int kMaxSnapshots = 4096;
 // Weights are left in the file rather than give the context less than this.
 constexpr int kContextWhenStreaming = 4096;
 
-// The pages that the rows of a window can touch.
-int window_pages(const Retention& retention) { return divide_up(retention.size - 1, kPageRows) + 1; }
-
 class Planner {
  public:
   Planner(const Model& model, const Backend& backend, const ContextOptions& options)

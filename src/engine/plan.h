@@ -49,6 +49,9 @@ struct ContextPlan {
   size_t total_bytes() const { return weight_bytes + cache_bytes + snapshot_bytes + scratch_bytes; }
 };
 
+// The pages that the rows of a window can touch.
+inline int window_pages(const Retention& retention) { return divide_up(retention.size - 1, kPageRows) + 1; }
+
 int thread_count(const ContextOptions& options);
 std::unique_ptr<Backend> make_backend(const ContextOptions& options);
 

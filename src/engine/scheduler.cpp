@@ -168,7 +168,7 @@ void Scheduler::run_batch() {
   } while (!make_room_or_pause([&] { return context_.demand(batcher_.inputs(), batcher_.pass()); }));
 
   const size_t width = context_.output_width(batcher_.pass());
-  output_.resize(std::max(output_.size(), batcher_.output_rows() * width));
+  output_.resize(std::max(output_.size(), output_rows(batcher_.inputs()) * width));
   context_.run_step(batcher_.inputs(), batcher_.pass(), output_);
   batcher_.end_turn();
   ++stats_.steps;

@@ -37,10 +37,7 @@ Tensor WeightBinder::take(const std::string& name, const Shape& shape, Precision
     throw FormatError("tensor {} has shape {}, expected {}", quote(name), to_string(found->shape),
                       to_string(expected));
   }
-  if (!type_info(tensor.type).can_decode) {
-    throw UnsupportedError("tensor {} has type {}, which is not supported", quote(name),
-                           type_info(tensor.type).name);
-  }
+  tensor.require_decodable();
   tensor = quantized(tensor, precision);
   if (used_.insert(name).second) {
     parameters_ += tensor.elements();

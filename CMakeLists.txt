@@ -6,7 +6,7 @@ option(SURI_BENCHMARKS "Build the kernel benchmarks" OFF)
 option(SURI_QUICK_BUILD "Optimise only the code that computes, for builds that exist to be tested" OFF)
 option(SURI_WERROR "Treat warnings as errors" OFF)
 set(SURI_SANITIZE "" CACHE STRING "Sanitizers to build with, as in -fsanitize=")
-set(SURI_EMULATE_X86 "" CACHE STRING "For tests: the sets, of avx512 and avxvnni, to emulate with AVX2")
+set(SURI_EMULATE_X86 "" CACHE STRING "For tests: the sets, of avx512, avx512bw and avxvnni, to emulate with AVX2")
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)

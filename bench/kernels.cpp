@@ -1,4 +1,4 @@
-// The kernels and the sampler on one thread, with their operands in the cache. SURI_ISA picks the set.
+// The kernels and the sampler on one thread, mostly with their operands in the cache. SURI_ISA picks the set.
 #include <benchmark/benchmark.h>
 
 #include <cstring>
@@ -43,18 +43,19 @@ void matrix(benchmark::State& state, TensorType type) {
   report_rate(state, 1.0 * kPanelRows * kColumns * tokens);
 }
 
-void attention(benchmark::State& state) {
+// Goes round `segments` segments; many of them are read from memory.
+void attention(benchmark::State& state, size_t segments) {
   const auto size = static_cast<int>(state.range(0));
   const auto queries = static_cast<int>(state.range(1));
   const size_t page_bytes = sizeof(uint16_t) * kPageRows * size;
-  const MemoryRegion pages = filled(2 * page_bytes * kSegmentPages);
+  const size_t segment_bytes = 2 * page_bytes * kSegmentPages;
+  const MemoryRegion pages = filled(segments * segment_bytes);
   const MemoryRegion query = filled(sizeof(float) * queries * size);
   const MemoryRegion out = filled(sizeof(float) * queries * size);
   const MemoryRegion scores = filled(sizeof(float) * queries * kSegmentRows);
   const std::vector<RowSpan> visible(queries, {0, kSegmentRows});
   std::vector<SoftmaxPart> parts(queries);
-  SegmentProduct product{.next_keys = pages.data(),
-                         .key_type = TensorType::kF16,
+  SegmentProduct product{.key_type = TensorType::kF16,
                          .value_type = TensorType::kF16,
                          .key_size = size,
                          .value_size = size,
@@ -64,12 +65,19 @@ void attention(benchmark::State& state) {
                          .scores = reinterpret_cast<float*>(scores.data()),
                          .parts = parts.data(),
                          .out = reinterpret_cast<float*>(out.data())};
-  for (int page = 0; page < kSegmentPages; ++page) {
-    product.keys[page] = pages.data() + 2 * page_bytes * page;
-    product.values[page] = product.keys[page] + page_bytes;
-  }
   const KernelTable& kernels = choose_instruction_set("").kernels;
-  while (state.KeepRunning()) kernels.attend(product);
+  for (size_t segment = 0; state.KeepRunning(); ++segment) {
+    // As in the cache, where the other heads and layers lie in between.
+    const auto page_at = [&](size_t index, size_t page) {
+      return pages.data() + (page * segments + index % segments) * 2 * page_bytes;
+    };
+    for (int page = 0; page < kSegmentPages; ++page) {
+      product.keys[page] = page_at(segment, page);
+      product.values[page] = product.keys[page] + page_bytes;
+    }
+    product.next_keys = page_at(segment + 1, 0);
+    kernels.attend(product);
+  }
   report_rate(state, 2.0 * size * kSegmentRows * queries);
 }
 
@@ -91,7 +99,9 @@ int main(int argc, char** argv) {
     benchmark::RegisterBenchmark(name, suri::cpu::matrix, *suri::find_type(name))
         ->ArgsProduct({{1, 4, 8, 16, 90}});
   }
-  benchmark::RegisterBenchmark("attention", suri::cpu::attention)->ArgsProduct({{64, 128}, {4, 48}});
+  benchmark::RegisterBenchmark("attention", suri::cpu::attention, 1)->ArgsProduct({{64, 128}, {4, 48}});
+  benchmark::RegisterBenchmark("attention_from_memory", suri::cpu::attention, 2048)
+      ->ArgsProduct({{64, 128}, {2, 4}});
   benchmark::RegisterBenchmark("sampling", suri::cpu::sampling)->Arg(150000);
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();

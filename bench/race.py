@@ -3,8 +3,9 @@
 
   race.py MODELS_DIR --suri 'build/suri bench' --peer llama.cpp=DIR/llama-bench [--peer ik=...]
 
-A peer whose name starts with "ik" is run with ik_llama.cpp's flags. Each peer is given its best
-figure over its option sets; suri runs with its defaults. Exits 1 if a row misses its target.
+A peer whose name starts with "ik" is run with ik_llama.cpp's flags. The first round tries each of a peer's
+option sets, and later ones its best; suri runs with its defaults. Each figure is the best of the rounds.
+--suri may be repeated, as with 'env SURI_ISA=avx2 build/suri bench'. Exits 1 if a row misses its target.
 """
 
 import argparse
@@ -50,7 +51,7 @@ ROWS = [
 
 
 def option_sets(name: str) -> list[list[str]]:
-    if name == "suri":
+    if name.startswith("suri"):
         return [[]]
     if name.startswith("ik"):
         return [["-rtr", "1"], ["-rtr", "0"]]
@@ -63,9 +64,11 @@ def tokens_per_second(name: str, command: list[str], row: Row, models: Path, thr
         work = ["-p", 0, "-n", 0, "-gp", f"{row.depth},{row.generate}"]
     elif row.depth:
         work += ["-d", row.depth]
-    if row.model.startswith("bert") and name != "suri":
+    if row.model.startswith("bert") and not name.startswith("suri"):
         work += ["-embd", 1]
-    repeats = 1 if max(row.prompt, row.depth) > 512 else 2
+    if row.prompt > 512 and not name.startswith("suri"):  # their warm-up would read the whole prompt
+        work += ["-w", 0] if name.startswith("ik") else ["--no-warmup"]
+    repeats = 1 if row.prompt or row.depth else 2
     flags = ["-m", models / f"{row.model}.gguf", *work, "-t", threads, "-r", repeats, "-o", "json"]
     done = subprocess.run(command + [str(flag) for flag in flags], capture_output=True, text=True)
     if done.returncode != 0:
@@ -74,33 +77,39 @@ def tokens_per_second(name: str, command: list[str], row: Row, models: Path, thr
     return float(json.JSONDecoder().raw_decode(tail.split(":", 1)[1].lstrip())[0])
 
 
+def race(engines: dict[str, list[str]], row: Row, args: argparse.Namespace) -> dict[str, float]:
+    best = dict.fromkeys(engines, 0.0)
+    choices = {name: option_sets(name) for name in engines}
+    for _ in range(args.rounds):
+        for name, command in engines.items():
+            for options in choices[name]:
+                speed = tokens_per_second(name, command + options, row, args.models, args.threads)
+                if speed > best[name]:
+                    best[name], choices[name] = speed, [options]
+    return best
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path)
-    parser.add_argument("--suri", help="the bench command of suri")
+    parser.add_argument("--suri", action="append", default=[], help="the bench command of suri")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=LLAMA_BENCH")
-    parser.add_argument("--only", default="", help="rows whose name contains this")
+    parser.add_argument("--only", nargs="+", default=[""], help="rows whose name contains one of these")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
-    engines = {name: [path] for name, path in (peer.split("=", 1) for peer in args.peer)}
-    if args.suri:
-        engines["suri"] = shlex.split(args.suri)
+    peers = {name: [path] for name, path in (peer.split("=", 1) for peer in args.peer)}
+    ours = {f"suri{index or ''}": shlex.split(command) for index, command in enumerate(args.suri)}
 
-    rows = [row for row in ROWS if args.only in row.name]
+    rows = [row for row in ROWS if any(part in row.name for part in args.only)]
     missed = 0
     for row in rows:
-        best = dict.fromkeys(engines, 0.0)
-        for _ in range(args.rounds):
-            for name, command in engines.items():
-                for options in option_sets(name):
-                    speed = tokens_per_second(name, command + options, row, args.models, args.threads)
-                    best[name] = max(best[name], speed)
+        best = race(peers | ours, row, args)
         line = f"{row.name:30}" + "".join(f"  {name} {speed:7.1f}" for name, speed in best.items())
         if args.suri and args.peer:
-            ratio = best.pop("suri") / max(best.values())
-            missed += ratio < row.target
-            line += f"  ratio {ratio:.2f} (target {row.target})"
+            ratios = [best[name] / max(best[peer] for peer in peers) for name in ours]
+            missed += min(ratios) < row.target
+            line += f"  ratio {' '.join(f'{ratio:.2f}' for ratio in ratios)} (target {row.target})"
         print(line, flush=True)
     if args.suri and args.peer:
         print(f"{len(rows) - missed} of {len(rows)} rows on target")

@@ -54,6 +54,7 @@ struct Flags::Parser {
   struct Spelling {
     std::string long_name;
     bool takes_value;
+    std::optional<std::string> implied;
   };
 
   CLI::App app;
@@ -88,6 +89,8 @@ struct Flags::Parser {
         if (equals != std::string::npos) throw ArgumentError("{} takes no value", found->first);
       } else if (equals != std::string::npos) {
         words.push_back("=" + word.substr(equals + 1));
+      } else if (found->second.implied && (i + 1 == arguments.size() || arguments[i + 1].starts_with('-'))) {
+        words.push_back("=" + *found->second.implied);
       } else if (++i < arguments.size()) {
         words.push_back("=" + arguments[i]);
       } else {
@@ -130,6 +133,12 @@ template void Flags::add(const std::string&, std::optional<std::string>&, const 
 template void Flags::add(const std::string&, std::vector<int>&, const std::string&, const std::string&);
 template void Flags::add(const std::string&, std::vector<std::string>&, const std::string&,
                          const std::string&);
+
+void Flags::add_optional(const std::string& names, std::string& target, const std::string& implied,
+                         const std::string& hint, const std::string& help) {
+  add(names, target, "[" + hint + "]", help);
+  for (const std::string& name : CLI::detail::split(names, ',')) parser_->spellings[name].implied = implied;
+}
 
 void Flags::add_switch(const std::string& names, bool& target, const std::string& help, bool value) {
   const auto store = [&target, value] { target = value; };

@@ -22,6 +22,10 @@ class Flags {
   template <class T>
   void add(const std::string& names, T& target, const std::string& hint, const std::string& help);
 
+  // A flag whose value may be left out, and is then `implied`.
+  void add_optional(const std::string& names, std::string& target, const std::string& implied,
+                    const std::string& hint, const std::string& help);
+
   // A flag without a value.
   void add_switch(const std::string& names, bool& target, const std::string& help, bool value = true);
 

@@ -27,7 +27,8 @@ ModelFlags::ModelFlags(Flags& flags) {
   flags.add_switch("--mmap", context_.weights.use_file, "leave an untied embedding in its file (default)");
   flags.add("--weight-ram", weight_mib_, "MIB",
             "read the weights past this from the file each time (default: what fits)");
-  flags.add_switch("--numa", context_.weights.interleave, "spread the weights over all memory nodes");
+  flags.add_optional("--numa", numa_, "distribute", "KIND",
+                     "distribute (implied) spreads the weights over the memory nodes");
   add_rope_flags(flags);
   flags.section("Compute");
   flags.add("--backend", context_.backend, "NAME", "cpu (default), or reference: slow and exact");
@@ -84,6 +85,10 @@ ContextOptions ModelFlags::context_options() const {
   if (snapshot_mib_) options.snapshot_bytes = static_cast<size_t>(*snapshot_mib_) << 20;
   if (weight_mib_.value_or(0) < 0) throw ArgumentError("--weight-ram cannot be {}", *weight_mib_);
   if (weight_mib_) options.weights.resident_bytes = static_cast<size_t>(*weight_mib_) << 20;
+  if (numa_ != "distribute" && numa_ != "isolate" && numa_ != "numactl") {
+    throw ArgumentError("--numa must be distribute, isolate or numactl, not {}", quote(numa_));
+  }
+  options.weights.interleave = numa_ == "distribute";
   if (batch_) options.step_tokens = std::min(options.step_tokens, *batch_);
   return options;
 }

@@ -33,6 +33,7 @@ class ModelFlags {
   std::optional<int> batch_;
   std::optional<int> weight_mib_;
   std::optional<int> snapshot_mib_;
+  std::string numa_ = "numactl";
   std::string key_type_ = "f16";
   std::string value_type_ = "f16";
 };

@@ -54,8 +54,12 @@ class ExpertsStage final : public Stage {
         down_input_.quantize(frame, hidden_.at(frame, visit), visit, rows * used_);
       });
     }
-    frame.threads.for_each(divide_up(operands_.out.width, kPanelRows),
-                           [&](int panel, int thread) { contract(frame, parties, panel, thread); });
+    const int panels = divide_up(operands_.out.width, kPanelRows);
+    const int runs = runs_for_threads(rows, panels, frame.threads.size());
+    frame.threads.for_each(runs * panels, [&](int task, int thread) {
+      const int run = task / panels;
+      contract(frame, parties, task % panels, {rows * run / runs, rows * (run + 1) / runs}, thread);
+    });
   }
 
  private:
@@ -109,15 +113,28 @@ class ExpertsStage final : public Stage {
     }
   }
 
-  // One panel of the output, for all the tokens. A single thread adds the experts, so their order is fixed.
-  void contract(const Frame& frame, std::span<const Party> parties, int panel, int thread) const {
+  // Those of a party's visits that come from these rows.
+  Party within(const Frame& frame, Party party, RowSpan rows) const {
+    const Visit* visits = frame.buffer<Visit>(visits_);
+    const auto first_from = [&](int row) {
+      const auto is_before = [&](const Visit& visit) { return visit.row < row; };
+      return static_cast<int>(
+          std::partition_point(visits + party.first, visits + party.first + party.count, is_before) - visits);
+    };
+    return {party.expert, first_from(rows.begin), first_from(rows.end) - first_from(rows.begin)};
+  }
+
+  // One panel of the output, for a run of tokens. A single thread adds the experts, so their order is fixed.
+  void contract(const Frame& frame, std::span<const Party> parties, int panel, RowSpan run,
+                int thread) const {
     const Matrix& down = frame.weights.matrix(operands_.op.down);
     const int rows = frame.step.row_count(operands_.rows);
     PanelWorkspace& workspace = PanelWorkspace::of(frame, thread);
     auto* totals = reinterpret_cast<float(*)[kPanelRows]>(frame.workspace(thread) + sizeof(PanelWorkspace));
-    std::fill_n(reinterpret_cast<float*>(totals), rows * kPanelRows, 0.0F);
+    for (int row = run.begin; row < run.end; ++row) std::fill_n(totals[row], kPanelRows, 0.0F);
     for (size_t index = 0; index < parties.size(); ++index) {
-      const Party& party = parties[index];
+      const Party party = within(frame, parties[index], run);
+      if (party.count == 0) continue;
       const bool is_last = index + 1 == parties.size();
       const PanelId next{operands_.op.down, panel + is_last, parties[is_last ? 0 : index + 1].expert};
       const auto row_of = [&](int i) { return party.first + i; };
@@ -129,7 +146,7 @@ class ExpertsStage final : public Stage {
       }
     }
     const int column = panel * kPanelRows;
-    for (int row = 0; row < rows; ++row) {
+    for (int row = run.begin; row < run.end; ++row) {
       std::copy_n(totals[row], std::min(kPanelRows, down.rows - column),
                   operands_.out.at(frame, row) + column);
     }

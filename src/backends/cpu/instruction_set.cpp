@@ -19,6 +19,7 @@ namespace suri::cpu {
 namespace generic { KernelTable make_kernels(); }
 namespace avx2 { KernelTable make_kernels(); }
 namespace avxvnni { KernelTable make_kernels(); }
+namespace avx512bw { KernelTable make_kernels(); }
 namespace avx512 { KernelTable make_kernels(); }
 namespace neon { KernelTable make_kernels(); }
 // clang-format on
@@ -27,20 +28,17 @@ namespace {
 
 #if defined(__x86_64__)
 
-#ifdef SURI_EMULATE_AVX512
-constexpr bool kEmulatesAvx512 = true;
-#else
-constexpr bool kEmulatesAvx512 = false;
-#endif
-#ifdef SURI_EMULATE_AVXVNNI
-constexpr bool kEmulatesAvxVnni = true;
-#else
-constexpr bool kEmulatesAvxVnni = false;
+#ifndef SURI_EMULATED
+#define SURI_EMULATED ""
 #endif
 
-bool has_avx512() {
+bool is_emulated(std::string_view name) {
+  return std::string_view(SURI_EMULATED).find(fmt::format(" {} ", name)) != std::string_view::npos;
+}
+
+bool has_avx512bw() {
   return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
+         __builtin_cpu_supports("avx512vl");
 }
 
 // Clang 14's __builtin_cpu_supports has no name for it.
@@ -73,8 +71,10 @@ std::vector<InstructionSet> detect_instruction_sets() {
 #if defined(__x86_64__)
   // Every processor with AVX2 and FMA also has F16C.
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    if (kEmulatesAvx512 || has_avx512()) sets.push_back({"avx512", avx512::make_kernels()});
-    if (kEmulatesAvxVnni || has_avx_vnni()) sets.push_back({"avxvnni", avxvnni::make_kernels()});
+    if (is_emulated("avx512") || (has_avx512bw() && __builtin_cpu_supports("avx512vnni")))
+      sets.push_back({"avx512", avx512::make_kernels()});
+    if (is_emulated("avx512bw") || has_avx512bw()) sets.push_back({"avx512bw", avx512bw::make_kernels()});
+    if (is_emulated("avxvnni") || has_avx_vnni()) sets.push_back({"avxvnni", avxvnni::make_kernels()});
     sets.push_back({"avx2", avx2::make_kernels()});
   }
 #elif defined(__aarch64__)

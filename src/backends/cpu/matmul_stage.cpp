@@ -19,7 +19,8 @@ class MatMulStage final : public Stage {
   // Consecutive tasks take consecutive panels for the same tokens, whose inputs so stay in the cache.
   void run(const Frame& frame) const override {
     const int rows = frame.step.row_count(rows_);
-    const int chunk = divide_up(product_tokens(rows * parts_), parts_);
+    const int run = divide_up(rows, runs_for_threads(rows, panels_, frame.threads.size()));
+    const int chunk = divide_up(product_tokens(run * parts_), parts_);
     frame.threads.for_each(divide_up(rows, chunk) * panels_, [&](int task, int thread) {
       const int first = task / panels_ * chunk;
       const Block block{frame, thread, rows, first, std::min(chunk, rows - first)};

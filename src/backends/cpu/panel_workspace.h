@@ -57,4 +57,12 @@ inline int product_tokens(int count) {
   return std::min(round_up(divide_up(count, divide_up(count, kProductTokens)), 30), kProductTokens);
 }
 
+// Into how many runs to cut the rows of a step, so that `panels` panels give every thread some tasks.
+// Each run reads the weights again, so none is much shorter than a tile.
+inline int runs_for_threads(int rows, int panels, int threads) {
+  constexpr int kTasksPerThread = 2;
+  constexpr int kLeastRows = 4;
+  return std::clamp(kTasksPerThread * threads / panels, 1, std::max(rows / kLeastRows, 1));
+}
+
 }  // namespace suri::cpu

@@ -35,23 +35,23 @@ void score_pages(const SegmentProduct& segment) {
     if (segment.keys[page] == nullptr) continue;
     const std::byte* next = page_after(segment.keys, page, page_after(segment.values, -1, nullptr));
     FloatProduct product{segment.keys[page], kPageRows, kPageRows, 0, segment.key_size, false, kSegmentRows};
-    Prefetcher prefetcher;
+
     if (is_quantized(segment.key_type)) {
       const auto decode =
           segment.key_type == TensorType::kQ8_0 ? decode_keys<ByteCodes> : decode_keys<NibbleCodes>;
       decode(product.weights, blocks_of(segment.key_size), next, segment.decoded);
       product.weights = reinterpret_cast<const std::byte*>(segment.decoded);
-    } else {
-      prefetcher = {next, page_bytes, steps};
+      next = product.weights;  // the decoding has asked for the next page
     }
-    for_each_tile<kFloatTileTokens>(segment.queries, [&](ptrdiff_t first, auto count) {
-      constexpr int kCount = decltype(count)::kValue;
-      const RowSpan any =
-          within_page({segment.visible[first].begin, segment.visible[first + kCount - 1].end}, page);
-      if (any.begin >= any.end) return;
-      float* scores = segment.scores + first * kSegmentRows + ptrdiff_t{page} * kPageRows;
-      multiply_floats<Element, kCount>(product, queries + first, scores, prefetcher);
-    });
+    for_each_float_tile(segment.queries, Trickle(next), {next, page_bytes, steps},
+                        [&](ptrdiff_t first, auto count, auto& ahead) {
+                          constexpr int kCount = decltype(count)::kValue;
+                          const RowSpan any = within_page(
+                              {segment.visible[first].begin, segment.visible[first + kCount - 1].end}, page);
+                          if (any.begin >= any.end) return;
+                          float* scores = segment.scores + first * kSegmentRows + ptrdiff_t{page} * kPageRows;
+                          multiply_floats<Element, kCount>(product, queries + first, scores, ahead);
+                        });
   }
 }
 
@@ -94,9 +94,9 @@ SoftmaxPart weigh_scores(float* scores, RowSpan rows) {
 }
 
 // A tile reads only the rows that all its queries see; each query adds the rest alone, in the same order.
-template <class Element, int Count>
+template <class Element, int Count, class Ahead>
 SURI_INLINE void mix_tile(const SegmentProduct& segment, int page, FloatProduct product, ptrdiff_t first,
-                          Prefetcher& prefetcher) {
+                          Ahead& prefetcher) {
   const float* weights[Count];
   RowSpan rows[Count];
   for (int q = 0; q < Count; ++q) {
@@ -127,7 +127,7 @@ void mix_pages(const SegmentProduct& segment) {
     const std::byte* next = page_after(segment.values, page, segment.next_keys);
     const auto stride = static_cast<size_t>(segment.value_size);
     FloatProduct product{segment.values[page], stride, segment.value_size, 0, 0, true, stride};
-    Prefetcher prefetcher;
+
     if (is_quantized(segment.value_type)) {
       const auto decode =
           segment.value_type == TensorType::kQ8_0 ? decode_values<ByteCodes> : decode_values<NibbleCodes>;
@@ -136,12 +136,12 @@ void mix_pages(const SegmentProduct& segment) {
       decode(product.weights, blocks_of(segment.value_size), any, next, segment.decoded);
       product.weights = reinterpret_cast<const std::byte*>(segment.decoded);
       product.weight_stride = blocks_of(segment.value_size) * kCacheBlock;
-    } else {
-      prefetcher = {next, page_bytes, steps};
+      next = product.weights;  // the decoding has asked for the next page
     }
-    for_each_tile<kFloatTileTokens>(segment.queries, [&](int first, auto count) {
-      mix_tile<Element, decltype(count)::kValue>(segment, page, product, first, prefetcher);
-    });
+    for_each_float_tile(segment.queries, Trickle(next), {next, page_bytes, steps},
+                        [&](int first, auto count, auto& ahead) {
+                          mix_tile<Element, decltype(count)::kValue>(segment, page, product, first, ahead);
+                        });
   }
 }
 

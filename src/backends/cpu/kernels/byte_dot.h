@@ -17,21 +17,22 @@ SURI_INLINE int32_t make_bias(int first_sum, int last_sum) {
 
 template <class Format>
 struct ByteDot {
-  using U16 = uint16_t __attribute__((vector_size(32)));
+  using I16 = int16_t __attribute__((vector_size(sizeof(I32))));
+  using U16 = uint16_t __attribute__((vector_size(sizeof(I32))));
   static constexpr bool kWholeBytes = Format::kBits == 8;
   static constexpr int kLargestWeight = Format::kOffset > 0 ? Format::kOffset : (1 << Format::kBits) - 1;
   static constexpr int kSafeSteps = kWholeBytes ? 8 : 32767 / (2 * 127 * kLargestWeight);
-  static constexpr int kTileTokens = kWholeBytes ? 4 : 5;
+  static constexpr int kTileTokens = (kWholeBytes ? 4 : 5) + (kRegisters == 32);
   static constexpr bool kNeedsBias = Format::kOffset > 0;
 
   // Two products of whole bytes fit in 16 bits only if the weights' signs move to the inputs.
   struct Weights {
-    __m256i magnitudes;
-    __m256i signs;
+    U32 magnitudes;
+    ByteSigns signs;
   };
 
   SURI_INLINE static Weights prepare(U32 weights) {
-    return {kWholeBytes ? _mm256_abs_epi8(__m256i(weights)) : __m256i(weights), __m256i(weights)};
+    return {kWholeBytes ? byte_magnitudes(weights) : weights, byte_signs(weights)};
   }
 
   SURI_INLINE static I32 join(I32 bias, I32 other) { return I32(U16(bias) + U16(other)); }
@@ -39,13 +40,12 @@ struct ByteDot {
 
   SURI_INLINE static I32 add(I32 sum, Weights weights, I32 inputs) {
     if constexpr (kWholeBytes) {
-      const __m256i pairs =
-          _mm256_maddubs_epi16(weights.magnitudes, _mm256_sign_epi8(__m256i(inputs), weights.signs));
-      sum = dot_shorts(sum, I32(pairs), splat(0x10001));
+      sum = dot_shorts(sum, dot_byte_pairs(weights.magnitudes, apply_signs(inputs, weights.signs)),
+                       splat(0x10001));
     } else {
-      sum = I32(U16(sum) + U16(_mm256_maddubs_epi16(weights.magnitudes, __m256i(inputs))));
+      sum = I32(U16(sum) + U16(dot_byte_pairs(weights.magnitudes, inputs)));
     }
-    asm("" : "+x"(sum));  // or the compiler regroups the additions and spills the products
+    pin(sum);  // or the compiler regroups the additions and spills the products
     return sum;
   }
 
@@ -56,8 +56,8 @@ struct ByteDot {
   // Signed byte `index` of each lane, as `add_scaled` wants it.
   SURI_INLINE static I32 scale(U32 bytes, int index) {
     if constexpr (kWholeBytes) return I32(bytes << (24 - 8 * index)) >> 24;
-    const U32 pattern = U32{0, 4, 8, 12, 0, 4, 8, 12} * 0x01000100U + (0x00800080U + 0x01000100U * index);
-    return I32(_mm256_srai_epi16(_mm256_shuffle_epi8(__m256i(bytes), __m256i(pattern)), 8));
+    const U32 pattern = U32(lane_numbers() & 3) * 0x04000400U + (0x00800080U + 0x01000100U * index);
+    return I32(I16(shuffle_bytes(bytes, pattern)) >> 8);
   }
 
   SURI_INLINE static I32 add_scaled(I32 total, I32 sum, I32 scale) {

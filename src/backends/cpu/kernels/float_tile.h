@@ -39,9 +39,10 @@ constexpr int float_tile_vectors(int tokens) {
   return tokens == 1 ? 8 : tokens == 2 ? 4 : 2;
 }
 
-template <class Element, int V, int T>
+template <class Element, int V, int T, class Ahead>
 [[gnu::noinline]] void float_tile(const FloatProduct& product, size_t column, const float* const* inputs,
-                                  float* out, Prefetcher& prefetcher) {
+                                  float* out, Ahead& ahead) {
+  InTile<Ahead> prefetcher = ahead;
   const float* rows[T];
   F32 sums[T][V];
   const auto target = [&](size_t t, size_t v) { return out + t * product.out_stride + column + v * kLanes; };
@@ -54,6 +55,7 @@ template <class Element, int V, int T>
   for (ptrdiff_t k = product.first_term, end = product.end_term; k < end;) {
     prefetcher.step();
     for (const ptrdiff_t stop = lesser(k + kFloatPrefetchTerms, end); k < stop; ++k, weights += stride) {
+      prefetcher.template keep_pace<V * kLanes * Element::kBytes>();
       F32 values[V];
       SURI_UNROLL for (size_t v = 0; v < V; ++v) values[v] =
           Element::read(weights + v * kLanes * Element::kBytes);
@@ -64,12 +66,13 @@ template <class Element, int V, int T>
     }
   }
   SURI_UNROLL for (int i = 0; i < T * V; ++i) store(target(i / V, i % V), sums[i / V][i % V]);
+  ahead = prefetcher;
 }
 
 // The whole width, for T tokens.
-template <class Element, int T>
+template <class Element, int T, class Ahead>
 SURI_INLINE void multiply_floats(const FloatProduct& product, const float* const* inputs, float* out,
-                                 Prefetcher& prefetcher) {
+                                 Ahead& prefetcher) {
   constexpr int kVectors = float_tile_vectors(T);
   int column = 0;
   for (; column + kVectors * kLanes <= product.width; column += kVectors * kLanes) {
@@ -77,6 +80,18 @@ SURI_INLINE void multiply_floats(const FloatProduct& product, const float* const
   }
   for (; column < product.width; column += kLanes)
     float_tile<Element, 1, T>(product, column, inputs, out, prefetcher);
+}
+
+// Calls `body(first, Constant<size>, ahead)` for each tile, with the way of prefetching that suits their
+// number.
+template <class Body>
+SURI_INLINE void for_each_float_tile(int tokens, Trickle for_one, Prefetcher for_many, const Body& body) {
+  if (tokens <= kFloatTileTokens) {
+    with_constant<1, kFloatTileTokens>(tokens, [&](auto size) { body(0, size, for_one); });
+  } else {
+    for_each_tile<kFloatTileTokens, kFloatTileTokens + 1>(
+        tokens, [&](int first, auto size) { body(first, size, for_many); });
+  }
 }
 
 // How often the prefetcher steps in a product of this size.

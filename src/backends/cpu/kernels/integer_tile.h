@@ -20,35 +20,39 @@ SURI_INLINE void conceal(const std::byte*& pointer) { asm volatile("" : "+r"(poi
 
 // Adds one slab's products to `out`, for V vectors of rows and T tokens. The integer sums are exact, and
 // each output then sees the same float operations, whatever V and T are and wherever the weights come from.
-template <class Format, bool Unpacked, int V, int T>
+template <class Format, bool Unpacked, int V, int T, class Ahead>
 class IntegerTile {
  public:
   [[gnu::noinline]] static void run(const SlabWeights& weights, const std::byte* const* inputs,
-                                    size_t input_offset, float* out, Prefetcher& prefetcher) {
-    IntegerTile tile(weights, inputs, input_offset, out);
+                                    size_t input_offset, float* out, Ahead& ahead) {
+    IntegerTile tile(weights, inputs, input_offset, out, ahead);
     if constexpr (Format::kBlockValues == 32) {
       for (size_t block = 0, blocks = weights.blocks; block < blocks; ++block) {
-        prefetcher.step();
+        tile.ahead_.step();
         tile.add_small_block(block);
         tile.block_ = tile.block_.after(Format::kBlockBytes);
       }
     } else {
-      tile.add_large_block(prefetcher);
+      tile.add_large_block();
     }
+    ahead = tile.ahead_;
   }
 
  private:
   using Dot = ByteDot<Format>;
   using Sums = I32[T][V];
+  static constexpr size_t kGroupBytes =
+      Format::kBlockBytes * V * kLanes * Format::kGroupValues / Format::kBlockValues;
   static constexpr size_t kGroupSteps = Format::kGroupValues / 4;
   static constexpr size_t kRunSteps = Dot::kSafeSteps >= kGroupSteps ? kGroupSteps : kGroupSteps / 2;
   static_assert(kRunSteps <= Dot::kSafeSteps && (kRunSteps == kGroupSteps || !Dot::kNeedsBias));
 
   SURI_INLINE IntegerTile(const SlabWeights& weights, const std::byte* const* inputs, size_t input_offset,
-                          float* out)
+                          float* out, Ahead& ahead)
       : block_(Lanes{weights.packed, weights.packed}.down(weights.row)),
         bytes_(weights.bytes + 4 * weights.row),
-        out_(out + weights.row) {
+        out_(out + weights.row),
+        ahead_(ahead) {
     SURI_UNROLL for (int t = 0; t < T; ++t) {
       inputs_[t] = inputs[t] + input_offset;
       conceal(inputs_[t]);
@@ -82,6 +86,7 @@ class IntegerTile {
     asm("" : "+r"(offset));
     SURI_UNROLL for (size_t step = first_step; step < first_step + kRunSteps; ++step) {
       conceal(Unpacked ? bytes_ : block_.words);
+      ahead_.template keep_pace<kGroupBytes, kGroupSteps>(step);
       typename Dot::Weights ready[V];
       SURI_UNROLL for (int v = 0; v < V; ++v) ready[v] = Dot::prepare(weights(group, step, v));
       SURI_UNROLL for (int t = 0; t < T; ++t) {
@@ -115,8 +120,8 @@ class IntegerTile {
     }
   }
 
-  SURI_INLINE void add_group(size_t group, const U32 (&scales)[V], Sums& totals, Prefetcher& prefetcher) {
-    if (group * Format::kGroupValues % 32 == 0) prefetcher.step();
+  SURI_INLINE void add_group(size_t group, const U32 (&scales)[V], Sums& totals) {
+    if (group * Format::kGroupValues % 32 == 0) ahead_.step();
     SURI_UNROLL for (size_t step = 0; step < kGroupSteps; step += kRunSteps) {
       Sums sums;
       sum_run(group, step, sums);
@@ -130,19 +135,33 @@ class IntegerTile {
     }
   }
 
-  SURI_INLINE void add_large_block(Prefetcher& prefetcher) {
+  SURI_INLINE void add_quad(size_t quad, Sums& totals) {
+    U32 scales[V];
+    SURI_UNROLL for (int v = 0; v < V; ++v) scales[v] = Format::group_scales(lanes(v), quad);
+    asm volatile("" : "+m"(scales));
+    // Written out, the shifts are constants. A large tile does not need that, and would be long.
+    if constexpr (Unpacked) {
+      for (size_t i = 0; i < 4; ++i) add_group(4 * quad + i, scales, totals);
+    } else {
+      add_group(quad << 2, scales, totals);
+      add_group(quad << 2 | 1, scales, totals);
+      add_group(quad << 2 | 2, scales, totals);
+      add_group(quad << 2 | 3, scales, totals);
+    }
+  }
+
+  SURI_INLINE void add_large_block() {
     Sums totals;
     SURI_UNROLL for (int i = 0; i < T * V; ++i) totals[i / V][i % V] = I32{};
-    for (size_t quad = 0; quad < kSlabValues / Format::kGroupValues / 4; ++quad) {
-      U32 scales[V];
-      SURI_UNROLL for (int v = 0; v < V; ++v) scales[v] = Format::group_scales(lanes(v), quad);
-      asm volatile("" : "+m"(scales));
-      // Unrolled, the shifts are constants. A large tile does not need that, and would be long.
-      if constexpr (Unpacked) {
-        for (size_t i = 0; i < 4; ++i) add_group(4 * quad + i, scales, totals, prefetcher);
-      } else {
-        SURI_UNROLL for (size_t i = 0; i < 4; ++i) add_group(4 * quad + i, scales, totals, prefetcher);
+    constexpr size_t kQuads = kSlabValues / Format::kGroupValues / 4;
+    if constexpr (!Unpacked && T <= 2 &&
+                  Format::kGroupValues == 16) {  // whose shifts repeat only after two quads
+      for (size_t half = 0; half < 2; ++half) {
+        add_quad(half << 1, totals);
+        add_quad(half << 1 | 1, totals);
       }
+    } else {
+      for (size_t quad = 0; quad < kQuads; ++quad) add_quad(quad, totals);
     }
     SURI_UNROLL for (int v = 0; v < V; ++v) {
       const F32 scale = Format::scale(lanes(v));
@@ -174,6 +193,7 @@ class IntegerTile {
   const std::byte* bytes_;
   const std::byte* inputs_[T];
   float* out_;
+  InTile<Ahead> ahead_;
 };
 
 }  // namespace suri::cpu::SURI_ISA

@@ -24,8 +24,16 @@ void unpack_slab(const SlabWeights& slab, std::byte* bytes) {
 
 constexpr int integer_tile_vectors(int tokens) { return kRegisters == 32 || tokens == 1 ? 4 : 2; }
 
-template <class Format, bool Unpacked>
+// What follows the `bytes` of a panel at `offset`.
+const std::byte* slab_after(const PanelProduct& product, ptrdiff_t panel_bytes, ptrdiff_t offset,
+                            ptrdiff_t bytes) {
+  return offset + bytes < panel_bytes ? product.panel + offset + bytes : product.next_panel;
+}
+
+// With more than two tiles, there is time to spread the prefetching, and unpacking to bytes pays.
+template <class Format, bool ManyTiles>
 void multiply_slabs(const PanelProduct& product) {
+  constexpr bool kUnpacks = ManyTiles && Format::kBlockBytes < Format::kBlockValues;
   constexpr int kTileTokens = ByteDot<Format>::kTileTokens;
   constexpr int kSlabBlocks = kSlabValues / Format::kBlockValues;
   constexpr int kSlabBytes = kSlabBlocks * Format::kBlockBytes * kPanelRows;
@@ -38,16 +46,26 @@ void multiply_slabs(const PanelProduct& product) {
   size_t input_offset = 0;
   for (int blocks = product.columns / Format::kBlockValues; blocks > 0; blocks -= kSlabBlocks) {
     slab.blocks = lesser(blocks, kSlabBlocks);
-    Prefetcher prefetcher(product, panel_bytes, slab.packed - product.panel, kSlabBytes, steps);
-    if constexpr (Unpacked) unpack_slab<Format>(slab, product.workspace);
-    for_each_tile<kTileTokens>(product.tokens, [&](size_t first, auto tokens) {
-      constexpr int kTokens = decltype(tokens)::kValue;
-      constexpr int kVectors = integer_tile_vectors(kTokens);
-      for (slab.row = 0; slab.row < kPanelRows; slab.row += size_t{kVectors} * kLanes) {
-        IntegerTile<Format, Unpacked, kVectors, kTokens>::run(slab, product.inputs + first, input_offset,
-                                                              product.out + first * kPanelRows, prefetcher);
+    auto ahead = [&] {
+      if constexpr (ManyTiles) {
+        return Prefetcher(product, panel_bytes, slab.packed - product.panel, kSlabBytes, steps);
+      } else {
+        const std::byte* next = slab_after(product, panel_bytes, slab.packed - product.panel, kSlabBytes);
+        Trickle(next + kSlabBytes - Format::kLateScaleBytes * kPanelRows)
+            .keep_pace<Format::kLateScaleBytes * kPanelRows>();
+        return Trickle(next);
       }
-    });
+    }();
+    if constexpr (kUnpacks) unpack_slab<Format>(slab, product.workspace);
+    for_each_tile<kTileTokens, ManyTiles ? 2 * kTileTokens + 1 : 1>(
+        product.tokens, [&](size_t first, auto tokens) {
+          constexpr int kTokens = decltype(tokens)::kValue;
+          constexpr int kVectors = integer_tile_vectors(kTokens);
+          for (slab.row = 0; slab.row < kPanelRows; slab.row += size_t{kVectors} * kLanes) {
+            IntegerTile<Format, kUnpacks, kVectors, kTokens, decltype(ahead)>::run(
+                slab, product.inputs + first, input_offset, product.out + first * kPanelRows, ahead);
+          }
+        });
     slab.packed += kSlabBytes;
     input_offset += product.slab_stride;
   }
@@ -56,10 +74,7 @@ void multiply_slabs(const PanelProduct& product) {
 template <class Format>
 void multiply_integers(const PanelProduct& product) {
   __builtin_memset(product.out, 0, sizeof(float) * kPanelRows * product.tokens);
-  // Unpacking to bytes pays once several tiles share it.
-  if constexpr (Format::kBlockBytes < Format::kBlockValues) {
-    if (product.tokens > 2 * ByteDot<Format>::kTileTokens) return multiply_slabs<Format, true>(product);
-  }
+  if (product.tokens > 2 * ByteDot<Format>::kTileTokens) return multiply_slabs<Format, true>(product);
   multiply_slabs<Format, false>(product);
 }
 
@@ -72,12 +87,16 @@ void multiply_float_panel(const PanelProduct& product) {
   const auto* inputs = reinterpret_cast<const float* const*>(product.inputs);
   for (int term = 0; term < product.columns; term += kTerms) {
     const int end = lesser(term + kTerms, product.columns);
-    Prefetcher prefetcher(product, kTermBytes * product.columns, kTermBytes * term, kSlabBytes, steps);
+
     const FloatProduct slab{product.panel, kPanelRows, kPanelRows, term, end, term > 0, kPanelRows};
-    for_each_tile<kFloatTileTokens>(product.tokens, [&](size_t first, auto tokens) {
-      multiply_floats<Element, decltype(tokens)::kValue>(slab, inputs + first,
-                                                         product.out + first * kPanelRows, prefetcher);
-    });
+    const ptrdiff_t panel_bytes = kTermBytes * product.columns;
+    for_each_float_tile(product.tokens,
+                        Trickle(slab_after(product, panel_bytes, kTermBytes * term, kSlabBytes)),
+                        Prefetcher(product, panel_bytes, kTermBytes * term, kSlabBytes, steps),
+                        [&](size_t first, auto tokens, auto& ahead) {
+                          multiply_floats<Element, decltype(tokens)::kValue>(
+                              slab, inputs + first, product.out + first * kPanelRows, ahead);
+                        });
   }
 }
 

@@ -16,10 +16,12 @@
 #define SURI_UNROLL _Pragma("GCC unroll 32")
 #endif
 
-#if defined(SURI_EMULATE_AVX512) || defined(SURI_EMULATE_AVXVNNI)
+#if defined(SURI_EMULATE_AVX512) || defined(SURI_EMULATE_AVX512BW) || defined(SURI_EMULATE_AVXVNNI)
 #include "backends/cpu/kernels/simd_emulated.h"
 #elif defined(__AVX512VNNI__)
 #include "backends/cpu/kernels/simd_avx512.h"
+#elif defined(__AVX512BW__)
+#include "backends/cpu/kernels/simd_avx512bw.h"
 #elif defined(__AVXVNNI__)
 #include "backends/cpu/kernels/simd_avxvnni.h"
 #elif defined(__AVX2__)
@@ -52,6 +54,18 @@ SURI_INLINE T load(const void* source) {
 template <class T>
 SURI_INLINE void store(void* target, T value) {
   __builtin_memcpy(target, &value, sizeof value);
+}
+
+// Makes the compiler produce a value, in a register, and forget what it is.
+template <class Vector>
+SURI_INLINE void pin(Vector& value) {
+#if defined(__aarch64__)
+  asm volatile("" : "+w"(value));
+#elif defined(__x86_64__) && !defined(SURI_KEEP_LOOPS)
+  asm volatile("" : "+v"(value));
+#else
+  asm volatile("" : "+m"(value));
+#endif
 }
 
 // Up to kLanes floats, and zeros after them: the tail of a row goes through the same code as its body.

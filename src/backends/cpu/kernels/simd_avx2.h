@@ -48,4 +48,22 @@ SURI_INLINE I32 dot_shorts(I32 sum, I32 a, I32 b) {
   return sum + I32(_mm256_madd_epi16(__m256i(a), __m256i(b)));
 }
 
+// The rest stands in for `dot_bytes`. Each 16-bit half gets two products of an unsigned and a signed byte.
+SURI_INLINE I32 dot_byte_pairs(U32 weights, I32 inputs) {
+  return I32(_mm256_maddubs_epi16(__m256i(weights), __m256i(inputs)));
+}
+
+SURI_INLINE U32 byte_magnitudes(U32 bytes) { return U32(_mm256_abs_epi8(__m256i(bytes))); }
+
+using ByteSigns = U32;
+SURI_INLINE ByteSigns byte_signs(U32 bytes) { return bytes; }
+SURI_INLINE I32 apply_signs(I32 bytes, ByteSigns signs) {
+  return I32(_mm256_sign_epi8(__m256i(bytes), __m256i(signs)));
+}
+
+// Within each 16 bytes. A place of 0x80 gives 0.
+SURI_INLINE U32 shuffle_bytes(U32 bytes, U32 places) {
+  return U32(_mm256_shuffle_epi8(__m256i(bytes), __m256i(places)));
+}
+
 }  // namespace suri::cpu::SURI_ISA

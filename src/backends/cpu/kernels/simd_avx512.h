@@ -1,50 +1,11 @@
 #pragma once
 
-// GCC 12 takes the intrinsics' deliberately undefined operands for mistakes.
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#include <immintrin.h>
+#include "backends/cpu/kernels/simd_avx512bw.h"
 
 // AVX-512 with VNNI. Included by simd.h; simd_generic.h says what each operation does.
 namespace suri::cpu::SURI_ISA {
 
-inline constexpr int kLanes = 16;
-inline constexpr int kRegisters = 32;
 inline constexpr bool kUnsignedByteWeights = true;
-
-using F32 = float __attribute__((vector_size(64)));
-using I32 = int32_t __attribute__((vector_size(64)));
-using U32 = uint32_t __attribute__((vector_size(64)));
-
-SURI_INLINE F32 fma(F32 a, F32 b, F32 sum) { return _mm512_fmadd_ps(a, b, sum); }
-SURI_INLINE I32 round_to_ints(F32 values) { return I32(_mm512_cvtps_epi32(values)); }
-SURI_INLINE I32 permute(I32 values, I32 lanes) {
-  return I32(_mm512_permutexvar_epi32(__m512i(lanes), __m512i(values)));
-}
-
-SURI_INLINE F32 load_halves(const void* source) {
-  return _mm512_cvtph_ps(_mm256_loadu_si256(static_cast<const __m256i*>(source)));
-}
-
-SURI_INLINE F32 load_bfloats(const void* source) {
-  return F32(U32(_mm512_cvtepu16_epi32(_mm256_loadu_si256(static_cast<const __m256i*>(source)))) << 16);
-}
-
-SURI_INLINE void store_halves(void* target, F32 values) {
-  _mm256_storeu_si256(static_cast<__m256i*>(target), _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
-}
-
-SURI_INLINE I32 load_bytes(const void* source) {
-  return I32(_mm512_cvtepi8_epi32(_mm_loadu_si128(static_cast<const __m128i*>(source))));
-}
-
-SURI_INLINE void store_bytes(void* target, I32 values) {
-  _mm_storeu_si128(static_cast<__m128i*>(target), _mm512_cvtepi32_epi8(__m512i(values)));
-}
-
-SURI_INLINE U32 look_up_bytes(const int8_t (&table)[16], U32 indices) {
-  const __m512i entries = _mm512_broadcast_i32x4(_mm_loadu_si128(reinterpret_cast<const __m128i*>(table)));
-  return U32(_mm512_shuffle_epi8(entries, __m512i(indices)));
-}
 
 // As assembly, because GCC 12 copies the accumulator around each use of the intrinsic.
 SURI_INLINE I32 dot_bytes(I32 sum, U32 weights, I32 inputs) {

@@ -22,7 +22,7 @@ SURI_INLINE Vector emulate_dot_bytes(Vector sum, Weights weights, Vector inputs)
   return sum;
 }
 
-#ifdef SURI_EMULATE_AVX512
+#ifndef SURI_EMULATE_AVXVNNI
 
 // These hide the intrinsics of the same names. Each works on two halves.
 #undef _mm512_cvtps_ph
@@ -33,6 +33,7 @@ union Wide {
   __m256i int_halves[2];
   __m256 float_halves[2];
   int32_t lanes[16];
+  int8_t bytes[64];
 };
 
 SURI_INLINE __m512i joined(__m256i low, __m256i high) { return Wide{.int_halves = {low, high}}.ints; }
@@ -56,8 +57,27 @@ SURI_INLINE __m512 _mm512_cvtph_ps(__m256i a) { return by_halves<_mm256_cvtph_ps
 SURI_INLINE __m512i _mm512_cvtepu16_epi32(__m256i a) { return by_halves<_mm256_cvtepu16_epi32>(a); }
 SURI_INLINE __m512i _mm512_shuffle_epi8(__m512i a, __m512i b) { return by_halves<_mm256_shuffle_epi8>(a, b); }
 
+SURI_INLINE __m512i _mm512_abs_epi8(__m512i a) { return by_halves<_mm256_abs_epi8>(a); }
+SURI_INLINE __m512i _mm512_madd_epi16(__m512i a, __m512i b) { return by_halves<_mm256_madd_epi16>(a, b); }
+SURI_INLINE __m512i _mm512_maddubs_epi16(__m512i a, __m512i b) {
+  return by_halves<_mm256_maddubs_epi16>(a, b);
+}
+
 SURI_INLINE __m512i _mm512_dpwssd_epi32(__m512i sum, __m512i a, __m512i b) {
-  return by_halves<_mm256_add_epi32>(sum, by_halves<_mm256_madd_epi16>(a, b));
+  return by_halves<_mm256_add_epi32>(sum, _mm512_madd_epi16(a, b));
+}
+
+SURI_INLINE __mmask64 _mm512_movepi8_mask(__m512i a) {
+  return __mmask64{uint32_t(_mm256_movemask_epi8(part(a, 1)))} << 32 |
+         uint32_t(_mm256_movemask_epi8(part(a, 0)));
+}
+
+inline __m512i _mm512_mask_sub_epi8(__m512i kept, __mmask64 mask, __m512i a, __m512i b) {
+  Wide result{.ints = kept};
+  const Wide difference{.ints = by_halves<_mm256_sub_epi8>(a, b)};
+  for (; mask != 0; mask &= mask - 1)
+    result.bytes[__builtin_ctzll(mask)] = difference.bytes[__builtin_ctzll(mask)];
+  return result.ints;
 }
 
 SURI_INLINE __m512i _mm512_broadcast_i32x4(__m128i a) {
@@ -90,11 +110,13 @@ SURI_INLINE __m512i _mm512_permutexvar_epi32(__m512i lanes, __m512i values) {
 
 }  // namespace suri::cpu::SURI_ISA
 
-// The one statement of assembly in either header is that of `dot_bytes`.
+// The one statement of assembly in these headers is that of `dot_bytes`.
 #define asm(...) sum = emulate_dot_bytes(sum, weights, inputs)
 #ifdef SURI_EMULATE_AVX512
 #define __AVX512VNNI__ 1
 #include "backends/cpu/kernels/simd_avx512.h"
+#elif defined(SURI_EMULATE_AVX512BW)
+#include "backends/cpu/kernels/simd_avx512bw.h"
 #else
 #define __AVXVNNI__ 1
 #include "backends/cpu/kernels/simd_avxvnni.h"

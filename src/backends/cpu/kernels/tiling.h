@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "backends/cpu/kernel_table.h"
 #include "backends/cpu/kernels/simd.h"
 
@@ -10,23 +12,24 @@ struct Constant {
   static constexpr int kValue = N;
 };
 
-// Calls `body(Constant<count>)`, for a count from 1 to Max.
-template <int Max, class Body>
+// Calls `body(Constant<count>)`, for a count from Min to Max.
+template <int Min, int Max, class Body>
 SURI_INLINE void with_constant(int count, const Body& body) {
-  if constexpr (Max > 1) {
-    if (count < Max) return with_constant<Max - 1>(count, body);
+  if constexpr (Max > Min) {
+    if (count < Max) return with_constant<Min, Max - 1>(count, body);
   }
   body(Constant<Max>{});
 }
 
 // Cuts `count` items into the fewest tiles of at most Max, as equal as can be, since small tiles are slow.
-// Calls `body(first, Constant<size>)` for each.
-template <int Max, class Body>
+// Calls `body(first, Constant<size>)` for each. Knowing the fewest items spares compiling smaller tiles.
+template <int Max, int FewestItems = 1, class Body>
 SURI_INLINE void for_each_tile(int count, const Body& body) {
   const int tiles = (count + Max - 1) / Max;
   for (int first = 0, tile = 0; tile < tiles; ++tile) {
     const int size = count / tiles + (tile < count % tiles);
-    with_constant<Max>(size, [&](auto constant) { body(first, constant); });
+    with_constant<FewestItems / ((FewestItems + Max - 1) / Max), Max>(
+        size, [&](auto constant) { body(first, constant); });
     first += size;
   }
 }
@@ -49,6 +52,9 @@ class Prefetcher {
     then_end_ = product.next_panel + greater(start + bytes - panel_bytes, ptrdiff_t{0});
   }
 
+  template <size_t Bytes, size_t Parts = 1>
+  SURI_INLINE void keep_pace(size_t /*part*/ = 0) {}
+
   SURI_INLINE void step() {
     const std::byte* next = next_;
     if (next >= end_) {
@@ -69,5 +75,30 @@ class Prefetcher {
   const std::byte* then_end_ = nullptr;
   ptrdiff_t stride_ = 0;
 };
+
+// Asks for as many bytes as the work reads, as it reads them. Where there is little work for each byte, even
+// the bursts of a Prefetcher would fill the queue of misses and stop the arithmetic.
+class Trickle {
+ public:
+  explicit Trickle(const std::byte* block) : next_(block) {}
+
+  // For one of the `Parts` of some work that reads `Bytes`.
+  template <size_t Bytes, size_t Parts = 1>
+  SURI_INLINE void keep_pace(size_t part = 0) {
+    constexpr size_t kLines = (Bytes + 63) / 64;
+    SURI_UNROLL for (size_t line = kLines * part / Parts; line < kLines * (part + 1) / Parts; ++line)
+        __builtin_prefetch(next_ + 64 * line);
+    if (part + 1 == Parts) next_ += Bytes;
+  }
+
+  SURI_INLINE void step() {}
+
+ private:
+  const std::byte* next_;
+};
+
+// A tile copies a Trickle into a register, and leaves a Prefetcher where it is.
+template <class Ahead>
+using InTile = std::conditional_t<std::is_same_v<Ahead, Trickle>, Trickle, Ahead&>;
 
 }  // namespace suri::cpu::SURI_ISA

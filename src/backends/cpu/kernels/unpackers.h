@@ -29,6 +29,12 @@ struct Lanes {
 
 SURI_INLINE U32 nibbles(U32 word, uint32_t high) { return word >> (4 * high) & 0x0F0F0F0F; }
 
+// Bit `from` moves to `to`. The bits that are wanted stay within their bytes.
+SURI_INLINE U32 move_bits(U32 word, uint32_t from, uint32_t to) {
+  if (!__builtin_constant_p(from)) return word >> from << to;
+  return from > to ? word >> (from - to) : word << (to - from);
+}
+
 // Bits 4 step to 4 step + 3 of a word, as bit 4 of each of its bytes.
 SURI_INLINE U32 spread_fifth_bits(U32 bits, size_t step) {
   return (bits >> uint32_t(4 * step) & 15) * 0x02040810U & 0x10101010U;
@@ -42,6 +48,7 @@ struct Geometry {
   static constexpr int kBits = Bits;
   static constexpr int kOffset = Offset;
   static constexpr bool kHasMinimum = HasMinimum;
+  static constexpr int kLateScaleBytes = 0;  // at the end of a block, though they are needed first
 
   SURI_INLINE static F32 scale(Lanes block) { return block.half(0); }
   SURI_INLINE static F32 minimum(Lanes block) { return block.half(2); }
@@ -120,17 +127,18 @@ struct Q4_K : Geometry<256, 144, 32, 4, 0, true>, SixBitScales {
 
 struct Q5_K : Geometry<256, 176, 32, 5, 0, true>, SixBitScales {
   SURI_INLINE static U32 weights(Lanes block, size_t group, size_t step) {
-    const U32 fifth_bits = block.word(16 + 4 * step) >> uint32_t(group) << 4 & 0x10101010;
+    const U32 fifth_bits = move_bits(block.word(16 + 4 * step), group, 4) & 0x10101010;
     return nibbles(block.word(48 + (group >> 1) * 32 + 4 * step), group & 1) | fifth_bits;
   }
 };
 
 struct Q6_K : Geometry<256, 210, 16, 6, 32, false> {
+  static constexpr int kLateScaleBytes = 18;
   SURI_INLINE static U32 weights(Lanes block, size_t group, size_t step) {
     const size_t half = group >> 3;
     const U32 low_bits = block.word(half * 64 + (group & 3) * 16 + 4 * step);
     const U32 high_bits = block.word(128 + half * 32 + (group & 1) * 16 + 4 * step);
-    return nibbles(low_bits, group >> 2 & 1) | (high_bits >> uint32_t(group & 6) << 4 & 0x30303030);
+    return nibbles(low_bits, group >> 2 & 1) | (move_bits(high_bits, group & 6, 4) & 0x30303030);
   }
   SURI_INLINE static U32 group_scales(Lanes block, size_t quad) { return block.word(192 + 4 * quad); }
   SURI_INLINE static F32 scale(Lanes block) { return block.half(208); }

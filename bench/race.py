@@ -66,8 +66,8 @@ def tokens_per_second(name: str, command: list[str], row: Row, models: Path, thr
         work += ["-d", row.depth]
     if row.model.startswith("bert") and not name.startswith("suri"):
         work += ["-embd", 1]
-    if row.prompt > 512 and not name.startswith("suri"):  # their warm-up would read the whole prompt
-        work += ["-w", 0] if name.startswith("ik") else ["--no-warmup"]
+    if row.prompt > 512 and not name.startswith("ik"):  # llama.cpp's warm-up would read the whole prompt
+        work += ["--no-warmup"]
     repeats = 1 if row.prompt or row.depth else 2
     flags = ["-m", models / f"{row.model}.gguf", *work, "-t", threads, "-r", repeats, "-o", "json"]
     done = subprocess.run(command + [str(flag) for flag in flags], capture_output=True, text=True)

@@ -85,8 +85,10 @@ ContextOptions ModelFlags::context_options() const {
   if (snapshot_mib_) options.snapshot_bytes = static_cast<size_t>(*snapshot_mib_) << 20;
   if (weight_mib_.value_or(0) < 0) throw ArgumentError("--weight-ram cannot be {}", *weight_mib_);
   if (weight_mib_) options.weights.resident_bytes = static_cast<size_t>(*weight_mib_) << 20;
-  if (numa_ != "distribute" && numa_ != "isolate" && numa_ != "numactl") {
-    throw ArgumentError("--numa must be distribute, isolate or numactl, not {}", quote(numa_));
+  if (numa_ != "distribute" && numa_ != "numactl") {
+    throw ArgumentError(
+        "--numa must be distribute or numactl, not {}; to keep to one node, start suri with numactl",
+        quote(numa_));
   }
   options.weights.interleave = numa_ == "distribute";
   if (batch_) options.step_tokens = std::min(options.step_tokens, *batch_);

@@ -192,9 +192,10 @@ Floats run_range(Executor& executor, const Program& program, PassId pass, Range 
   return ::testing::AssertionSuccess();
 }
 
-void OnEveryBackend::expect_like_reference(const Program& program, const Workload& workload, double bound) {
+void OnEveryBackend::expect_like_reference(const Program& program, const Workload& workload, double bound,
+                                           int threads) {
   const std::vector<Floats> expected = run(*make_backend("reference"), program, workload);
-  const std::vector<Floats> actual = run(*make_backend(GetParam()), program, workload);
+  const std::vector<Floats> actual = run(*make_backend(GetParam(), threads), program, workload);
   for (size_t sequence = 0; sequence < expected.size(); ++sequence) {
     EXPECT_TRUE(rows_near(actual[sequence], expected[sequence],
                           program.passes.at(PassId::kLogits).output_width(), bound));

@@ -73,7 +73,7 @@ Floats run_range(Executor& executor, const Program& program, PassId pass, Range 
 
 class OnEveryBackend : public ::testing::TestWithParam<std::string> {
  protected:
-  void expect_like_reference(const Program& program, const Workload& workload, double bound);
+  void expect_like_reference(const Program& program, const Workload& workload, double bound, int threads = 2);
 };
 
 #define SURI_ON_EVERY_BACKEND(Suite)                                              \

@@ -85,18 +85,21 @@ TEST_P(Ops, Norm) {
   }
 }
 
+constexpr int kWholeProducts = 1;  // as a thread count: more would cut the tokens into runs
+
 TEST_P(Ops, MatMulOfEveryTypeRowLengthAndTokenCount) {
   for (const TensorType type : kMatrixTypes) {
     const int block = type_info(type).block_size;
     for (const int blocks : {1, block == 256 ? 3 : block == 32 ? 19 : 131}) {
-      for (const int tokens : {1, 2, 3, 4, 5, 6, 7, 13, 100}) {
+      for (const int tokens : {1, 2, 3, 4, 5, 6, 7, 9, 11, 12, 13, 100}) {
         SCOPED_TRACE(::testing::Message()
                      << type_info(type).name << ", " << blocks << " blocks, " << tokens << " tokens");
         TestProgram graph;
         const Value x = graph.input(block * blocks);
         const op::MatMul matmul{graph.random_weight({x.width(), 70}, type), graph.random_vector(70)};
         const Floats input = graph.exact_bytes(x.width() * tokens);
-        expect_like_reference(graph.finish_with(graph.add(matmul, {x})), {.inputs = {input}}, kFloatBound);
+        expect_like_reference(graph.finish_with(graph.add(matmul, {x})), {.inputs = {input}}, kFloatBound,
+                              kWholeProducts);
       }
     }
   }
@@ -124,7 +127,7 @@ TEST_P(Ops, MatMulWithAllValuesAtTheirExtremes) {
       SCOPED_TRACE(::testing::Message() << type_info(type).name << " filled with " << fill);
       const Program program = graph.finish_with(y);
       for (const int chunk : {1, 14})
-        expect_like_reference(program, {.inputs = {input}, .chunk = chunk}, kFloatBound);
+        expect_like_reference(program, {.inputs = {input}, .chunk = chunk}, kFloatBound, kWholeProducts);
     }
   }
 }

@@ -163,7 +163,7 @@ def test_same_bits_however_it_is_run(logits, models, name):
         ["-t", 3, "-b", 7, "--no-mmap"],
         ["-c", 150, "--mlock"],
         ["--weight-ram", 0, "--numa"],
-        ["--numa", "distribute"],
+        ["--numa", "--mmap", "--numa", "distribute"],
     ):
         assert np.array_equal(logits(models / name, *flags), whole)
 

@@ -55,7 +55,7 @@ class ExpertsStage final : public Stage {
       });
     }
     const int panels = divide_up(operands_.out.width, kPanelRows);
-    const int runs = runs_for_threads(rows, panels, frame.threads.size());
+    const int runs = runs_for_threads(frame, rows * used_ / static_cast<int>(parties.size()), panels);
     frame.threads.for_each(runs * panels, [&](int task, int thread) {
       const int run = task / panels;
       contract(frame, parties, task % panels, {rows * run / runs, rows * (run + 1) / runs}, thread);

@@ -19,7 +19,7 @@ class MatMulStage final : public Stage {
   // Consecutive tasks take consecutive panels for the same tokens, whose inputs so stay in the cache.
   void run(const Frame& frame) const override {
     const int rows = frame.step.row_count(rows_);
-    const int run = divide_up(rows, runs_for_threads(rows, panels_, frame.threads.size()));
+    const int run = divide_up(rows, runs_for_threads(frame, rows, panels_));
     const int chunk = divide_up(product_tokens(run * parts_), parts_);
     frame.threads.for_each(divide_up(rows, chunk) * panels_, [&](int task, int thread) {
       const int first = task / panels_ * chunk;

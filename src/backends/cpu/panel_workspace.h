@@ -58,11 +58,12 @@ inline int product_tokens(int count) {
 }
 
 // Into how many runs to cut the rows of a step, so that `panels` panels give every thread some tasks.
-// Each run reads the weights again, so none is much shorter than a tile.
-inline int runs_for_threads(int rows, int panels, int threads) {
+// Each run reads the weights again, so the `rows` of a product are not cut much below a tile.
+inline int runs_for_threads(const Frame& frame, int rows, int panels) {
+  if (frame.weights.streamed_bytes() > 0) return 1;
   constexpr int kTasksPerThread = 2;
   constexpr int kLeastRows = 4;
-  return std::clamp(kTasksPerThread * threads / panels, 1, std::max(rows / kLeastRows, 1));
+  return std::clamp(kTasksPerThread * (frame.threads.size() - 1) / panels, 1, std::max(rows / kLeastRows, 1));
 }
 
 }  // namespace suri::cpu

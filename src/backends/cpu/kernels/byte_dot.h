@@ -45,7 +45,9 @@ struct ByteDot {
     } else {
       sum = I32(U16(sum) + U16(dot_byte_pairs(weights.magnitudes, inputs)));
     }
-    pin(sum);  // or the compiler regroups the additions and spills the products
+#ifndef SURI_KEEP_LOOPS
+    asm("" : "+v"(sum));  // or the compiler regroups the additions and spills the products
+#endif
     return sum;
   }
 

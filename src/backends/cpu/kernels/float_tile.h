@@ -83,7 +83,7 @@ SURI_INLINE void multiply_floats(const FloatProduct& product, const float* const
 }
 
 // Calls `body(first, Constant<size>, ahead)` for each tile, with the way of prefetching that suits their
-// number.
+// number. There must be a token.
 template <class Body>
 SURI_INLINE void for_each_float_tile(int tokens, Trickle for_one, Prefetcher for_many, const Body& body) {
   if (tokens <= kFloatTileTokens) {

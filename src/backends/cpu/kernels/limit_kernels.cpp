@@ -8,6 +8,18 @@ namespace {
 
 constexpr int kIndependentSums = 12;
 
+// Makes the compiler produce a value, in a register, and forget what it is.
+template <class Vector>
+SURI_INLINE void keep(Vector& value) {
+#if defined(__aarch64__)
+  asm volatile("" : "+w"(value));
+#elif defined(__x86_64__) && !defined(SURI_KEEP_LOOPS)
+  asm volatile("" : "+v"(value));
+#else
+  asm volatile("" : "+m"(value));
+#endif
+}
+
 // One core keeps more reads in flight over several streams than over one.
 void read_streams(const std::byte* data, size_t bytes, int streams) {
   const size_t length = bytes / streams / 64 * 64;
@@ -24,9 +36,9 @@ int64_t multiply_bytes(int rounds) {
   I32 operand = splat(0x01020304);
   for (int round = 0; round < rounds; ++round) {
     SURI_UNROLL for (I32& sum : sums) {
-      pin(operand);
+      keep(operand);
       sum = Dot::add(sum, Dot::prepare(U32(operand)), operand);
-      pin(sum);
+      keep(sum);
     }
   }
   return int64_t{rounds} * kIndependentSums * kLanes * 4;
@@ -37,9 +49,9 @@ int64_t multiply_singles(int rounds) {
   F32 operand = splat(0.5F);
   for (int round = 0; round < rounds; ++round) {
     SURI_UNROLL for (F32& sum : sums) {
-      pin(operand);
+      keep(operand);
       sum = fma(operand, operand, sum);
-      pin(sum);
+      keep(sum);
     }
   }
   return int64_t{rounds} * kIndependentSums * kLanes;

@@ -56,18 +56,6 @@ SURI_INLINE void store(void* target, T value) {
   __builtin_memcpy(target, &value, sizeof value);
 }
 
-// Makes the compiler produce a value, in a register, and forget what it is.
-template <class Vector>
-SURI_INLINE void pin(Vector& value) {
-#if defined(__aarch64__)
-  asm volatile("" : "+w"(value));
-#elif defined(__x86_64__) && !defined(SURI_KEEP_LOOPS)
-  asm volatile("" : "+v"(value));
-#else
-  asm volatile("" : "+m"(value));
-#endif
-}
-
 // Up to kLanes floats, and zeros after them: the tail of a row goes through the same code as its body.
 SURI_INLINE F32 load_some(const float* source, int count) {
   if (count >= kLanes) [[likely]]

@@ -16,7 +16,8 @@ LAYERS = [
     ["backends"],
     ["models"],
     ["cache"],
-    ["sampling", "chat"],
+    ["sampling", "constraint"],
+    ["chat"],
     ["engine", "download"],
     ["cli"],
 ]
@@ -29,6 +30,7 @@ UNKNOWN_TO = {
     "models": ["backends/", "graph/backend.h", "graph/step.h"],
     "cache": ["backends/", "formats/", "models/", "quant/", "graph/program", "graph/backend.h"],
     "sampling": ["backends/", "cache/", "graph/", "models/"],
+    "constraint": ["backends/", "cache/", "graph/", "models/"],
     "chat": ["backends/", "cache/", "graph/", "models/"],
     "download": ["backends/", "cache/", "graph/", "models/"],
     "cli": ["backends/", "cache/", "graph/", "models/blocks/", "models/import/"],

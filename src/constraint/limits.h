@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace suri::constraint {
+
+inline constexpr int kMaxNesting = 256;             // of groups, and of references that lead to each other
+inline constexpr int kMaxRepeatSigns = 4;           // in a row, as in x+?
+inline constexpr int kMaxLanguageStates = 500'000;  // of the automaton for a pattern or a list of strings
+inline constexpr size_t kMaxLanguageWork = 20'000'000;  // edges, and members of the sets behind the states
+inline constexpr int kMaxNetworkNodes = 2'000'000;      // of a grammar with its repetitions written out
+inline constexpr size_t kMaxAlternatives = 4096;        // of one type, at one place of a schema
+inline constexpr size_t kMaxTerms = 100'000;            // subschemas, and combinations of them
+inline constexpr size_t kMaxSchemaWork = 5'000'000;     // properties and alternatives compared
+inline constexpr size_t kMaxListedValues = 1024;        // of a finite set whose members must not repeat
+inline constexpr uint32_t kMaxReadings = 1'000'000;     // of an ambiguous text, at one byte
+
+// For a length or a count.
+inline constexpr uint32_t kUnbounded = UINT32_MAX;
+
+}  // namespace suri::constraint

@@ -8,7 +8,9 @@
 
 #include "backends/cpu/instruction_set.h"
 #include "base/memory_region.h"
+#include "formats/checkpoint.h"
 #include "sampling/sampler.h"
+#include "text/tokenizer.h"
 
 namespace suri::cpu {
 namespace {
@@ -86,9 +88,14 @@ void sampling(benchmark::State& state) {
   std::normal_distribution<float> normal(0, 3);
   std::vector<float> logits(state.range(0));
   for (float& logit : logits) logit = normal(random);
-  Sampler sampler({});
+  Checkpoint vocabulary;  // which the default samplers never read
+  vocabulary.metadata.set("tokenizer.ggml.model", std::string("llama"));
+  vocabulary.metadata.set("tokenizer.ggml.tokens", std::vector<std::string>{"<unk>", "<s>", "</s>"});
+  const Tokenizer tokenizer(vocabulary);
+  const SamplingOptions options;
+  Sampler sampler(options, tokenizer);
   for (int position = 0; state.KeepRunning(); ++position)
-    benchmark::DoNotOptimize(sampler.sample(logits, position));
+    benchmark::DoNotOptimize(sampler.sample(logits, {}, position));
 }
 
 }  // namespace

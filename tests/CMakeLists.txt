@@ -21,7 +21,7 @@ endforeach()
 
 # The tests of the commands, with the first Python that has what they import.
 function(has_test_modules result python)
-  execute_process(COMMAND ${python} -c "import numpy, pytest" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  execute_process(COMMAND ${python} -c "import jsonschema, numpy, pytest" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
   if(failed)
     set(${result} FALSE PARENT_SCOPE)
   endif()

@@ -1,8 +1,8 @@
 #include <chrono>
 #include <random>
 
-#include "base/error.h"
 #include "base/machine.h"
+#include "base/range.h"
 #include "cli/bench_report.h"
 #include "cli/commands.h"
 #include "cli/model_flags.h"
@@ -88,10 +88,7 @@ class Timer {
 
 std::vector<int> checked_list(std::vector<int> values, int fallback, int least, std::string_view flag) {
   constexpr int kMost = 1 << 24;
-  for (const int value : values) {
-    if (value < least || value > kMost)
-      throw ArgumentError("{} must be between {} and {}, not {}", flag, least, kMost, value);
-  }
+  for (const int value : values) check_range(flag, value, least, kMost);
   if (values.empty()) values.push_back(fallback);
   return values;
 }

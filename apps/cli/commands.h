@@ -16,6 +16,7 @@ int info_command(const Arguments& arguments);
 int bench_command(const Arguments& arguments);
 int tokenize_command(const Arguments& arguments);
 int template_command(const Arguments& arguments);
+int match_command(const Arguments& arguments);
 int logits_command(const Arguments& arguments);
 
 }  // namespace suri::cli

@@ -5,72 +5,78 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "cli/interrupt.h"
+#include "cli/reply_printer.h"
 #include "engine/landmarks.h"
 
 namespace suri::cli {
 namespace {
 
-bool write_now(std::string_view text) {
-  return text.empty() ||
-         (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0);
-}
-
-Result print_reply(Stream stream) {
-  const Interrupt interrupt;
-  Result reply;
-  for (Result piece; !reply.finish;) {
-    if (Interrupt::happened()) stream.cancel();
-    if (!stream.ready(std::chrono::milliseconds(20))) continue;
-    stream.next(piece);
-    if (!write_now(piece.text)) stream.cancel();
-    reply.take(piece);
+Json message_of(const Result& reply, const std::string& prefill) {
+  Json message = {{"role", "assistant"}, {"content", prefill + reply.text}};
+  if (!reply.reasoning.empty()) message["reasoning_content"] = reply.reasoning;
+  for (const ToolCall& call : reply.calls) {
+    message["tool_calls"].push_back(
+        {{"id", call.id}, {"function", {{"name", call.name}, {"arguments", call.arguments}}}});
   }
-  if (!reply.error || !reply.text.empty()) write_now("\n");
-  if (reply.error) std::rethrow_exception(reply.error);
-  return reply;
+  return message;
 }
 
 }  // namespace
 
 Conversation::Conversation(Engine& engine, const Tokenizer& tokenizer, ConversationOptions options)
     : engine_(engine), tokenizer_(tokenizer), options_(std::move(options)) {
-  options_.request.starts_text = options_.chat || engine.context().model().decoder_start;
   std::error_code unreadable;
   if (std::filesystem::exists(options_.state_file, unreadable)) engine.load_state(options_.state_file);
 }
 
-// With context shift, a chat that has outgrown the context loses its oldest turns.
-Request Conversation::request_for(std::vector<Message>& turns) const {
+Request Conversation::raw_request(const std::string& text) const {
   Request request = options_.request;
-  if (!options_.chat) {
-    request.prompt = tokenizer_.encode(turns.back().content);
-    return request;
+  request.prompt = tokenizer_.encode(text);
+  request.starts_text = engine_.context().model().decoder_start.has_value();
+  if (options_.negative_prompt) request.negative_prompt = tokenizer_.encode(*options_.negative_prompt);
+  if (const auto& constraint = options_.chat_options.constraint)
+    request.grammar = compile_constraint(*constraint, tokenizer_);
+  return request;
+}
+
+Request Conversation::request_for(const Turns& turns) const {
+  Json chat = options_.chat_request;
+  Json& messages = chat["messages"];
+  for (const Json& turn : turns) messages.push_back(turn);
+  if (options_.prefill) messages.push_back({{"role", "assistant"}, {"content", *options_.prefill}});
+  Request request =
+      chat_request(options_.chat->prepare(chat, options_.chat_options), tokenizer_, options_.request);
+  if (options_.negative_prompt) {
+    if (messages[0]["role"] == "system" || messages[0]["role"] == "developer") messages.erase(0);
+    messages.insert(messages.begin(), Json{{"role", "system"}, {"content", *options_.negative_prompt}});
+    request.negative_prompt = encode_chat(options_.chat->prepare(chat).prompt, tokenizer_);
   }
+  return request;
+}
+
+// With context shift, a chat that has outgrown the context loses its oldest turns.
+Request Conversation::request_that_fits(Turns& turns) const {
   while (true) {
-    std::vector<Message> messages = turns;
-    if (options_.system) messages.insert(messages.begin(), {"system", *options_.system});
-    Request rendered = chat_request(options_.chat->render(messages, tokenizer_), tokenizer_);
-    request.prompt = std::move(rendered.prompt);
-    request.boundaries = std::move(rendered.boundaries);
-    if (std::ssize(request.prompt) <= engine_.context().max_length() || turns.size() == 1) return request;
+    Request request = request_for(turns);
+    if (std::ssize(request.prompt) <= engine_.context().max_length() || turns.size() <= 1) return request;
     if (!request.context_shift) {
       throw LimitError("the chat has {} tokens, more than the context of {}; /clear starts over",
                        request.prompt.size(), engine_.context().max_length());
     }
     const auto exchanges = static_cast<ptrdiff_t>(turns.size() / 2);
-    turns.erase(turns.begin(), turns.begin() + 2 * divide_up(exchanges, 2));
+    turns.erase(turns.begin(), turns.begin() + std::min(2 * divide_up(exchanges, 2), std::ssize(turns) - 1));
   }
 }
 
-Finish Conversation::answer(const std::string& message) {
-  std::vector<Message> turns = turns_;
-  turns.push_back({"user", message});
-  const Request request = request_for(turns);
-  Result reply = print_reply(engine_.generate(request));
+Finish Conversation::answer(const std::optional<std::string>& message) {
+  Turns turns = turns_;
+  if (message) turns.push_back({{"role", "user"}, {"content", *message}});
+  const Request request = options_.chat ? request_that_fits(turns) : raw_request(message.value());
+  const std::string prefill = options_.prefill.value_or("");
+  const Result reply = print_reply(engine_.generate(request), prefill);
   report(reply);
-  turns.push_back({"assistant", std::move(reply.text)});
-  turns_ = std::move(turns);
+  turns.push_back(message_of(reply, prefill));
+  if (options_.chat) turns_ = std::move(turns);
   if (!options_.state_file.empty() && options_.save_state &&
       !(reply.finish == Finish::kCancelled && reply.tokens.empty())) {
     save_state(request.prompt);

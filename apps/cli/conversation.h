@@ -1,20 +1,21 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include <nlohmann/json.hpp>
 
-#include "chat/chat_template.h"
+#include "chat/chat_format.h"
 #include "engine/engine.h"
 
 namespace suri::cli {
 
 struct ConversationOptions {
-  std::optional<ChatTemplate> chat;
-  std::optional<std::string> system;
-  Request request;         // all but the prompt
-  std::string state_file;  // read at the start if it exists
-  bool save_state = true;  // after each reply
+  std::optional<ChatFormat> chat;
+  Json chat_request;  // with the messages that every chat starts from, if any
+  ChatOptions chat_options;
+  std::optional<std::string> prefill;
+  std::optional<std::string> negative_prompt;  // in a chat, it takes the place of the system prompt
+  Request request;                             // all but the prompt
+  std::string state_file;                      // read at the start if it exists
+  bool save_state = true;                      // after each reply
   bool show_timings = false;
 };
 
@@ -25,18 +26,23 @@ class Conversation {
 
   void clear() { turns_.clear(); }
 
-  // A message that fails leaves the history as it was.
-  Finish answer(const std::string& message);
+  // Without a message, it answers those that the chat starts from. One that fails leaves the history as it
+  // was.
+  Finish answer(const std::optional<std::string>& message);
 
  private:
-  Request request_for(std::vector<Message>& turns) const;
+  using Turns = Json::array_t;
+
+  Request raw_request(const std::string& text) const;
+  Request request_for(const Turns& turns) const;
+  Request request_that_fits(Turns& turns) const;
   void save_state(std::span<const Token> prompt) const;
   void report(const Result& reply) const;
 
   Engine& engine_;
   const Tokenizer& tokenizer_;
   ConversationOptions options_;
-  std::vector<Message> turns_;
+  Turns turns_;  // a user's and a reply, in turn
 };
 
 }  // namespace suri::cli

@@ -27,6 +27,7 @@ constexpr Command kCommands[] = {
     {"bench", "time prompt reading and generation", bench_command},
     {"tokenize", "split a text into a model's tokens", tokenize_command},
     {"template", "render a chat template", template_command},
+    {"match", "check texts against a grammar, a pattern or a JSON schema", match_command},
     {"logits", "write a model's outputs for given tokens", logits_command},
 };
 

@@ -39,6 +39,10 @@ PromptFlags::PromptFlags(Flags& flags) {
   flags.add("-f,--file", prompt_file_, "FILE", "the same from a file; - is standard input");
   flags.add("-sys,--system-prompt", system_, "TEXT", "the system message");
   flags.add("-sysf,--system-prompt-file", system_file_, "FILE", "the same from a file");
+  flags.add("--prefill", prefill_, "TEXT", "in a chat, how each reply starts");
+  flags.add("--cfg-negative-prompt", negative_, "TEXT",
+            "for --cfg-scale: another prompt, or in a chat another system message");
+  flags.add("--cfg-negative-prompt-file", negative_file_, "FILE", "the same from a file");
   flags.add_switch("-e,--escape", escapes_, "read \\n and the like in -p and -sys (default)");
   flags.add_switch("--no-escape", escapes_, "take -p and -sys as they are", false);
 }
@@ -52,11 +56,11 @@ std::optional<std::string> PromptFlags::typed(const std::optional<std::string>& 
   return escapes_ ? unescape(*text) : *text;
 }
 
-std::optional<std::string> PromptFlags::read_prompt() const {
+std::optional<std::string> PromptFlags::read_prompt(bool has_messages) const {
   std::optional<std::string> text = typed(prompt_, "-p");
   if (prompt_file_) {
     append_paragraph(text, read_prompt_file(*prompt_file_));
-  } else if (isatty(STDIN_FILENO) == 0 && (!text || piped_input_arrives())) {
+  } else if (!has_messages && isatty(STDIN_FILENO) == 0 && (!text || piped_input_arrives())) {
     append_paragraph(text, read_prompt_file("-"));
   }
   return text;
@@ -65,6 +69,12 @@ std::optional<std::string> PromptFlags::read_prompt() const {
 std::optional<std::string> PromptFlags::read_system_prompt() const {
   std::optional<std::string> text = typed(system_, "-sys");
   if (system_file_) append_paragraph(text, read_prompt_file(*system_file_));
+  return text;
+}
+
+std::optional<std::string> PromptFlags::read_negative_prompt() const {
+  std::optional<std::string> text = typed(negative_, "--cfg-negative-prompt");
+  if (negative_file_) append_paragraph(text, read_prompt_file(*negative_file_));
   return text;
 }
 

@@ -15,9 +15,13 @@ class PromptFlags {
   PromptFlags& operator=(const PromptFlags&) = delete;
 
   // -p, -f and piped input, in this order and a blank line apart. Nothing if there is none of them.
-  std::optional<std::string> read_prompt() const;
+  // With `has_messages`, piped input counts only with "-f -".
+  std::optional<std::string> read_prompt(bool has_messages) const;
 
   std::optional<std::string> read_system_prompt() const;
+  std::optional<std::string> read_negative_prompt() const;
+
+  std::optional<std::string> read_prefill() const { return typed(prefill_, "--prefill"); }
 
   bool reads_escapes() const { return escapes_; }
 
@@ -28,6 +32,9 @@ class PromptFlags {
   std::optional<std::string> prompt_file_;
   std::optional<std::string> system_;
   std::optional<std::string> system_file_;
+  std::optional<std::string> prefill_;
+  std::optional<std::string> negative_;
+  std::optional<std::string> negative_file_;
   bool escapes_ = true;
 };
 

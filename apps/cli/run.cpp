@@ -4,8 +4,9 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "chat/chat_template.h"
+#include "cli/chat_flags.h"
 #include "cli/commands.h"
+#include "cli/constraint_flags.h"
 #include "cli/conversation.h"
 #include "cli/escapes.h"
 #include "cli/line_editor.h"
@@ -45,26 +46,23 @@ struct ModeFlags {
   bool raw = false;
   bool interactive = false;
   bool single_turn = false;
-  std::string template_file;
 
   void add_to(Flags& flags) {
     flags.add_switch("-cnv,--conversation", chat_required, "chat (default, if the model has a template)");
     flags.add_switch("-no-cnv,--no-conversation", raw, "continue the text as it is");
     flags.add_switch("-i,--interactive", interactive, "go on chatting after -p or -f");
     flags.add_switch("-st,--single-turn", single_turn, "end after one reply");
-    flags.add("--chat-template-file", template_file, "FILE",
-              "a Jinja template to use instead of the model's");
   }
 
-  std::optional<ChatTemplate> chat_template(const Checkpoint& checkpoint) const {
-    if (raw && (chat_required || !template_file.empty())) {
-      throw ArgumentError("-no-cnv cannot go with -cnv or --chat-template-file");
-    }
-    if (raw) return std::nullopt;
-    if (!template_file.empty()) return read_chat_template(template_file);
-    std::optional<ChatTemplate> own = load_chat_template(checkpoint);
+  std::optional<ChatTemplate> chat_template(std::optional<ChatTemplate> given, const Checkpoint& checkpoint,
+                                            bool for_tools) const {
+    if (raw && (chat_required || given))
+      throw ArgumentError("-no-cnv cannot go with -cnv or a chat template");
+    if (raw || given) return given;
+    std::optional<ChatTemplate> own = load_chat_template(checkpoint, for_tools);
     if (!own && chat_required)
-      throw ArgumentError("{}: the model has no chat template; give --chat-template-file", checkpoint.path);
+      throw ArgumentError("{}: the model has no chat template; give --chat-template or --chat-template-file",
+                          checkpoint.path);
     return own;
   }
 };
@@ -76,6 +74,8 @@ void add_reply_flags(Flags& flags, ConversationOptions& options, bool& saves_rep
             "the most tokens in a reply (default: no limit)");
   flags.add("-r,--reverse-prompt,--stop", request.stop, "TEXT", "end a reply before this text (repeatable)");
   flags.add_switch("--ignore-eos", request.ignore_end, "never pick a token that ends the reply");
+  flags.add("--reasoning-budget", request.reasoning_budget, "N",
+            "close the reasoning after N tokens (default: no limit)");
   flags.add_switch("--context-shift", request.context_shift,
                    "when the context is full, drop older tokens and go on");
   flags.add_switch("--no-context-shift", request.context_shift, "end the reply then (default)", false);
@@ -95,10 +95,16 @@ int run_command(const Arguments& arguments) {
   const PromptFlags prompt_flags(flags);
   ModeFlags mode;
   mode.add_to(flags);
+  flags.section("Chat");
+  const TemplateFlags template_flags(flags);
+  const ChatFlags chat_flags(flags);
   ConversationOptions options;
   bool saves_reply = true;  // always so; the flag is llama.cpp's, and must not undo --prompt-cache-ro
   add_reply_flags(flags, options, saves_reply);
+  const ConstraintFlags constraint_flags(flags);
   const SamplingFlags sampling_flags(flags);
+  flags.add("--cfg-scale", options.request.guidance_scale, "X",
+            "how far to steer away from the negative prompt; 1 is not at all (1)");
   ModelFlags model_flags(flags);
   model_flags.add_size_flags(flags);
   if (!flags.parse(arguments)) return 0;
@@ -113,12 +119,29 @@ int run_command(const Arguments& arguments) {
   const Checkpoint checkpoint = model_flags.open();
   const Model model = build_model(checkpoint, model_flags.model_options());
   const Tokenizer tokenizer(checkpoint);
-  options.chat = mode.chat_template(checkpoint);
-  options.system = prompt_flags.read_system_prompt();
-  if (options.system && !options.chat)
-    throw ArgumentError("a system prompt needs a chat template, and none is in use");
+  options.chat_request = chat_flags.read_request();
+  options.chat_options = {constraint_flags.read(), chat_flags.splits_reasoning()};
+  options.prefill = prompt_flags.read_prefill();
+  options.negative_prompt = prompt_flags.read_negative_prompt();
+  if (options.negative_prompt.has_value() != (options.request.guidance_scale != 1)) {
+    throw ArgumentError("a negative prompt and a --cfg-scale other than 1 need each other");
+  }
+  if (auto chosen =
+          mode.chat_template(template_flags.read(), checkpoint, options.chat_request.contains("tools"))) {
+    options.chat.emplace(std::move(*chosen), tokenizer);
+  } else if (!options.chat_request.empty() || options.prefill) {
+    throw ArgumentError(
+        "messages, tools, a prefill and template arguments need a chat template, and none is in use");
+  }
+  const bool has_messages = options.chat_request.contains("messages");
+  if (const std::optional<std::string> system = prompt_flags.read_system_prompt()) {
+    if (!options.chat) throw ArgumentError("a system prompt needs a chat template, and none is in use");
+    Json& messages = options.chat_request.emplace("messages", Json::array()).first.value();
+    messages.insert(messages.begin(), Json{{"role", "system"}, {"content", *system}});
+  }
   options.request.sampling = sampling_flags.options(checkpoint);
-  const std::optional<std::string> prompt = prompt_flags.read_prompt();
+  check_sampling(options.request.sampling, model.vocabulary);
+  const std::optional<std::string> prompt = prompt_flags.read_prompt(has_messages);
   if (prompt && prompt->empty() && options.chat) throw ArgumentError("the prompt is empty");
 
   Engine engine(model, tokenizer, model_flags.context_options());
@@ -129,8 +152,8 @@ int run_command(const Arguments& arguments) {
             model.trained_context));
   }
   Conversation conversation(engine, tokenizer, std::move(options));
-  if (prompt) {
-    const Finish finish = conversation.answer(*prompt);
+  if (prompt || has_messages) {
+    const Finish finish = conversation.answer(prompt);
     if (!mode.interactive || mode.single_turn || isatty(STDIN_FILENO) == 0) {
       return finish == Finish::kCancelled ? kInterruptedStatus : 0;
     }

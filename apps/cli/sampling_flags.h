@@ -1,9 +1,9 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 
 #include "cli/flags.h"
-#include "sampling/sampler.h"
+#include "sampling/options.h"
 
 namespace suri::cli {
 
@@ -17,10 +17,14 @@ class SamplingFlags {
   SamplingOptions options(const Checkpoint& checkpoint) const;
 
  private:
-  std::optional<float> temperature_;
-  std::optional<int> top_k_;
-  std::optional<float> top_p_;
-  std::optional<float> min_p_;
+  template <class T>
+  void add(Flags& flags, const std::string& names, T SamplingOptions::*field, std::string_view help);
+
+  std::vector<std::function<void(SamplingOptions&)>> numbers_;  // each applies one flag, if it was given
+  std::optional<std::string> names_;
+  std::optional<std::string> letters_;
+  std::vector<std::string> biases_;
+  std::vector<std::string> breakers_;
   int64_t seed_ = -1;
 };
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/error.h"
-#include "chat/chat_template.h"
+#include "cli/chat_flags.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "cli/model_source.h"
@@ -13,15 +13,17 @@ namespace suri::cli {
 
 int template_command(const Arguments& arguments) {
   ModelSource model;
-  std::string template_file;
+
   std::string variables_file;
   Flags flags("template", "Render a chat template, and print the text unchanged.");
   flags.add("--variables", variables_file, "JSON_FILE", "an object with messages, tools and other variables");
-  flags.add("--chat-template-file", template_file, "FILE", "a Jinja template, in place of the model's own");
+  const TemplateFlags template_flags(flags);
   model.add_flags(flags);
   if (!flags.parse(arguments)) return 0;
-  if (template_file.empty() && !model.given()) {
-    throw ArgumentError("name a template with --chat-template-file, or a model with -m or -hf");
+  std::optional<ChatTemplate> chat_template = template_flags.read();
+  if (!chat_template && !model.given()) {
+    throw ArgumentError(
+        "name a template with --chat-template or --chat-template-file, or a model with -m or -hf");
   }
   if (variables_file.empty()) throw ArgumentError("name the template's variables with --variables JSON_FILE");
 
@@ -30,8 +32,7 @@ int template_command(const Arguments& arguments) {
     throw FormatError("{}: expected a JSON object such as {{\"messages\": [...]}}, not {}", variables_file,
                       variables.type_name());
   }
-  std::optional<ChatTemplate> chat_template;
-  if (!template_file.empty()) chat_template = read_chat_template(template_file);
+
   if (model.given()) {
     const Checkpoint checkpoint = model.open();
     if (!chat_template) chat_template = load_chat_template(checkpoint);

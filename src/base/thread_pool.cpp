@@ -5,7 +5,7 @@
 #include <system_error>
 #include <utility>
 
-#include "base/error.h"
+#include "base/range.h"
 
 namespace suri {
 namespace {
@@ -32,9 +32,7 @@ void leave_signals_to_caller() {
 }
 
 size_t checked_thread_count(int threads) {
-  if (threads < 1 || threads > kMaxThreads) {
-    throw ArgumentError("the thread count must be between 1 and {}, not {}", kMaxThreads, threads);
-  }
+  check_range("the thread count", threads, 1, kMaxThreads);
   return threads;
 }
 

@@ -6,11 +6,15 @@
 namespace suri {
 
 struct ChatTemplate::Parsed : jinja::Template {
-  using Template::Template;
+  Parsed(std::string_view text, std::string name) : Template(text, std::move(name)), source(text) {}
+
+  std::string source;
 };
 
 ChatTemplate::ChatTemplate(std::string_view source, std::string name)
     : parsed_(std::make_shared<Parsed>(source, std::move(name))) {}
+
+std::string_view ChatTemplate::source() const { return parsed_->source; }
 
 RenderedChat ChatTemplate::render(const Json& variables) const {
   const TemplateVariables input = import_variables(variables);

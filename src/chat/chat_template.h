@@ -2,7 +2,7 @@
 
 #include <memory>
 #include <optional>
-#include <span>
+
 #include <string>
 #include <vector>
 
@@ -13,11 +13,6 @@ namespace suri {
 
 class Checkpoint;
 class Tokenizer;
-
-struct Message {
-  std::string role;
-  std::string content;
-};
 
 // A run of the prompt that was copied from one message.
 struct MessageSpan {
@@ -39,8 +34,7 @@ class ChatTemplate {
   // Renders with exactly these variables, which form a JSON object.
   RenderedChat render(const Json& variables) const;
 
-  // Renders a conversation with the tokenizer's `bos_token` and `eos_token`, and opens the reply.
-  RenderedChat render(std::span<const Message> messages, const Tokenizer& tokenizer) const;
+  std::string_view source() const;
 
  private:
   struct Parsed;
@@ -51,7 +45,12 @@ class ChatTemplate {
 ChatTemplate read_chat_template(const std::string& path);
 
 // The model's own template: GGUF's key, or a folder's chat_template.jinja or tokenizer_config.json.
-std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint);
+// Some models have a second one for requests with tools.
+std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint, bool for_tools = false);
+
+// A built-in template, such as "chatml", or a text of Jinja. `origin` is the flag or the key that messages
+// name.
+ChatTemplate chat_template_from(std::string_view name_or_source, const std::string& origin);
 
 // Gives an object of variables the tokenizer's `bos_token` and `eos_token`, unless it has its own.
 void add_token_variables(Json& variables, const Tokenizer& tokenizer);

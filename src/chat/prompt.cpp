@@ -13,17 +13,6 @@ void add_token_variables(Json& variables, const Tokenizer& tokenizer) {
   if (const auto eos = tokenizer.eos()) variables.emplace("eos_token", tokenizer.piece(*eos));
 }
 
-RenderedChat ChatTemplate::render(std::span<const Message> messages, const Tokenizer& tokenizer) const {
-  Json list = Json::array();
-  for (const Message& message : messages)
-    list.push_back({{"role", message.role}, {"content", message.content}});
-  // transformers passes None for absent tools and documents, and templates test `tools is not none`.
-  Json variables = {{"tools", nullptr}, {"documents", nullptr}, {"add_generation_prompt", true}};
-  variables["messages"] = std::move(list);
-  add_token_variables(variables, tokenizer);
-  return render(variables);
-}
-
 std::vector<Token> encode_chat(const RenderedChat& chat, const Tokenizer& tokenizer) {
   std::vector<ByteRange> literal;
   literal.reserve(chat.spans.size());

@@ -24,7 +24,7 @@ std::optional<ChatTemplate> parse_unless_empty(const std::string& source, const 
 }
 
 // The field is a string, or a list of {"name": ..., "template": ...}.
-std::optional<ChatTemplate> template_in_json(const std::string& file) {
+std::optional<ChatTemplate> template_in_json(const std::string& file, bool for_tools) {
   const Json settings = read_json_file(file);
   if (!settings.is_object())
     throw FormatError("{}: expected a JSON object, not {}", file, settings.type_name());
@@ -34,12 +34,15 @@ std::optional<ChatTemplate> template_in_json(const std::string& file) {
   if (field->is_string()) return parse_unless_empty(field->get<std::string>(), name);
   if (!field->is_array())
     throw FormatError("{}: expected a string or a list, not {}", name, field->type_name());
+  const Json* chosen = nullptr;
   for (const Json& entry : *field) {
     if (!entry.contains("name") || !entry.contains("template") || !entry["template"].is_string()) {
       throw FormatError("{}: each entry needs a 'name' and a 'template' string", name);
     }
-    if (entry["name"] == "default") return parse_unless_empty(entry["template"].get<std::string>(), name);
+    if (entry["name"] == "default" ? chosen == nullptr : for_tools && entry["name"] == "tool_use")
+      chosen = &entry["template"];
   }
+  if (chosen != nullptr) return parse_unless_empty(chosen->get<std::string>(), name);
   throw FormatError("{}: none of the {} templates is named 'default'", name, field->size());
 }
 
@@ -51,9 +54,10 @@ ChatTemplate read_chat_template(const std::string& path) {
   return {source, path};
 }
 
-std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint) {
+std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint, bool for_tools) {
   if (checkpoint.format == CheckpointFormat::kGguf) {
-    const std::string key = "tokenizer.chat_template";
+    std::string key = "tokenizer.chat_template";
+    if (for_tools && checkpoint.metadata.contains(key + ".tool_use")) key += ".tool_use";
     return parse_unless_empty(checkpoint.metadata.find<std::string>(key).value_or(""),
                               checkpoint.path + ": " + key);
   }
@@ -63,7 +67,7 @@ std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint) {
   }
   for (const char* name : {"chat_template.json", "tokenizer_config.json"}) {
     if (!is_listed(folder / name)) continue;
-    if (auto found = template_in_json(folder / name)) return found;
+    if (auto found = template_in_json(folder / name, for_tools)) return found;
   }
   return std::nullopt;
 }

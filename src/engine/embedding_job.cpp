@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.h"
+#include "base/range.h"
 
 namespace suri {
 namespace {
@@ -84,8 +84,7 @@ Submission prepare_embedding(Context& context, EmbeddingRequest request) {
   const PassId pass = request.score ? PassId::kScore : PassId::kHidden;
   context.output_width(pass);
   const Pooling pooling = choose_pooling(context.model(), request);
-  if (request.norm < -1 || request.norm > 64)
-    throw ArgumentError("the norm must be between -1 and 64, not {}", request.norm);
+  check_range("the norm", request.norm, -1, 64);
   const auto count = static_cast<int>(request.inputs.size());
   auto channel = std::make_shared<Channel>(count);
   Submission submission{.stream = Stream(channel)};

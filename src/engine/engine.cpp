@@ -13,8 +13,8 @@ namespace suri {
 
 // Only its thread touches the scheduler and the pools. Others hand it tasks, which it runs between steps.
 struct Engine::Worker {
-  Worker(const Model& model, const Tokenizer& text_tokenizer, const ContextOptions& options)
-      : tokenizer(text_tokenizer),
+  Worker(const Model& model, const Tokenizer& tokenizer, const ContextOptions& options)
+      : vocabulary(tokenizer),
         context(model, options),
         scheduler(context),
         files(context),
@@ -71,7 +71,7 @@ struct Engine::Worker {
     }
   }
 
-  const Tokenizer& tokenizer;
+  const IndexedTokenizer vocabulary;
   Context context;
   Scheduler scheduler;
   StateFiles files;
@@ -90,7 +90,7 @@ Engine::~Engine() = default;
 const Context& Engine::context() const { return worker_->context; }
 
 Stream Engine::generate(Request request) {
-  return worker_->submit(prepare_generation(worker_->context, worker_->tokenizer, std::move(request)));
+  return worker_->submit(prepare_generation(worker_->context, worker_->vocabulary, std::move(request)));
 }
 
 Stream Engine::embed(EmbeddingRequest request) {

@@ -1,13 +1,11 @@
 #include "engine/generation_job.h"
 
 #include <algorithm>
-#include <cmath>
+#include <utility>
 
-#include "base/error.h"
+#include "base/range.h"
 #include "engine/context_shift.h"
 #include "engine/landmarks.h"
-#include "engine/stop_matcher.h"
-#include "text/detokenizer.h"
 
 namespace suri {
 namespace {
@@ -15,40 +13,35 @@ namespace {
 // What the completions of a request share.
 struct Order {
   Request request;
-  std::vector<Token> banned;
   std::optional<ContextShift> shift;
   std::set<int> landmarks;
 };
 
-SamplingOptions with_seed_plus(SamplingOptions options, int index) {
-  options.seed += index;
-  return options;
-}
-
 class GenerationJob final : public Job {
  public:
-  GenerationJob(Context& context, const Tokenizer& tokenizer, std::shared_ptr<const Order> order,
+  GenerationJob(Context& context, const IndexedTokenizer& vocabulary, std::shared_ptr<const Order> order,
                 std::shared_ptr<Channel> channel, int index)
       : Job(context, std::move(channel), index, PassId::kLogits),
-        tokenizer_(tokenizer),
+        vocabulary_(vocabulary),
         order_(std::move(order)),
-        request_(order_->request),
-        sampler_(with_seed_plus(request_.sampling, index)),
-        detokenizer_(tokenizer, {.starts_text = request_.starts_text}),
-        stops_(request_.stop) {
+        request_(order_->request) {
     prompt_size_ = context.model().decoder_start ? 1 : static_cast<int>(request_.prompt.size());
     scored_ = request_.prompt_logprobs && index == 0 ? 0 : prompt_size_ - 1;
     use_cache = request_.use_cache || index > 0;
     piece_.timings.prompt_tokens = static_cast<int>(request_.prompt.size());
+    if (index == 0)
+      writer_.emplace(request_, vocabulary, index);  // so that its errors reach the caller at once
   }
 
   void unpack() override {
     if (!text.empty()) return;
     const std::optional<Token> start = context_.model().decoder_start;
     (start ? source : text) = request_.prompt;
-    if (start) text = {*start};
+    if (is_guided()) (start ? other_source_ : other_text_) = request_.negative_prompt;
+    if (start) text = other_text_ = {*start};
     landmarks = order_->landmarks;
     anchor = choose_anchor(landmarks);
+    if (!writer_) writer_.emplace(request_, vocabulary_, piece_.index);
   }
 
   RowSpan wanted() const override {
@@ -64,10 +57,18 @@ class GenerationJob final : public Job {
       ++scored_;
     } else if (request_.max_tokens == 0) {
       finish(Finish::kMaxTokens);
+    } else if (!is_guided()) {
+      append(logits);
+    } else if (!reads_negative_) {
+      positive_logits_.assign(logits.begin(), logits.end());
+      swap_texts();
     } else {
-      append(choose(logits));
+      swap_texts();
+      append(positive_logits_, logits);
     }
   }
+
+  bool has_changed_text() override { return std::exchange(has_changed_text_, false); }
 
   Demand shift_demand() const override { return order_->shift->demand(sequence); }
 
@@ -88,75 +89,82 @@ class GenerationJob final : public Job {
   }
 
  private:
-  Token choose(std::span<float> logits) {
-    banned_logits_.clear();
-    for (const Token token : order_->banned)
-      banned_logits_.push_back(std::exchange(logits[token], -HUGE_VALF));
-    const Token chosen = sampler_.sample(logits, prompt_size_ + piece_.timings.generated_tokens);
-    for (size_t i = 0; i < banned_logits_.size(); ++i) logits[order_->banned[i]] = banned_logits_[i];
-    if (request_.logprobs) piece_.logprobs.push_back(find_logprobs(logits, chosen, *request_.logprobs));
-    return chosen;
+  bool is_guided() const { return request_.guidance_scale != 1; }
+
+  bool has_room() const {
+    const bool both_fit = !is_guided() || std::ssize(text) + std::ssize(other_text_) <= context_.plan().size;
+    return both_fit && std::max(std::ssize(text), std::ssize(other_text_)) <= context_.max_length();
   }
 
-  void append(Token token) {
+  void swap_texts() {
+    text.swap(other_text_);
+    source.swap(other_source_);
+    landmarks.clear();
+    reads_negative_ = !reads_negative_;
+    has_changed_text_ = use_cache = true;
+  }
+
+  void append(std::span<float> logits, std::span<const float> negative_logits = {}) {
+    const Token token = writer_->choose(logits, negative_logits, text,
+                                        prompt_size_ + piece_.timings.generated_tokens, piece_);
     note_output();
-    piece_.tokens.push_back(token);
     text.push_back(token);
-    const int count = ++piece_.timings.generated_tokens;
-    if (tokenizer_.ends_generation(token)) return end(Finish::kEnd);
-    if (reaches_stop(detokenizer_.push(token))) return;
-    if (count == request_.max_tokens) return end(Finish::kMaxTokens);
-    if (!order_->shift && std::ssize(text) > context_.max_length()) end(Finish::kContextFull);
+    if (is_guided()) other_text_.push_back(token);
+    std::optional<Finish> limit;
+    if (!order_->shift && !has_room()) limit = Finish::kContextFull;
+    if (++piece_.timings.generated_tokens == request_.max_tokens) limit = Finish::kMaxTokens;
+    if (const std::optional<Finish> reason = writer_->write(token, limit, piece_)) finish(*reason);
   }
 
-  bool reaches_stop(std::string_view more) {
-    const std::string* stop = stops_.push(more, piece_.text);
-    if (stop == nullptr) return false;
-    piece_.stop_string = *stop;
-    finish(Finish::kStopString);
-    return true;
-  }
-
-  void end(Finish reason) {
-    if (reaches_stop(detokenizer_.finish())) return;
-    stops_.flush(piece_.text);
-    finish(reason);
-  }
-
-  const Tokenizer& tokenizer_;
+  const IndexedTokenizer& vocabulary_;
   std::shared_ptr<const Order> order_;
   const Request& request_;
-  Sampler sampler_;
-  Detokenizer detokenizer_;
-  StopMatcher stops_;
+  std::optional<ReplyWriter> writer_;
   int prompt_size_ = 0;
   int scored_ = 0;  // tokens of the prompt whose successor has its log-probability
   std::vector<Token> dropped_;
-  std::vector<float> banned_logits_;
+
+  // With guidance, the two texts take turns.
+  std::vector<Token> other_text_;
+  std::vector<Token> other_source_;
+  std::vector<float> positive_logits_;
+  bool reads_negative_ = false;
+  bool has_changed_text_ = false;
 };
+
+void check_prompt(const Context& context, std::span<const Token> prompt, std::string_view name) {
+  if (prompt.empty()) throw ArgumentError("{} is empty", name);
+  if (std::ssize(prompt) > context.max_length()) {
+    throw LimitError("{} has {} tokens, more than the context of {}", name, prompt.size(),
+                     context.max_length());
+  }
+  context.check_tokens(prompt);
+}
 
 void check_request(const Context& context, const Request& request) {
   const Model& model = context.model();
   context.output_width(PassId::kLogits);
   if (context.reads_whole(PassId::kLogits))
     throw UnsupportedError("{}: a bidirectional model cannot generate text", model.path);
-  if (request.prompt.empty()) throw ArgumentError("the prompt is empty");
-  if (std::ssize(request.prompt) > context.max_length()) {
-    throw LimitError("the prompt has {} tokens, more than the context of {}", request.prompt.size(),
-                     context.max_length());
-  }
-  context.check_tokens(request.prompt);
-  if (request.completions < 1 || request.completions > kMaxCompletions) {
-    throw ArgumentError("the count of completions must be between 1 and {}, not {}", kMaxCompletions,
-                        request.completions);
-  }
-  if (request.max_tokens < -1)
-    throw ArgumentError("the most tokens must be -1 or more, not {}", request.max_tokens);
+  check_prompt(context, request.prompt, "the prompt");
+  check_sampling(request.sampling, model.vocabulary);
+  check_range("the count of completions", request.completions, 1, kMaxCompletions);
+  check_range("the most tokens", request.max_tokens, -1);
+  check_range("the reasoning budget", request.reasoning_budget, -1);
+  check_range("cfg-scale", request.guidance_scale, -1000, 1000);
   for (const int count : {request.logprobs.value_or(0), request.prompt_logprobs.value_or(0)}) {
-    if (count < 0 || count > kMaxTopLogprobs) {
-      throw ArgumentError("the count of log-probabilities must be between 0 and {}, not {}", kMaxTopLogprobs,
-                          count);
+    check_range("the count of log-probabilities", count, 0, kMaxTopLogprobs);
+  }
+  if (request.reasoning_budget >= 0 && !request.syntax)
+    throw ArgumentError("a reasoning budget needs a chat");
+  if (request.guidance_scale != 1) {
+    check_prompt(context, request.negative_prompt, "the negative prompt");
+    if (const auto both = std::ssize(request.prompt) + std::ssize(request.negative_prompt);
+        both > context.plan().size) {
+      throw LimitError("the prompt and the negative prompt have {} tokens, more than the context of {}", both,
+                       context.plan().size);
     }
+    if (request.context_shift) throw UnsupportedError("guidance cannot go with context shift");
   }
   if (request.prompt_logprobs && model.decoder_start)
     throw UnsupportedError("an encoder's input has no log-probabilities");
@@ -164,13 +172,11 @@ void check_request(const Context& context, const Request& request) {
 
 }  // namespace
 
-Submission prepare_generation(Context& context, const Tokenizer& tokenizer, Request request) {
+Submission prepare_generation(Context& context, const IndexedTokenizer& vocabulary, Request request) {
+  const Tokenizer& tokenizer = vocabulary.tokenizer;
   check_request(context, request);
   auto order = std::make_shared<Order>(Order{std::move(request)});
   const Request& asked = order->request;
-  for (Token token = 0; asked.ignore_end && token < context.model().vocabulary; ++token) {
-    if (tokenizer.ends_generation(token)) order->banned.push_back(token);
-  }
   if (asked.context_shift) {
     const bool has_source = context.model().decoder_start.has_value();
     const int keep = asked.keep == -1 ? (has_source ? 1 : static_cast<int>(asked.prompt.size())) : asked.keep;
@@ -181,7 +187,7 @@ Submission prepare_generation(Context& context, const Tokenizer& tokenizer, Requ
   auto channel = std::make_shared<Channel>(asked.completions);
   Submission submission{.stream = Stream(channel)};
   for (int index = 0; index < asked.completions; ++index) {
-    submission.jobs.push_back(std::make_unique<GenerationJob>(context, tokenizer, order, channel, index));
+    submission.jobs.push_back(std::make_unique<GenerationJob>(context, vocabulary, order, channel, index));
   }
   return submission;
 }

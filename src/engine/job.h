@@ -35,6 +35,10 @@ class Job {
   // Whether someone is watching its tokens arrive.
   virtual bool is_streaming() const { return false; }
 
+  // Whether it has just put another text in place of the one that its sequence holds, and so must start
+  // again.
+  virtual bool has_changed_text() { return false; }
+
   // For a sequence that has filled the context: what making room in it takes, and doing so.
   virtual Demand shift_demand() const { return {}; }
   virtual void shift() {}

@@ -54,8 +54,13 @@ int choose_anchor(const std::set<int>& landmarks) {
   return landmarks.size() > 1 && last - *++landmarks.rbegin() < kReplyHeading ? *++landmarks.rbegin() : last;
 }
 
-Request chat_request(const RenderedChat& chat, const Tokenizer& tokenizer) {
-  Request request{.prompt = encode_chat(chat, tokenizer)};
+Request chat_request(const PreparedChat& prepared, const Tokenizer& tokenizer, Request request) {
+  const RenderedChat& chat = prepared.prompt;
+  request.prompt = encode_chat(chat, tokenizer);
+  request.boundaries.clear();
+  request.starts_text = !prepared.continues_text;
+  request.grammar = prepared.grammar;
+  request.syntax = prepared.syntax;
   int last = -1;
   for (const MessageSpan& span : chat.spans) last = std::max(last, span.message);
   // An edit changes the last message. A next turn adds one, and may write the reply before it anew.

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "chat/chat_template.h"
+#include "chat/chat_format.h"
 #include "engine/request.h"
 
 namespace suri {
@@ -14,7 +14,7 @@ std::set<int> find_landmarks(const Request& request, const Tokenizer& tokenizer)
 // The one of them to keep for longest.
 int choose_anchor(const std::set<int>& landmarks);
 
-// A request for a rendered chat, with the boundaries of its messages.
-Request chat_request(const RenderedChat& chat, const Tokenizer& tokenizer);
+// The request with the chat's prompt, the boundaries of its messages, and its rules for the reply.
+Request chat_request(const PreparedChat& prepared, const Tokenizer& tokenizer, Request request = {});
 
 }  // namespace suri

@@ -4,8 +4,8 @@
 
 #include "backends/cpu/cpu_backend.h"
 #include "backends/reference/reference_backend.h"
-#include "base/error.h"
 #include "base/machine.h"
+#include "base/range.h"
 #include "base/thread_pool.h"
 
 namespace suri {
@@ -93,11 +93,6 @@ class Planner {
   const Backend& backend_;
   const ContextOptions& options_;
 };
-
-void check_range(std::string_view what, int value, int least, int most) {
-  if (value < least || value > most)
-    throw ArgumentError("{} must be between {} and {}, not {}", what, least, most, value);
-}
 
 }  // namespace
 

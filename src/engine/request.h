@@ -5,11 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "chat/replies/reply.h"
 #include "models/model.h"
 #include "sampling/logprobs.h"
-#include "sampling/sampler.h"
+#include "sampling/options.h"
 
 namespace suri {
+
+class Grammar;
 
 inline constexpr int kMaxCompletions = 4096;
 inline constexpr int kMaxTopLogprobs = 4096;
@@ -31,6 +34,15 @@ struct Request {
   // When the context is full, drop half of what follows the first `keep` tokens, and go on.
   bool context_shift = false;
   int keep = 0;  // -1 for the whole prompt; a BOS at the start is always kept
+
+  std::shared_ptr<const Grammar> grammar;     // that the reply must follow
+  std::shared_ptr<const ReplySyntax> syntax;  // with it, reasoning and calls are split from the text
+  int reasoning_budget = -1;                  // tokens after which the reasoning is closed; -1 for no limit
+
+  // Classifier-free guidance: unless the scale is 1, the reply is steered away from what would follow this
+  // prompt.
+  std::vector<Token> negative_prompt;
+  float guidance_scale = 1;
 };
 
 struct EmbeddingInput {
@@ -45,7 +57,8 @@ struct EmbeddingRequest {
   bool score = false;              // give the classifier's outputs instead, as for reranking
 };
 
-enum class Finish { kEnd, kStopString, kMaxTokens, kContextFull, kCancelled, kError };
+// A reply with a broken call ends as kMaxTokens, whatever cut it off.
+enum class Finish { kEnd, kToolCalls, kStopString, kMaxTokens, kContextFull, kCancelled, kError };
 
 struct Timings {
   int prompt_tokens = 0;
@@ -58,9 +71,8 @@ struct Timings {
 };
 
 // One completion or one embedding; or, in a stream, what is new of it.
-struct Result {
-  int index = 0;  // of the completion or the input
-  std::string text;
+struct Result : ReplyParts {
+  int index = 0;              // of the completion or the input
   std::vector<Token> tokens;  // with the one that ended the text, and all those of a stop string
   std::vector<TokenLogprobs> logprobs;
   std::vector<TokenLogprobs> prompt_logprobs;

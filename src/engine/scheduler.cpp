@@ -42,6 +42,7 @@ void Scheduler::step() noexcept {
     admit_waiting();
     shift_full_sequences();
     run_batch();
+    requeue_changed_texts();
   } catch (...) {
     // Out of memory, or the device failed.
     for (const auto& job : running_) job->fail(std::current_exception());
@@ -201,6 +202,18 @@ void Scheduler::deliver(Job& job, const Input& input, std::span<float> rows) {
     job.fail(std::current_exception());
   }
   if (!job.finished()) job.publish();
+}
+
+// The old text waits in the cache, so a job with two texts needs only one seat.
+void Scheduler::requeue_changed_texts() {
+  const auto first_waiting = waiting_.begin();
+  for (auto next = running_.begin(); next != running_.end();) {
+    const auto job = next++;
+    if ((*job)->finished() || !(*job)->has_changed_text()) continue;
+    give_up_sequence(**job);
+    if ((*job)->cancelled()) *queue_has_ended_jobs_ = true;
+    waiting_.splice(first_waiting, running_, job);
+  }
 }
 
 void Scheduler::give_up_sequence(Job& job) {

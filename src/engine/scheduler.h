@@ -40,6 +40,7 @@ class Scheduler {
   void shift_full_sequences();
   void run_batch();
   void deliver(Job& job, const Input& input, std::span<float> rows);
+  void requeue_changed_texts();
   void retire_finished();
   void retire_finished(Jobs& jobs);
   void give_up_sequence(Job& job);

@@ -17,7 +17,7 @@ void move_onto(List& list, List& more) {
 
 void Result::take(Result& piece) {
   index = piece.index;
-  move_onto(text, piece.text);
+  ReplyParts::take(piece);
   move_onto(tokens, piece.tokens);
   move_onto(logprobs, piece.logprobs);
   move_onto(prompt_logprobs, piece.prompt_logprobs);
@@ -75,6 +75,8 @@ bool Stream::next(Result& piece) {
   const int index = channel.order_[channel.next_++];
   channel.is_unread_[index] = false;
   piece.text.clear();
+  piece.reasoning.clear();
+  piece.calls.clear();
   piece.tokens.clear();
   piece.logprobs.clear();
   piece.prompt_logprobs.clear();

@@ -1,1 +1,1 @@
-suri_library(sampling suri_formats)
+suri_library(sampling suri_text)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sampling/sampler.h"
+#include "sampling/candidates.h"
 
 namespace suri {
 

@@ -1,124 +1,95 @@
 #include "sampling/sampler.h"
 
-#include <algorithm>
-#include <cmath>
-
-#include "base/error.h"
-#include "formats/checkpoint.h"
+#include "sampling/cuts.h"
 #include "sampling/random.h"
 
 namespace suri {
 namespace {
 
-bool likelier(const Candidate& a, const Candidate& b) {
-  return a.logit > b.logit || (a.logit == b.logit && a.token < b.token);
-}
-
-constexpr size_t kScanRun = 64;
-
-// Most runs hold nothing of interest, and this finds that out in vector instructions. NaN counts as above.
-bool any_above(const float* logits, float threshold) {
-  int found = 0;
-  for (size_t i = 0; i < kScanRun; ++i) found |= !(logits[i] <= threshold);
-  return found != 0;
-}
+// XTC's coin must not be the draw of the token.
+constexpr uint64_t kCoinCounters = uint64_t{1} << 62;
 
 }  // namespace
 
-SamplingOptions recommended_sampling(const Checkpoint& checkpoint) {
-  SamplingOptions options;
-  const auto read = [&](auto& value, std::string_view gguf_key, std::string_view folder_key) {
-    value = checkpoint.metadata.get(gguf_key, checkpoint.generation.get(folder_key, value));
-  };
-  read(options.temperature, "general.sampling.temp", "temperature");
-  read(options.top_k, "general.sampling.top_k", "top_k");
-  read(options.top_p, "general.sampling.top_p", "top_p");
-  read(options.min_p, "general.sampling.min_p", "min_p");
-  options.top_k = std::max(options.top_k, 0);  // some files write -1 for "all"
-  return options;
+Sampler::Sampler(const SamplingOptions& options, const Tokenizer& tokenizer, int completion)
+    : options_(options),
+      seed_(options.seed + completion),
+      repetition_(options, tokenizer),
+      most_surprise_(2.0 * options.mirostat_tau) {}
+
+Token Sampler::sample(std::span<float> logits, std::span<const Token> text, int position) {
+  for (const auto [token, bias] : options_.logit_biases)
+    logits[token] = std::min(logits[token] + bias, FLT_MAX / 4);
+  candidates_.reset(logits);
+  if (options_.mirostat != 0) return sample_by_mirostat(logits.size(), text, uniform_at(seed_, position));
+  for (const SamplerKind sampler : options_.samplers) apply(sampler, text, position);
+  return candidates_.draw(uniform_at(seed_, position));
 }
 
-void find_likeliest(std::span<const float> logits, size_t count, std::vector<Candidate>& likeliest) {
-  likeliest.clear();
-  float threshold = -HUGE_VALF;
-  // The front of the heap is the least likely of those kept.
-  for (size_t start = 0; start < logits.size(); start += kScanRun) {
-    const size_t end = std::min(start + kScanRun, logits.size());
-    if (end - start == kScanRun && !any_above(&logits[start], threshold)) continue;
-    for (size_t token = start; token < end; ++token) {
-      if (logits[token] <= threshold) continue;
-      if (!std::isfinite(logits[token]))
-        throw Error("the model gave the logit {} for token {}", logits[token], token);
-      if (likeliest.size() == count) {
-        std::pop_heap(likeliest.begin(), likeliest.end(), likelier);
-        likeliest.pop_back();
-      }
-      likeliest.push_back({logits[token], static_cast<Token>(token)});
-      std::push_heap(likeliest.begin(), likeliest.end(), likelier);
-      if (likeliest.size() == count) threshold = likeliest.front().logit;
+void Sampler::apply(SamplerKind sampler, std::span<const Token> text, int position) {
+  const auto min_keep = static_cast<size_t>(options_.min_keep);
+  switch (sampler) {
+    case SamplerKind::kPenalties:
+      return repetition_.penalise_tokens(candidates_, text);
+    case SamplerKind::kDry:
+      return repetition_.penalise_runs(candidates_, text);
+    case SamplerKind::kTopNSigma:
+      if (options_.top_n_sigma > 0) cut_top_n_sigma(candidates_, options_.top_n_sigma);
+      return;
+    case SamplerKind::kTopK:
+      if (options_.top_k > 0) candidates_.keep_likeliest(options_.top_k);
+      return;
+    case SamplerKind::kTailFree:
+      if (options_.tail_free_z < 1) cut_tail(candidates_, options_.tail_free_z, min_keep);
+      return;
+    case SamplerKind::kTypical:
+      if (options_.typical_p < 1) cut_typical(candidates_, options_.typical_p, min_keep);
+      return;
+    case SamplerKind::kTopP:
+      if (options_.top_p < 1) cut_top_p(candidates_, options_.top_p, min_keep);
+      return;
+    case SamplerKind::kMinP:
+      if (options_.min_p > 0) candidates_.keep_from(candidates_.top() + std::log(options_.min_p), min_keep);
+      return;
+    case SamplerKind::kXtc:
+      if (uniform_at(seed_, kCoinCounters + position) < options_.xtc_probability)
+        cut_top_choices(candidates_, options_.xtc_threshold, min_keep);
+      return;
+    case SamplerKind::kTemperature: {
+      if (options_.dynatemp_range == 0) return apply_temperature(options_.temperature);
+      const double low = std::max(options_.temperature - options_.dynatemp_range, 0.0F);
+      const double high = double{options_.temperature} + options_.dynatemp_range;
+      const double share =
+          std::pow(std::clamp(relative_entropy(candidates_), 0.0, 1.0), options_.dynatemp_exponent);
+      return apply_temperature(static_cast<float>(low + (high - low) * share));
     }
   }
-  if (likeliest.empty()) throw Error("no token has a finite logit");
-  std::sort_heap(likeliest.begin(), likeliest.end(), likelier);
 }
 
-Sampler::Sampler(const SamplingOptions& options) : options_(options) {
-  if (!(options.temperature >= 0))
-    throw ArgumentError("temperature must be 0 or more, not {}", options.temperature);
-  if (options.top_k < 0) throw ArgumentError("top-k must be 0 or more, not {}", options.top_k);
-  if (!(options.top_p >= 0 && options.top_p <= 1))
-    throw ArgumentError("top-p must be from 0 to 1, not {}", options.top_p);
-  if (!(options.min_p >= 0 && options.min_p <= 1))
-    throw ArgumentError("min-p must be from 0 to 1, not {}", options.min_p);
+void Sampler::apply_temperature(float temperature) {
+  if (temperature == 0) return candidates_.keep_likeliest(1);
+  if (temperature != 1) candidates_.divide(temperature);
 }
 
-// Leaves the candidates that pass top-k and min-p, in order. Returns the weight of all that pass top-k,
-// relative to the likeliest, which is what top-p takes its share of.
-double Sampler::gather(std::span<const float> logits) {
-  find_likeliest(logits, std::max(options_.top_k, 1), candidates_);
-  const float top = candidates_[0].logit;
-  const float least = top + std::log(options_.min_p);
-  double total = 0;
-  if (options_.top_k > 0) {
-    for (const Candidate& candidate : candidates_) total += std::exp(candidate.logit - top);
-    std::erase_if(candidates_, [&](const Candidate& candidate) { return candidate.logit < least; });
-    return total;
+Token Sampler::sample_by_mirostat(size_t vocabulary, std::span<const Token> text, double uniform) {
+  for (const SamplerKind sampler : options_.samplers) {
+    if (sampler == SamplerKind::kPenalties || sampler == SamplerKind::kDry) apply(sampler, text, 0);
   }
-  candidates_.clear();
+  apply_temperature(options_.temperature);
+  options_.mirostat == 1 ? cut_by_zipf_estimate(candidates_, most_surprise_, vocabulary)
+                         : cut_by_surprise(candidates_, most_surprise_);
+  double probability = 1;
+  const Token token = candidates_.draw(uniform, &probability);
+  most_surprise_ -= options_.mirostat_eta * (-std::log2(probability) - options_.mirostat_tau);
+  return token;
+}
+
+// The two rows' sums would only shift every logit alike, which matters to the repetition penalty alone.
+void guide(std::span<float> logits, std::span<const float> negative, float scale) {
   for (size_t token = 0; token < logits.size(); ++token) {
-    if (options_.top_p < 1) total += std::exp(logits[token] - top);
-    if (logits[token] >= least) candidates_.push_back({logits[token], static_cast<Token>(token)});
+    if (logits[token] != -HUGE_VALF && negative[token] != -HUGE_VALF)
+      logits[token] += (scale - 1) * (logits[token] - negative[token]);
   }
-  if (options_.top_p < 1) std::sort(candidates_.begin(), candidates_.end(), likelier);
-  return total;
-}
-
-Token Sampler::sample(std::span<const float> logits, int position) {
-  if (options_.temperature == 0) {
-    find_likeliest(logits, 1, candidates_);
-    return candidates_[0].token;
-  }
-  const double total = gather(logits);
-  const float top = std::min_element(candidates_.begin(), candidates_.end(), likelier)->logit;
-  if (options_.top_p < 1) {
-    size_t kept = 0;
-    for (double sum = 0; kept < candidates_.size() && (kept == 0 || sum < options_.top_p * total); ++kept) {
-      sum += std::exp(candidates_[kept].logit - top);
-    }
-    candidates_.resize(kept);
-  }
-  const auto weight = [&](const Candidate& candidate) {
-    return std::exp((candidate.logit - top) / options_.temperature);
-  };
-  double sum = 0;
-  for (const Candidate& candidate : candidates_) sum += weight(candidate);
-  const double target = sum * uniform_at(options_.seed, position);
-  sum = 0;
-  for (const Candidate& candidate : candidates_) {
-    sum += weight(candidate);
-    if (sum > target) return candidate.token;
-  }
-  return candidates_.back().token;
 }
 
 }  // namespace suri

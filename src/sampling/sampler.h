@@ -1,49 +1,31 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <vector>
-
-#include "base/types.h"
+#include "sampling/repetition.h"
 
 namespace suri {
 
-class Checkpoint;
-
-// Applied in the order top-k, top-p, min-p, temperature.
-struct SamplingOptions {
-  float temperature = 0.8F;  // 0 takes the likeliest token
-  int top_k = 40;            // 0 keeps all
-  float top_p = 0.95F;       // 1 keeps all
-  float min_p = 0.05F;       // relative to the likeliest; 0 keeps all
-  uint64_t seed = 0;
-};
-
-// The defaults, with those that the model's own files give in their place.
-SamplingOptions recommended_sampling(const Checkpoint& checkpoint);
-
-struct Candidate {
-  float logit;
-  Token token;
-};
-
-// The `count` likeliest tokens, the likeliest first. Ties go to the lower token.
-// Throws Error if a logit is NaN or none is finite.
-void find_likeliest(std::span<const float> logits, size_t count, std::vector<Candidate>& likeliest);
-
 class Sampler {
  public:
-  // Throws ArgumentError for a value out of range.
-  explicit Sampler(const SamplingOptions& options);
+  // The options must have passed `check_sampling`. They and the tokenizer must outlive it.
+  // It draws with their seed plus `completion`.
+  Sampler(const SamplingOptions& options, const Tokenizer& tokenizer, int completion = 0);
 
-  // `position` is that of the token being chosen.
-  Token sample(std::span<const float> logits, int position);
+  // Spoils the logits. `text` is what came before, and `position` that of the token being chosen.
+  Token sample(std::span<float> logits, std::span<const Token> text, int position);
 
  private:
-  double gather(std::span<const float> logits);
+  void apply(SamplerKind sampler, std::span<const Token> text, int position);
+  void apply_temperature(float temperature);
+  Token sample_by_mirostat(size_t vocabulary, std::span<const Token> text, double uniform);
 
-  SamplingOptions options_;
-  std::vector<Candidate> candidates_;
+  const SamplingOptions& options_;
+  uint64_t seed_;
+  Candidates candidates_;
+  Repetition repetition_;
+  double most_surprise_;  // Mirostat's mu, in bits
 };
+
+// Classifier-free guidance: moves the log-probabilities `scale` times as far from those of `negative`.
+void guide(std::span<float> logits, std::span<const float> negative, float scale);
 
 }  // namespace suri

@@ -1,20 +1,27 @@
 #include "text/detokenizer.h"
 
+#include <algorithm>
+
 #include "base/utf8.h"
 #include "text/pipeline.h"
 
 namespace suri {
 
 Detokenizer::Detokenizer(const Tokenizer& tokenizer, DecodeOptions options)
-    : tokenizer_(&tokenizer), options_(options) {}
+    : tokenizer_(&tokenizer), options_(std::move(options)) {}
+
+bool Detokenizer::drops_space() const {
+  return options_.starts_text && tokenizer_->parts_->style.leading_space;
+}
 
 std::string_view Detokenizer::push(Token token) {
   std::string_view piece = tokenizer_->piece(token);
   if (tokenizer_->is_control(token)) {
-    if (!options_.show_control) return {};
+    if (!options_.show_control && std::ranges::find(options_.spelled, token) == options_.spelled.end())
+      return {};
   } else if (options_.starts_text && !piece.empty()) {
+    if (drops_space() && piece[0] == ' ') piece.remove_prefix(1);
     options_.starts_text = false;
-    if (tokenizer_->parts_->style.leading_space && piece[0] == ' ') piece.remove_prefix(1);
   }
   pending_ += piece;
   ready_.clear();

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "chat/chat_format.h"
 #include "chat/render.h"
 #include "formats/checkpoint.h"
 #include "support/errors.h"
@@ -29,16 +30,23 @@ Tokenizer tiny_tokenizer(bool adds_bos) {
   return Tokenizer(checkpoint);
 }
 
+struct Message {
+  std::string role;
+  std::string content;
+};
+
 std::vector<Token> prompt_of(std::string_view source, const Message& message, bool adds_bos = false) {
   const Tokenizer tokenizer = tiny_tokenizer(adds_bos);
-  return encode_chat(ChatTemplate(source, "t").render({&message, 1}, tokenizer), tokenizer);
+  Json variables = {{"messages", {{{"role", message.role}, {"content", message.content}}}}};
+  add_token_variables(variables, tokenizer);
+  return encode_chat(ChatTemplate(source, "t").render(variables), tokenizer);
 }
 
 TEST(ChatPrompt, GetsTheVariablesThatTransformersGives) {
   const ChatTemplate chat("{{ [messages, bos_token, eos_token, add_generation_prompt, tools, documents] }}",
                           "t");
-  const std::vector<Message> messages = {{"user", "hi"}};
-  EXPECT_EQ(chat.render(messages, tiny_tokenizer(true)).text,
+  const Json request = {{"messages", {{{"role", "user"}, {"content", "hi"}}}}};
+  EXPECT_EQ(ChatFormat(chat, tiny_tokenizer(true)).prepare(request).prompt.text,
             "[[{'role': 'user', 'content': 'hi'}], '<s>', '</s>', True, None, None]");
 }
 

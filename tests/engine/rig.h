@@ -31,13 +31,15 @@ struct Fixture {
 // A scheduler that the test steps itself.
 struct Rig {
   Rig(const Fixture& loaded, const ContextOptions& options)
-      : tokenizer(loaded.tokenizer), context(loaded.model, options) {}
+      : tokenizer(loaded.tokenizer), vocabulary(tokenizer), context(loaded.model, options) {}
 
   Stream start(Submission submission) {
     scheduler.add(std::move(submission.jobs));
     return std::move(submission.stream);
   }
-  Stream submit(Request request) { return start(prepare_generation(context, tokenizer, std::move(request))); }
+  Stream submit(Request request) {
+    return start(prepare_generation(context, vocabulary, std::move(request)));
+  }
   Stream submit(EmbeddingRequest request) { return start(prepare_embedding(context, std::move(request))); }
 
   void drain() {
@@ -65,6 +67,7 @@ struct Rig {
   int64_t tokens_read() const { return scheduler.stats().tokens_read; }
 
   const Tokenizer& tokenizer;
+  const IndexedTokenizer vocabulary;
   Context context;
   Scheduler scheduler{context};
 };

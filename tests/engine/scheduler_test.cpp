@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include <cmath>
 #include <numeric>
 
@@ -10,13 +12,20 @@
 namespace suri::testing {
 namespace {
 
+struct Message {
+  std::string role;
+  std::string content;
+};
+
 class Reuse : public ForEachModel {
  protected:
   int cached(const Request& request) { return rig_.run(request).timings.cached_tokens; }
 
   Request chat(const std::vector<Message>& messages) const {
-    Request request = chat_request(
-        load_chat_template(fixture_.checkpoint)->render(messages, fixture_.tokenizer), fixture_.tokenizer);
+    Json list;
+    for (const auto& [role, content] : messages) list.push_back({{"role", role}, {"content", content}});
+    const ChatFormat format(*load_chat_template(fixture_.checkpoint), fixture_.tokenizer);
+    Request request = chat_request(format.prepare({{"messages", list}}), fixture_.tokenizer);
     request.max_tokens = 100;
     request.ignore_end = true;
     return request;
@@ -150,7 +159,7 @@ TEST_F(Scheduling, AQueuedRequestIsCancelledWithoutWaitingItsTurn) {
   Request many = request_for(random_text(100, 1), 400);
   many.completions = 8;
   const Stream running = rig_.submit(many);
-  Submission early = prepare_generation(rig_.context, fixture_.tokenizer, many);
+  Submission early = prepare_generation(rig_.context, rig_.vocabulary, many);
   EXPECT_TRUE(early.jobs.back()->text.empty()) << "each queued completion holds a copy of the prompt";
   early.stream.cancel();
   Stream before = rig_.start(std::move(early));

@@ -1,0 +1,85 @@
+#include "cli/chat_flags.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+
+namespace suri::cli {
+namespace {
+
+std::optional<bool> read_mode(const std::string& mode, std::string_view flag) {
+  if (mode == "on" || mode == "off") return mode == "on";
+  if (mode != "auto") throw ArgumentError("{} must be on, off or auto, not {}", flag, quote(mode));
+  return std::nullopt;
+}
+
+}  // namespace
+
+TemplateFlags::TemplateFlags(Flags& flags) {
+  flags.add("--chat-template", named_, "NAME", "a built-in template, or Jinja, in place of the model's own");
+  flags.add("--chat-template-file", file_, "FILE", "the same from a file of Jinja");
+}
+
+std::optional<ChatTemplate> TemplateFlags::read() const {
+  if (named_ && file_)
+    throw ArgumentError("--chat-template and --chat-template-file set the same thing; give only one");
+  if (named_) return chat_template_from(*named_, "--chat-template");
+  return file_ ? std::optional(read_chat_template(*file_)) : std::nullopt;
+}
+
+ChatFlags::ChatFlags(Flags& flags) {
+  flags.add("--chat-template-kwargs", template_arguments_, "JSON", "variables for the template");
+  flags.add_switch("--jinja", jinja_, "use the template (default)");
+  flags.add("--messages", request_file_, "FILE",
+            "the chat so far: a JSON list, or an object that has it and the tools");
+
+  flags.add("--tools", tools_file_, "FILE", "a JSON list of the functions that the model may call");
+  flags.add("--tool-choice", tool_choice_, "CHOICE", "auto (default), none, required or a function's name");
+  flags.add_optional("--parallel-tool-calls", parallel_calls_, "on", "MODE",
+                     "on (implied), off or auto (default)");
+  flags.add("-rea,--reasoning", reasoning_, "MODE", "on, off or auto (default): sets enable_thinking");
+  flags.add("--reasoning-format", reasoning_format_, "KIND",
+            "auto (default) prints reasoning on standard error, none in the reply");
+}
+
+Json ChatFlags::read_request() const {
+  Json request = Json::object();
+  if (request_file_) {
+    Json given = read_json_file(*request_file_);
+    request = given.is_object() ? std::move(given) : Json{{"messages", std::move(given)}};
+    if (!request["messages"].is_array())
+      throw FormatError("{}: expected a list of messages, or an object with \"messages\"", *request_file_);
+    for (const auto& [key, value] : request.items()) {
+      if (key != "messages" && key != "tools" && key != "tool_choice" && key != "parallel_tool_calls" &&
+          key != "chat_template_kwargs") {
+        throw FormatError("{}: the field {} is not read from this file; use its flag", *request_file_,
+                          quote(key));
+      }
+    }
+  }
+  if (tools_file_) request["tools"] = read_json_file(*tools_file_);
+  if (tool_choice_) {
+    const bool is_mode = tool_choice_ == "auto" || tool_choice_ == "none" || tool_choice_ == "required";
+    request["tool_choice"] = is_mode ? Json(*tool_choice_) : Json{{"name", *tool_choice_}};
+  }
+  if (const std::optional<bool> is_on = read_mode(parallel_calls_, "--parallel-tool-calls"))
+    request["parallel_tool_calls"] = *is_on;
+  if (template_arguments_)
+    request["chat_template_kwargs"] = parse_json(*template_arguments_, "--chat-template-kwargs");
+  if (const std::optional<bool> is_on = read_mode(reasoning_, "--reasoning")) {
+    Json& arguments = request["chat_template_kwargs"];
+    if (arguments.is_null() || arguments.is_object())
+      arguments.update({{"enable_thinking", *is_on}, {"thinking", *is_on}});
+  }
+  return request;
+}
+
+bool ChatFlags::splits_reasoning() const {
+  if (reasoning_format_ != "auto" && reasoning_format_ != "deepseek" && reasoning_format_ != "none") {
+    throw ArgumentError("--reasoning-format must be auto, deepseek or none, not {}",
+                        quote(reasoning_format_));
+  }
+  return reasoning_format_ != "none";
+}
+
+}  // namespace suri::cli

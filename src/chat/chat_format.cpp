@@ -1,0 +1,207 @@
+#include "chat/chat_format.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "chat/history/repairs.h"
+#include "chat/history/request.h"
+#include "chat/replies/phrase.h"
+#include "chat/replies/reply_grammar.h"
+#include "chat/replies/tool_formats.h"
+#include "text/tokenizer.h"
+
+namespace suri {
+namespace {
+
+const Json& field_or_null(const Json& object, const char* key) {
+  static const Json null;
+  return object.contains(key) ? object[key] : null;
+}
+
+std::string dump_checked(const Json& value, std::string_view name) {
+  try {
+    return value.dump();
+  } catch (const Json::type_error&) {
+    throw ArgumentError("{}: a text is not UTF-8", name);
+  }
+}
+
+// Leaves in the syntax the tools that may be called.
+void choose_tools(const Json& request, const Json& tools, bool is_generic, ReplySyntax& syntax,
+                  ReplyDemands& demands) {
+  const Json& choice = field_or_null(request, "tool_choice");
+  const Json& named = field_or_null(choice.contains("function") ? choice["function"] : choice, "name");
+  if (!choice.is_null() && choice != "auto" && choice != "none" && choice != "required" &&
+      !named.is_string()) {
+    throw ArgumentError(
+        R"(tool_choice must be "auto", "none", "required" or {{"type": "function", "function": {{"name": ...}}}})");
+  }
+  const Json& parallel = field_or_null(request, "parallel_tool_calls");
+  if (!parallel.is_null() && !parallel.is_boolean())
+    throw ArgumentError("parallel_tool_calls: expected a boolean, not {}", parallel.type_name());
+  demands.bans_calls = choice == "none";
+  demands.needs_call = choice == "required" || named.is_string();
+  // A model that is made to call, or that does not know the format, may go on calling until its context is
+  // full.
+  const bool calls_by_itself = !demands.needs_call && !is_generic;
+  demands.allows_parallel_calls =
+      (parallel.is_null() ? calls_by_itself : parallel == true) && !named.is_string();
+  for (const Json& tool : tools) {
+    const Json& function = tool["function"];
+    if (named.is_string() && function["name"] != named) continue;
+    syntax.tools.push_back(
+        {function["name"].get<std::string>(), std::make_shared<Json>(function["parameters"])});
+  }
+  if (demands.needs_call && syntax.tools.empty()) {
+    throw ArgumentError("tool_choice: there is no tool {}",
+                        named.is_string() ? quote(named.get<std::string>()) : "to call");
+  }
+}
+
+// The start of the reply, in the prompt and in the syntax.
+class Opening {
+ public:
+  Opening(RenderedChat& prompt, ReplySyntax& syntax, const ReasoningStyle& style)
+      : prompt_(prompt), syntax_(syntax), style_(style) {
+    const std::string_view own =
+        std::string_view(prompt.text).substr(prompt.spans.empty() ? 0 : prompt.spans.back().bytes.end);
+    const std::string_view solid = own.substr(0, own.find_last_not_of(kBlanks) + 1);
+    is_open_ = solid.ends_with(style.open);
+    is_closed_ = solid.ends_with(style.close);
+    syntax.prefix = is_open_ ? own.substr(solid.size() - style.open.size()) : style.lead;
+  }
+
+  bool is_closed() const { return is_closed_; }
+
+  void skip_reasoning() {
+    if (!std::exchange(is_open_, false)) return;
+    prompt_.text.append(style_.close).append("\n\n");
+    syntax_.prefix.clear();
+    is_closed_ = true;
+  }
+
+  void prefill(std::string_view reasoning, std::string_view content, int message) {
+    const bool spells_reasoning = !is_closed_ && content.starts_with(style_.open);
+    if (spells_reasoning) {
+      content.remove_prefix(style_.open.size());
+      reasoning = content.substr(0, content.find(style_.close));
+      content.remove_prefix(reasoning.size());
+    }
+    if (!is_open_ && !is_closed_ && (spells_reasoning || !reasoning.empty())) {
+      add_own(style_.open.substr(style_.lead.size()));
+      is_open_ = true;
+    }
+    if (is_open_) add_given(reasoning, message);
+    if (content.empty()) return;
+    if (spells_reasoning) content.remove_prefix(style_.close.size());
+    if (is_open_) add_own(style_.close);
+    if (is_open_ && !spells_reasoning && style_.lead.empty()) add_own("\n\n");
+    add_own(style_.answer.substr(is_open_ ? 0 : style_.lead.size()));
+    add_given(content, message);
+  }
+
+ private:
+  void add_own(std::string_view text) {
+    prompt_.text += text;
+    syntax_.prefix += text;
+  }
+
+  void add_given(std::string_view text, int message) {
+    if (!text.empty())
+      prompt_.spans.push_back({{prompt_.text.size(), prompt_.text.size() + text.size()}, message});
+    add_own(text);
+  }
+
+  RenderedChat& prompt_;
+  ReplySyntax& syntax_;
+  const ReasoningStyle& style_;
+  bool is_open_;
+  bool is_closed_;
+};
+
+}  // namespace
+
+ChatFormat::ChatFormat(ChatTemplate chat_template, const Tokenizer& tokenizer)
+    : template_(std::move(chat_template)),
+      tokenizer_(&tokenizer),
+      format_(&tool_format_of(template_.source())),
+      reasoning_(reasoning_style_of(template_.source())) {
+  const auto probe = [&] {
+    return probe_template(
+        [&](const Json& messages, const Json& tools) { return render(messages, tools, {}).text; });
+  };
+  abilities_ = probe();
+  if (!abilities_.without_tools) {
+    needs_tool_list_ = true;
+    abilities_ = probe();
+  }
+  // The template may well write calls, but not in a way that can be read back.
+  if (format_->signs.empty()) abilities_.lists_tools = abilities_.calls = abilities_.results = false;
+}
+
+RenderedChat ChatFormat::render(const Json& messages, const Json& tools, const Json& arguments) const {
+  Json variables = arguments.is_null() ? Json::object() : arguments;
+  variables["messages"] = messages;
+  // transformers passes None for absent tools and documents, and templates test `tools is not none`.
+  variables["tools"] = !tools.empty() ? tools : needs_tool_list_ ? Json::array() : Json();
+  variables.emplace("documents", nullptr);
+  variables.emplace("add_generation_prompt", true);
+  add_token_variables(variables, *tokenizer_);
+  return template_.render(variables);
+}
+
+RenderedChat ChatFormat::render_fitted(const Json& messages, const Json& tools, const Json& arguments) const {
+  OwnText own(dump_checked(messages, "messages") + dump_checked(tools, "tools"));
+  const Json fitted =
+      fit_messages(messages, abilities_.lists_tools ? Json() : tools, abilities_, *format_, own);
+  const Json listed = abilities_.lists_tools ? tools : Json();
+  try {
+    return own.restore(render(fitted, listed, arguments));
+  } catch (const Error&) {
+    if (listed.empty()) throw;
+    return own.restore(render(fitted, simplify_tools(listed), arguments));
+  }
+}
+
+PreparedChat ChatFormat::prepare(const Json& request, const ChatOptions& options) const {
+  if (!request.is_object())
+    throw ArgumentError("a chat request must be an object, not {}", request.type_name());
+  Json messages = tidy_messages(field_or_null(request, "messages"));
+  const Json tools = field_or_null(request, "tools").is_null() ? Json::array() : tidy_tools(request["tools"]);
+  const Json& arguments = field_or_null(request, "chat_template_kwargs");
+  if (!arguments.is_null() && !arguments.is_object())
+    throw ArgumentError("chat_template_kwargs: expected an object, not {}", arguments.type_name());
+  auto syntax = std::make_shared<ReplySyntax>(ReplySyntax{.splits_reasoning = options.splits_reasoning});
+  ReplyDemands demands{.constraint = options.constraint};
+  choose_tools(request, tools, format_->signs.empty(), *syntax, demands);
+  if (!syntax->tools.empty()) syntax->format = format_;
+
+  Json prefilled = {{"content", ""}};
+  if (messages.size() > 1 && messages.back()["role"] == "assistant" && !has_calls(messages.back())) {
+    prefilled = std::move(messages.back());
+    messages.erase(messages.size() - 1);
+  }
+  PreparedChat chat{.prompt = render_fitted(messages, tools, arguments), .syntax = syntax};
+
+  const ReasoningStyle& style = reasoning_ != nullptr ? *reasoning_ : usual_reasoning_style();
+  Opening opening(chat.prompt, *syntax, style);
+  if (field_or_null(arguments, "enable_thinking") == false) opening.skip_reasoning();
+  const size_t rendered = chat.prompt.text.size();
+  opening.prefill(prefilled.value("reasoning_content", ""), prefilled["content"].get<std::string>(),
+                  static_cast<int>(messages.size()));
+  chat.continues_text = chat.prompt.text.size() > rendered;
+
+  // Some models reason though their templates say nothing of it. Under a constraint, they are not invited to.
+  const bool may_reason = reasoning_ != nullptr || syntax->prefix.starts_with(style.open) ||
+                          (!demands.constraint && !demands.needs_call);
+  if (may_reason && !opening.is_closed()) {
+    syntax->reasoning = &style;
+    syntax->reasoning_end = tokenizer_->encode(style.close, {.add_special = false});
+  }
+  syntax->spelled = find_marker_tokens(*syntax, *tokenizer_);
+  chat.grammar = make_reply_grammar(*syntax, demands, *tokenizer_);
+  if (demands.bans_calls) syntax->format = nullptr;
+  return chat;
+}
+
+}  // namespace suri

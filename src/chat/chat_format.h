@@ -1,0 +1,47 @@
+#pragma once
+
+#include "chat/chat_template.h"
+#include "chat/history/abilities.h"
+#include "chat/replies/reply.h"
+#include "constraint/constraint.h"
+
+namespace suri {
+
+struct ChatOptions {
+  std::optional<Constraint> constraint;  // on the answer, which follows any reasoning
+  bool splits_reasoning = true;
+};
+
+struct PreparedChat {
+  RenderedChat prompt;
+  std::shared_ptr<const Grammar> grammar;  // null if any reply will do
+  std::shared_ptr<const ReplySyntax> syntax;
+  bool continues_text = false;  // the reply carries on a prefilled one
+};
+
+// A template, and what follows from it: the histories that it takes, and how its model reasons and calls
+// tools. Immutable, and safe to share between threads.
+class ChatFormat {
+ public:
+  // The tokenizer must outlive it.
+  ChatFormat(ChatTemplate chat_template, const Tokenizer& tokenizer);
+
+  const ToolFormat& tool_format() const { return *format_; }
+
+  // `request` is in OpenAI's form. It reads `messages`, `tools`, `tool_choice`, `parallel_tool_calls` and
+  // `chat_template_kwargs`. A last message by the assistant, unless it has calls, is the start of the reply.
+  PreparedChat prepare(const Json& request, const ChatOptions& options = {}) const;
+
+ private:
+  RenderedChat render(const Json& messages, const Json& tools, const Json& arguments) const;
+  RenderedChat render_fitted(const Json& messages, const Json& tools, const Json& arguments) const;
+
+  ChatTemplate template_;
+  const Tokenizer* tokenizer_;
+  const ToolFormat* format_;
+  const ReasoningStyle* reasoning_;
+  bool needs_tool_list_ = false;  // even if it is empty
+  TemplateAbilities abilities_;
+};
+
+}  // namespace suri

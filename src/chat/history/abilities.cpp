@@ -1,0 +1,93 @@
+#include "chat/history/abilities.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+
+namespace suri {
+namespace {
+
+Json probe_message(const char* role, const char* content) { return {{"role", role}, {"content", content}}; }
+
+Json probe_call(const char* id, const Json& arguments) {
+  return {{"id", id}, {"type", "function"}, {"function", {{"name", "probe_tool"}, {"arguments", arguments}}}};
+}
+
+Json probe_result(const char* id) {
+  return {{"role", "tool"}, {"content", "RESULT?"}, {"tool_call_id", id}, {"name", "probe_tool"}};
+}
+
+}  // namespace
+
+TemplateAbilities probe_template(const std::function<std::string(const Json&, const Json&)>& render) {
+  Json tools;
+  const auto text_of = [&](const Json::array_t& messages) {
+    try {
+      return render(messages, tools);
+    } catch (const Error&) {
+      return std::string();
+    }
+  };
+  const auto shows = [&](const Json::array_t& messages, std::initializer_list<std::string_view> words) {
+    const std::string text = text_of(messages);
+    return std::ranges::all_of(words, [&](std::string_view word) { return text.find(word) != text.npos; });
+  };
+  const Json system = probe_message("system", "SYSTEM?");
+  const Json user = probe_message("user", "USER?");
+  const Json later = probe_message("user", "LATER?");
+  const Json assistant = probe_message("assistant", "ANSWER?");
+
+  TemplateAbilities can;
+  can.without_tools = shows({user}, {"USER?"});
+  can.first_system = shows({system, user}, {"SYSTEM?", "USER?"});
+  can.later_system = shows({system, user, assistant, probe_message("system", "NOTE?"), later},
+                           {"SYSTEM?", "NOTE?", "LATER?"});
+  can.any_order = shows({assistant, user, later}, {"ANSWER?", "USER?", "LATER?"});
+
+  tools = Json::parse(
+      R"([{"type": "function", "function": {"name": "probe_tool", "description": "PURPOSE?", "parameters":
+      {"type": "object", "properties": {"probe_key": {"type": "string", "description": ""}}, "required": ["probe_key"]}}}])");
+  can.lists_tools = shows({user}, {"PURPOSE?"});
+  // With tools, some take the first message for the user's, whoever wrote it.
+  can.any_order &=
+      text_of({assistant, user}) != text_of({probe_message("user", "ANSWER?"), user}) || !can.lists_tools;
+  const char* id = "probe1234";
+  Json arguments = {{"probe_key", "VALUE?"}};
+  const auto probe_calls = [&](const Json::array_t& calls) {
+    return Json{
+        {"role", "assistant"}, {"content", can.null_content ? Json() : Json("")}, {"tool_calls", calls}};
+  };
+  const auto length_of_call = [&](bool null_content) {
+    can.null_content = null_content;
+    size_t length = SIZE_MAX;
+    for (const Json& form : {arguments, Json(arguments.dump())}) {
+      const std::string text = text_of({user, probe_calls({probe_call(id, form)}), probe_result(id)});
+      if (text.find("VALUE?") != std::string::npos) length = std::min(length, text.size());
+    }
+    return length;
+  };
+  const size_t length_with_null = length_of_call(true);
+  const size_t length_with_empty = length_of_call(false);
+  can.null_content = length_with_null < length_with_empty;
+  const std::string with_object = text_of({user, probe_calls({probe_call(id, arguments)}), probe_result(id)});
+  can.object_arguments =
+      with_object.find("VALUE?") != std::string::npos && with_object.find("'VALUE?'") == std::string::npos;
+  if (!can.object_arguments) arguments = arguments.dump();
+  const Json call = probe_call(id, arguments);
+  can.calls = shows({user, probe_calls({call}), probe_result(id)}, {"VALUE?"});
+  const Json calling = can.calls ? probe_calls({call}) : assistant;
+  can.results = shows({user, calling, probe_result(id)}, {"RESULT?"});
+  can.any_ids =
+      !can.calls ||
+      shows({user, probe_calls({probe_call("call_1", arguments)}), probe_result("call_1")}, {"VALUE?"});
+  const Json other = {{"probe_key", "OTHER?"}};
+  const Json second = probe_call("probe5678", can.object_arguments ? other : Json(other.dump()));
+  can.parallel_calls =
+      !can.calls || shows({user, probe_calls({call, second}), probe_result(id), probe_result("probe5678")},
+                          {"VALUE?", "OTHER?"});
+  can.user_after_result = shows({user, calling, probe_result(id), later}, {"LATER?"});
+  return can;
+}
+
+}  // namespace suri

@@ -1,0 +1,211 @@
+#include "chat/history/request.h"
+
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/range.h"
+#include "chat/replies/call_writer.h"
+
+namespace suri {
+namespace {
+
+// Null counts as absent.
+const Json* find_field(const Json& object, const char* key, const std::string& path) {
+  if (!object.is_object()) throw ArgumentError("{}: expected an object, not {}", path, object.type_name());
+  const auto field = object.find(key);
+  return field == object.end() || field->is_null() ? nullptr : &*field;
+}
+
+std::string string_field(const Json& object, const char* key, const std::string& path,
+                         const char* absent = nullptr) {
+  const Json* field = find_field(object, key, path);
+  if (field == nullptr && absent == nullptr) throw ArgumentError("{}.{} is missing", path, key);
+  if (field != nullptr && !field->is_string())
+    throw ArgumentError("{}.{}: expected a string, not {}", path, key, field->type_name());
+  return field == nullptr ? absent : field->get<std::string>();
+}
+
+void check_list(const Json& list, const std::string& path) {
+  if (!list.is_array()) throw ArgumentError("{}: expected a list, not {}", path, list.type_name());
+}
+
+std::string content_of(const Json& message, const std::string& path) {
+  const Json* content = find_field(message, "content", path);
+  if (content == nullptr || !content->is_array()) return string_field(message, "content", path, "");
+  std::string text;
+  for (size_t index = 0; index < content->size(); ++index) {
+    const Json& part = (*content)[index];
+    const std::string part_path = fmt::format("{}.content[{}]", path, index);
+    const std::string type = part.is_string() ? "text" : string_field(part, "type", part_path, "text");
+    if (!type.ends_with("text") && type != "refusal")
+      throw UnsupportedError("{}: only text is understood, not {}", part_path, quote(type));
+    if (index > 0) text += '\n';
+    text += part.is_string() ? part.get<std::string>()
+                             : string_field(part, type == "refusal" ? "refusal" : "text", part_path);
+  }
+  return text;
+}
+
+// A client sends back what it got, which may be the arguments of a call that was cut off.
+Json arguments_of(const Json& function, const std::string& path) {
+  const Json* given = find_field(function, "arguments", path);
+  if (given == nullptr || (given->is_string() && given->get_ref<const std::string&>().empty()))
+    return Json::object();
+  Json arguments = *given;
+  try {
+    if (given->is_string()) arguments = parse_json(given->get_ref<const std::string&>(), path);
+  } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): it stays a string
+  }
+  return arguments.is_object() ? arguments : Json{{"arguments", arguments}};
+}
+
+class MessageTidier {
+ public:
+  Json tidy(const Json& given, const std::string& path) {
+    std::string role = string_field(given, "role", path);
+    if (role == "developer") role = "system";
+    if (role == "function") role = "tool";
+    Json message = {{"role", role}, {"content", content_of(given, path)}};
+    for (const auto& [key, value] : given.items()) {
+      if (!value.is_null() && key != "tool_calls" && key != "function_call")
+        message.emplace(key, Json(value));
+    }
+    if (const Json* calls = find_field(given, "tool_calls", path))
+      add_calls(*calls, message, path + ".tool_calls");
+    if (const Json* call = find_field(given, "function_call", path))
+      add_calls(Json::array({{{"function", *call}}}), message, path + ".function_call");
+    if (role == "tool") add_source(message, path);
+    if (role == "assistant") add_reasoning(message, path);
+    return message;
+  }
+
+ private:
+  void add_calls(const Json& calls, Json& message, const std::string& path) {
+    check_list(calls, path);
+    unanswered_.clear();
+    for (const Json& call : calls) {
+      const std::string call_path = fmt::format("{}[{}]", path, unanswered_.size());
+      const Json* function = find_field(call, "function", call_path);
+      const std::string function_path = call_path + ".function";
+      if (function == nullptr) throw ArgumentError("{} is missing", function_path);
+      const std::string id = string_field(call, "id", call_path, make_call_id(names_.size()).c_str());
+      names_[id] = string_field(*function, "name", function_path);
+      unanswered_.push_back(id);
+      message["tool_calls"].push_back(
+          {{"id", id},
+           {"type", "function"},
+           {"function", {{"name", names_[id]}, {"arguments", arguments_of(*function, function_path)}}}});
+    }
+  }
+
+  void add_source(Json& message, const std::string& path) {
+    const std::string id =
+        string_field(message, "tool_call_id", path, unanswered_.empty() ? "" : unanswered_[0].c_str());
+    std::erase(unanswered_, id);
+    message["tool_call_id"] = id;
+    message["name"] = string_field(message, "name", path, names_.contains(id) ? names_[id].c_str() : "tool");
+  }
+
+  // Templates look for it under two names. gpt-oss's refuses `thinking` beside both content and calls.
+  static void add_reasoning(Json& message, const std::string& path) {
+    const std::string reasoning = string_field(message, "reasoning_content", path,
+                                               string_field(message, "reasoning", path, "").c_str());
+    if (reasoning.empty()) return;
+    message["reasoning_content"] = reasoning;
+    if (!has_calls(message) || message["content"].get_ref<const std::string&>().empty())
+      message["thinking"] = reasoning;
+  }
+
+  std::map<std::string, std::string> names_;  // of the calls, by id
+  std::vector<std::string> unanswered_;
+};
+
+void check_tool_name(const std::string& name, const std::string& path) {
+  const auto breaks_a_call = [](char byte) {
+    return static_cast<uint8_t>(byte) < ' ' ||
+           std::string_view("\"\\<>(){}[]").find(byte) != std::string_view::npos;
+  };
+  if (name.empty() || name.starts_with(' ') || name.ends_with(' ') ||
+      std::ranges::any_of(name, breaks_a_call)) {
+    throw ArgumentError("{}.name: {} is empty, or has quotes, brackets, backslashes or outer blanks", path,
+                        quote(name));
+  }
+}
+
+void simplify_schema(Json& schema) {
+  if (!schema.is_object()) schema = Json::object();
+  for (const char* keyword : {"anyOf", "oneOf", "allOf"}) {
+    for (const Json& branch : schema.value(keyword, Json::array())) {
+      if (branch.is_object() && !schema.contains("type") && branch.value("type", Json("null")) != "null")
+        schema.update(branch);
+    }
+    schema.erase(keyword);
+  }
+  for (const Json& type : schema.value("type", Json("string"))) {
+    if (!schema["type"].is_string() && type != "null") schema["type"] = type;
+  }
+  if (!schema["type"].is_string()) schema["type"] = "string";
+  schema.emplace("description", "");
+  if (schema["type"] == "array") simplify_schema(schema["items"]);
+  if (schema["type"] != "object") return;
+  if (!schema["properties"].is_object()) schema["properties"] = Json::object();
+  schema.emplace("required", Json::array());
+  for (Json& property : schema["properties"]) simplify_schema(property);
+}
+
+}  // namespace
+
+bool has_calls(const Json& message) { return message.contains("tool_calls"); }
+
+Json tidy_messages(const Json& messages) {
+  check_list(messages, "messages");
+  if (messages.empty()) throw ArgumentError("messages: the list is empty");
+  MessageTidier tidier;
+  Json tidy = Json::array();
+  for (const Json& message : messages)
+    tidy.push_back(tidier.tidy(message, fmt::format("messages[{}]", tidy.size())));
+  return tidy;
+}
+
+Json tidy_tools(const Json& tools) {
+  check_list(tools, "tools");
+  check_range("the count of tools", tools.size(), 0, kMaxTools);
+  Json tidy = Json::array();
+  std::set<std::string> names;
+  for (const Json& tool : tools) {
+    std::string path = fmt::format("tools[{}]", tidy.size());
+    if (const std::string type = string_field(tool, "type", path, "function"); type != "function") {
+      throw UnsupportedError("{}.type: only functions can be called, not {}", path, quote(type));
+    }
+    const Json* function = find_field(tool, "function", path);
+    if (function != nullptr) path += ".function";
+    const Json& fields = function != nullptr ? *function : tool;
+    const std::string name = string_field(fields, "name", path);
+    check_tool_name(name, path);
+    if (!names.insert(name).second) throw ArgumentError("{}.name: {} is there twice", path, quote(name));
+    const Json* given = find_field(fields, "parameters", path);
+    Json parameters = given != nullptr ? *given : Json::object();
+    if (find_field(parameters, "properties", path + ".parameters") == nullptr) {
+      parameters.emplace("type", "object");
+      parameters["properties"] = Json::object();
+    }
+    tidy.push_back({{"type", "function"},
+                    {"function",
+                     {{"name", name},
+                      {"description", string_field(fields, "description", path, "")},
+                      {"parameters", std::move(parameters)}}}});
+  }
+  return tidy;
+}
+
+Json simplify_tools(Json tools) {
+  for (Json& tool : tools) {
+    Json& parameters = tool["function"]["parameters"];
+    parameters["type"] = "object";
+    simplify_schema(parameters);
+  }
+  return tools;
+}
+
+}  // namespace suri

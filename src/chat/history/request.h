@@ -1,0 +1,22 @@
+#pragma once
+
+#include "chat/replies/reply.h"
+
+// Checks the parts of a request in OpenAI's form, and brings them into one shape. Errors name the field.
+namespace suri {
+
+inline constexpr size_t kMaxTools = 4096;
+
+// Each message has a `role` other than "developer", and a string for `content`. Each call has an `id` and an
+// object for `arguments`, and each result has the `tool_call_id` and the `name` of its call.
+Json tidy_messages(const Json& messages);
+
+// Each has a `function` with a `name`, a `description` and `parameters` with `properties`.
+Json tidy_tools(const Json& tools);
+
+// The same with one type for each value and a description for each property, for templates that expect that.
+Json simplify_tools(Json tools);
+
+bool has_calls(const Json& message);
+
+}  // namespace suri

@@ -1,0 +1,112 @@
+#include "engine/reply_writer.h"
+
+#include "constraint/matcher.h"
+
+namespace suri {
+namespace {
+
+DecodeOptions decode_options(const Request& request) {
+  DecodeOptions options{.starts_text = request.starts_text};
+  if (request.syntax) options.spelled = request.syntax->spelled;
+  if (request.grammar)
+    options.spelled.insert(options.spelled.end(), request.grammar->spelled.begin(),
+                           request.grammar->spelled.end());
+  return options;
+}
+
+}  // namespace
+
+const TokenIndex& IndexedTokenizer::index() const {
+  std::call_once(built_, [&] { index_.emplace(tokenizer); });
+  return *index_;
+}
+
+ReplyWriter::ReplyWriter(const Request& request, const IndexedTokenizer& vocabulary, int completion)
+    : request_(request),
+      tokenizer_(vocabulary.tokenizer),
+      sampler_(request.sampling, tokenizer_, completion),
+      detokenizer_(tokenizer_, decode_options(request)),
+      stops_(request.stop) {
+  if (request.grammar) {
+    matcher_ = std::make_unique<Matcher>(*request.grammar, vocabulary.index(), detokenizer_.drops_space());
+    if (!vocabulary.index().endings().empty()) ending_ = vocabulary.index().endings()[0];
+  }
+  for (const auto [token, bias] : request.sampling.logit_biases) {
+    if (bias == -HUGE_VALF) banned_.push_back(token);
+  }
+  if (request.syntax) {
+    // With a fixed seed, the calls of a later turn must still get ids of their own.
+    const uint64_t identity[] = {
+        constraint::hash_bytes(request.prompt.data(), sizeof(Token) * request.prompt.size()),
+        request.sampling.seed + completion};
+    parser_.emplace(*request.syntax, constraint::hash_bytes(identity, sizeof identity));
+  }
+  for (Token token = 0; request.ignore_end && token < tokenizer_.size(); ++token) {
+    if (tokenizer_.ends_generation(token)) banned_.push_back(token);
+  }
+}
+
+ReplyWriter::~ReplyWriter() = default;
+
+std::optional<Token> ReplyWriter::token_to_close_reasoning() {
+  const bool is_over_budget = request_.reasoning_budget >= 0 && parser_->is_reasoning() &&
+                              reasoning_tokens_++ >= request_.reasoning_budget;
+  if (is_over_budget && forced_.empty() && !detokenizer_.is_mid_character())
+    forced_ = request_.syntax->reasoning_end;
+  if (forced_.empty()) return std::nullopt;
+  const Token token = forced_[0];
+  forced_ = forced_.subspan(1);
+  return !matcher_ || matcher_->allowed().contains(token) ? std::optional(token) : std::nullopt;
+}
+
+Token ReplyWriter::choose(std::span<float> logits, std::span<const float> negative_logits,
+                          std::span<const Token> text, int position, Result& piece) {
+  if (request_.logprobs) model_logits_.assign(logits.begin(), logits.end());
+  std::optional<Token> token = token_to_close_reasoning();
+  if (!token) {
+    if (!negative_logits.empty()) guide(logits, negative_logits, request_.guidance_scale);
+    if (matcher_) matcher_->allowed().apply(logits);
+    for (const Token banned : banned_) {
+      if (banned < std::ssize(logits)) logits[banned] = -HUGE_VALF;
+    }
+    // A text that is complete and cannot go on must end, whatever is banned.
+    const bool must_end = matcher_ && matcher_->is_complete() && ending_ &&
+                          std::ranges::all_of(logits, [](float logit) { return logit == -HUGE_VALF; });
+    token = must_end ? *ending_ : sampler_.sample(logits, text, position);
+  }
+  if (request_.logprobs) piece.logprobs.push_back(find_logprobs(model_logits_, *token, *request_.logprobs));
+  return *token;
+}
+
+std::optional<Finish> ReplyWriter::write(Token token, std::optional<Finish> limit, Result& piece) {
+  piece.tokens.push_back(token);
+  if (tokenizer_.ends_generation(token)) return end(Finish::kEnd, piece);
+  pass_on(detokenizer_.push(token), piece);
+  if (matcher_) matcher_->accept(token);
+  // A vocabulary may have no token with which to end.
+  if (matcher_ && matcher_->is_complete() && matcher_->allowed().empty()) limit = Finish::kEnd;
+  if (has_stopped_) limit = Finish::kStopString;
+  return limit ? std::optional(end(*limit, piece)) : std::nullopt;
+}
+
+void ReplyWriter::pass_on(std::string_view text, Result& piece) {
+  if (const std::string* stop = stops_.push(text, parser_ ? passed_ : piece.text)) {
+    piece.stop_string = *stop;
+    has_stopped_ = true;
+  }
+  if (parser_) parser_->push(passed_, piece);
+  passed_.clear();
+}
+
+Finish ReplyWriter::end(Finish reason, Result& piece) {
+  if (!has_stopped_) pass_on(detokenizer_.finish(), piece);
+  if (has_stopped_) reason = Finish::kStopString;
+  stops_.flush(parser_ ? passed_ : piece.text);
+  if (!parser_) return reason;
+  parser_->push(passed_, piece);
+  parser_->finish(piece);
+  if (reason != Finish::kEnd && reason != Finish::kStopString) return reason;
+  return parser_->has_broken_call() ? Finish::kMaxTokens : parser_->has_calls() ? Finish::kToolCalls : reason;
+}
+
+}  // namespace suri

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <mutex>
+
+#include "chat/replies/reply_parser.h"
+#include "constraint/token_index.h"
+#include "engine/request.h"
+#include "engine/stop_matcher.h"
+#include "sampling/sampler.h"
+#include "text/detokenizer.h"
+
+namespace suri {
+
+class Matcher;
+
+// A tokenizer, with the index that constraints need, which is built when the first of them comes.
+class IndexedTokenizer {
+ public:
+  explicit IndexedTokenizer(const Tokenizer& plain) : tokenizer(plain) {}
+
+  const Tokenizer& tokenizer;
+  const TokenIndex& index() const;
+
+ private:
+  mutable std::once_flag built_;
+  mutable std::optional<TokenIndex> index_;
+};
+
+// One completion, from logits to tokens and from tokens to its result.
+class ReplyWriter {
+ public:
+  // The request and the vocabulary must outlive it. Throws for bad stop strings or a prefill that breaks the
+  // grammar.
+  ReplyWriter(const Request& request, const IndexedTokenizer& vocabulary, int completion);
+  ~ReplyWriter();
+
+  // Spoils the logits. `negative_logits` are empty without guidance.
+  Token choose(std::span<float> logits, std::span<const float> negative_logits, std::span<const Token> text,
+               int position, Result& piece);
+
+  // Returns the reason if the reply ends here, as it must with a `limit`.
+  std::optional<Finish> write(Token token, std::optional<Finish> limit, Result& piece);
+
+ private:
+  std::optional<Token> token_to_close_reasoning();
+  void pass_on(std::string_view text, Result& piece);
+  Finish end(Finish reason, Result& piece);
+
+  const Request& request_;
+  const Tokenizer& tokenizer_;
+  Sampler sampler_;
+  Detokenizer detokenizer_;
+  StopMatcher stops_;
+  std::unique_ptr<Matcher> matcher_;
+  std::optional<ReplyParser> parser_;
+  std::vector<Token> banned_;
+  std::optional<Token> ending_;
+  std::vector<float> model_logits_;
+  std::string passed_;
+  bool has_stopped_ = false;
+  int reasoning_tokens_ = 0;
+  std::span<const Token> forced_;
+};
+
+}  // namespace suri

@@ -9,6 +9,7 @@ function(suri_instruction_set name)
   target_link_libraries(suri_kernels_${name} PRIVATE suri_graph)
   target_compile_definitions(suri_kernels_${name} PRIVATE SURI_ISA=${name})
   target_compile_options(suri_kernels_${name} PRIVATE ${ARGN})
+  set_target_properties(suri_kernels_${name} PROPERTIES UNITY_BUILD OFF)
   if(SURI_SANITIZE OR name IN_LIST SURI_EMULATE_X86)
     # Unrolled, and instrumented or emulated, the tiles take minutes to compile.
     target_compile_definitions(suri_kernels_${name} PRIVATE SURI_KEEP_LOOPS)

@@ -47,7 +47,7 @@ TEST(Schema, Numbers) {
 TEST(Schema, Formats) {
   const auto check = [](const char* format, Strings good, Strings bad) {
     for (Strings* texts : {&good, &bad})
-      std::ranges::for_each(*texts, [](std::string& text) { text = '"' + text + '"'; });
+      std::ranges::for_each(*texts, [](std::string& text) { text = Json(text).dump(); });
     expect_verdicts(schema(Json{{"format", format}}.dump()), good, bad);
   };
   check("date", {"2024-02-29", "2000-02-29", "1999-12-31"},
@@ -61,7 +61,7 @@ TEST(Schema, Formats) {
         {"1:2:3:4:5:6:7", "1::2::3", "1:2:3:4:5:6:7::8", "12345::"});
   check("uri", {"https://u@example.org:80/a%20b?q=1#f", "urn:a:b"},
         {"/relative", "http://a b", "http://a/%zz"});
-  check("uri-reference", {"", "../a?b", "#c"}, {"a b", "\\\\a"});
+  check("uri-reference", {"", "../a?b", "#c"}, {"a b", "\\a"});
   check("uri-template", {"file:///{+path}/{a.b,c:3,d*}"}, {"{open", "{a b}", "{}"});
   check("uuid", {"123e4567-e89b-12d3-A456-426614174000"}, {"123e4567e89b12d3a456426614174000"});
   check("json-pointer", {"", "/a~0/1"}, {"a", "/~2"});

@@ -11,8 +11,8 @@
 namespace suri::cli {
 namespace {
 
-Json message_of(const Result& reply, const std::string& prefill) {
-  Json message = {{"role", "assistant"}, {"content", prefill + reply.text}};
+Json message_of(const Result& reply) {
+  Json message = {{"role", "assistant"}, {"content", reply.text}};
   if (!reply.reasoning.empty()) message["reasoning_content"] = reply.reasoning;
   for (const ToolCall& call : reply.calls) {
     message["tool_calls"].push_back(
@@ -72,10 +72,10 @@ Finish Conversation::answer(const std::optional<std::string>& message) {
   Turns turns = turns_;
   if (message) turns.push_back({{"role", "user"}, {"content", *message}});
   const Request request = options_.chat ? request_that_fits(turns) : raw_request(message.value());
-  const std::string prefill = options_.prefill.value_or("");
-  const Result reply = print_reply(engine_.generate(request), prefill);
+
+  const Result reply = print_reply(engine_.generate(request));
   report(reply);
-  turns.push_back(message_of(reply, prefill));
+  turns.push_back(message_of(reply));
   if (options_.chat) turns_ = std::move(turns);
   if (!options_.state_file.empty() && options_.save_state &&
       !(reply.finish == Finish::kCancelled && reply.tokens.empty())) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "cli/interrupt.h"
 
 namespace suri::cli {
@@ -16,18 +17,20 @@ bool write_now(std::string_view text, FILE* file = stdout) {
 
 // Arguments that were cut off are a string.
 std::string call_line(const ToolCall& call) {
-  const std::string arguments = Json::accept(call.arguments) ? call.arguments : Json(call.arguments).dump();
+  const bool is_whole = Json::accept(call.arguments);
+  if (!is_whole) log(LogLevel::kWarning, fmt::format("the call of {} was cut off", quote(call.name)));
+  const std::string arguments = is_whole ? call.arguments : Json(call.arguments).dump();
   return fmt::format("{{\"id\": \"{}\", \"name\": \"{}\", \"arguments\": {}}}\n", call.id, call.name,
                      arguments);
 }
 
 }  // namespace
 
-Result print_reply(Stream stream, std::string_view prefill) {
+Result print_reply(Stream stream) {
   const Interrupt interrupt;
   Result reply;
   bool reasoning_line_is_open = false;
-  write_now(prefill);
+
   for (Result piece; !reply.finish;) {
     if (Interrupt::happened()) stream.cancel();
     if (!stream.ready(std::chrono::milliseconds(20))) continue;
@@ -39,7 +42,7 @@ Result print_reply(Stream stream, std::string_view prefill) {
     if (!write_now(piece.text)) stream.cancel();
     reply.take(piece);
   }
-  if (!reply.text.empty() || !prefill.empty() || (!reply.error && reply.calls.empty())) write_now("\n");
+  if (!reply.text.empty() || (!reply.error && reply.calls.empty())) write_now("\n");
   if (reply.error) std::rethrow_exception(reply.error);
   for (const ToolCall& call : reply.calls) write_now(call_line(call));
   return reply;

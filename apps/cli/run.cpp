@@ -120,7 +120,7 @@ int run_command(const Arguments& arguments) {
   const Model model = build_model(checkpoint, model_flags.model_options());
   const Tokenizer tokenizer(checkpoint);
   options.chat_request = chat_flags.read_request();
-  options.chat_options = {constraint_flags.read(), chat_flags.splits_reasoning()};
+  options.chat_options = {constraint_flags.read(), chat_flags.splits_reasoning(), true};
   options.prefill = prompt_flags.read_prefill();
   options.negative_prompt = prompt_flags.read_negative_prompt();
   if (options.negative_prompt.has_value() != (options.request.guidance_scale != 1)) {

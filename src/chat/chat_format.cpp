@@ -171,7 +171,8 @@ PreparedChat ChatFormat::prepare(const Json& request, const ChatOptions& options
   const Json& arguments = field_or_null(request, "chat_template_kwargs");
   if (!arguments.is_null() && !arguments.is_object())
     throw ArgumentError("chat_template_kwargs: expected an object, not {}", arguments.type_name());
-  auto syntax = std::make_shared<ReplySyntax>(ReplySyntax{.splits_reasoning = options.splits_reasoning});
+  auto syntax = std::make_shared<ReplySyntax>(
+      ReplySyntax{.splits_reasoning = options.splits_reasoning, .repeats_prefix = options.repeats_prefill});
   ReplyDemands demands{.constraint = options.constraint};
   choose_tools(request, tools, format_->signs.empty(), *syntax, demands);
   if (!syntax->tools.empty()) syntax->format = format_;

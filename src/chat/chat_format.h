@@ -10,6 +10,7 @@ namespace suri {
 struct ChatOptions {
   std::optional<Constraint> constraint;  // on the answer, which follows any reasoning
   bool splits_reasoning = true;
+  bool repeats_prefill = false;  // the result starts with it
 };
 
 struct PreparedChat {

@@ -25,7 +25,8 @@ Matcher::Matcher(const Grammar& grammar, const TokenIndex& index, bool drops_spa
       path_(index.longest_piece() + 1) {
   restart();
   if (state_ == Automaton::kDead)
-    throw ArgumentError("the reply's given start {} does not fit the constraint", quote(grammar.prefix));
+    throw ArgumentError("the reply's given start {} does not fit the constraint or the choice of tools",
+                        quote(grammar.prefix));
 }
 
 void Matcher::restart() {

@@ -24,7 +24,8 @@ constexpr SamplerName kSamplerNames[] = {{SamplerKind::kPenalties, 'e', " penalt
                                          {SamplerKind::kTopP, 'p', " top_p nucleus "},
                                          {SamplerKind::kMinP, 'm', " min_p "},
                                          {SamplerKind::kXtc, 'x', " xtc "},
-                                         {SamplerKind::kTemperature, 't', " temperature temp "}};
+                                         {SamplerKind::kTemperature, 't', " temperature temp "},
+                                         {SamplerKind::kGreedy, 'g', " greedy "}};
 
 template <class Matches>
 SamplerKind find_sampler(std::string_view given, Matches matches) {

@@ -21,7 +21,8 @@ enum class SamplerKind {
   kTopP,
   kMinP,
   kXtc,
-  kTemperature
+  kTemperature,
+  kGreedy
 };
 
 inline constexpr size_t kMaxSamplers = 64;

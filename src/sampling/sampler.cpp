@@ -55,6 +55,8 @@ void Sampler::apply(SamplerKind sampler, std::span<const Token> text, int positi
       if (uniform_at(seed_, kCoinCounters + position) < options_.xtc_probability)
         cut_top_choices(candidates_, options_.xtc_threshold, min_keep);
       return;
+    case SamplerKind::kGreedy:
+      return candidates_.keep_likeliest(1);
     case SamplerKind::kTemperature: {
       if (options_.dynatemp_range == 0) return apply_temperature(options_.temperature);
       const double low = std::max(options_.temperature - options_.dynatemp_range, 0.0F);

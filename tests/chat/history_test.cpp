@@ -119,6 +119,9 @@ TEST(History, ErrorsNameTheField) {
               Mentions("messages[0].content[0]", "image_url"));
   EXPECT_THAT(error(R"({"messages": [{"role": "assistant", "tool_calls": [{"function": {}}]}]})"),
               Mentions("messages[0].tool_calls[0].function.name"));
+  EXPECT_THAT(error(R"({"tools": [{"name": "a", "parameter": {"properties": {}}}]})"),
+              Mentions("tools[0]", "'parameter'"));
+  EXPECT_THAT(error(R"({"tools": [{"name": "a", "inputSchema": 1}]})"), Mentions("tools[0]", "number"));
   EXPECT_THAT(error(R"({"tools": [{"name": "a"}, {"name": "a"}]})"), Mentions("tools[1].name", "twice"));
   EXPECT_THAT(
       error(R"({"tools": [{"name": "a", "parameters": {"properties": {"b": {"uniqueItems": true}}}}]})"),

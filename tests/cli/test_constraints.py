@@ -61,6 +61,12 @@ def test_reasoning_goes_to_standard_error(suri, model):
     assert (done.stdout, done.stderr.strip() != b"") == (b"done\n", True)
 
 
+def test_a_prefilled_reasoning_is_no_part_of_the_answer(suri, model):
+    flags = ["--prefill", "<think>Well", "--reasoning-budget", 2, "--regex", "done"]
+    done = suri.run("run", *model, "-p", "Hi", *flags)
+    assert (done.stdout, done.stderr[:4]) == (b"done\n", b"Well")
+
+
 def test_messages_from_a_file_are_answered(suri, model, tmp_path):
     messages = [{"role": "developer", "content": "Be brief."}, {"role": "user", "content": [{"text": "Hi"}]}]
     (tmp_path / "chat.json").write_text(json.dumps(messages))

@@ -78,6 +78,8 @@ TEST_F(Sampling, TopKAndThenTopPOfWhatIsLeft) {
   expect_shares({0, 1, 0, 0});
   options_.samplers = samplers_named("top-p;top_k");
   expect_shares({0, 4, 0, 3});
+  options_.samplers = samplers_named("greedy");
+  expect_shares({0, 1, 0, 0});
   options_.samplers = samplers_lettered("t");
   expect_shares({1, 4, 2, 3});
 }

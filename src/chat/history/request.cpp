@@ -133,6 +133,18 @@ void check_tool_name(const std::string& name, const std::string& path) {
   }
 }
 
+// Under OpenAI's key, Anthropic's or MCP's.
+Json parameters_of(const Json& function, const std::string& path) {
+  for (const char* key : {"parameters", "input_schema", "inputSchema"}) {
+    if (const Json* given = find_field(function, key, path)) return *given;
+  }
+  for (const auto& [key, value] : function.items()) {
+    if (key == "properties" || (value.contains("properties") && !key.starts_with("output")))
+      throw ArgumentError("{}: the schema belongs under 'parameters', not {}", path, quote(key));
+  }
+  return Json::object();
+}
+
 void simplify_schema(Json& schema) {
   if (!schema.is_object()) schema = Json::object();
   for (const char* keyword : {"anyOf", "oneOf", "allOf"}) {
@@ -184,8 +196,7 @@ Json tidy_tools(const Json& tools) {
     const std::string name = string_field(fields, "name", path);
     check_tool_name(name, path);
     if (!names.insert(name).second) throw ArgumentError("{}.name: {} is there twice", path, quote(name));
-    const Json* given = find_field(fields, "parameters", path);
-    Json parameters = given != nullptr ? *given : Json::object();
+    Json parameters = parameters_of(fields, path);
     if (find_field(parameters, "properties", path + ".parameters") == nullptr) {
       parameters.emplace("type", "object");
       parameters["properties"] = Json::object();

@@ -41,6 +41,7 @@ struct Tool {
 struct ReplySyntax {
   const ReasoningStyle* reasoning = nullptr;  // null if there can be none
   bool splits_reasoning = true;               // or it stays in the text, with its markers
+  bool repeats_prefix = false;                // in the parts of the reply
   const ToolFormat* format = nullptr;         // null if there can be no calls
   std::vector<Tool> tools;
   std::string prefix;                // the start of the reply, which is part of the prompt

@@ -61,9 +61,10 @@ class ReplyParser::Reader {
         markers_.push_back({std::string(marker), Marker::kSilent});
     }
     for (const Marker& marker : markers_) first_bytes_ += marker.phrase[0];
+    read(syntax.prefix, false);
+    if (syntax.repeats_prefix) return;
     // The caller has the text of the prefix already, but a call that starts in it is of no use without its
     // name.
-    read(syntax.prefix, false);
     out_.text.clear();
     out_.reasoning.clear();
     text_.drop();

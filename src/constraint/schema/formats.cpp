@@ -87,6 +87,7 @@ Formats list_formats() {
   formats["json-pointer"] = {pointer};
   formats["relative-json-pointer"] = {R"((0|[1-9]\d*)(#|)" + pointer + ")"};
   formats["uuid"] = {"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"};
+  formats["uuid4"] = {"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}"};
   formats["byte"] = {"([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"};
   return formats;
 }

@@ -91,8 +91,9 @@ class Speller {
       known = without_.emplace(quotes.stop(), Language::without(quotes.stop())).first;
     texts.language = texts.language & known->second;
     if (texts.empty())
-      throw UnsupportedError("this model's tool calls cannot hold {} in a name or a string",
-                             quote(quotes.stop()));
+      throw UnsupportedError(
+          "a property's name or its string has {}, which would end it in this model's tool calls",
+          quote(quotes.stop()));
     return std::make_unique<TextRule>(
         std::move(texts), TextOptions{.is_sealed = !Characters::plain().contains(quotes.close[0])});
   }

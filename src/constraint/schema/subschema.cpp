@@ -24,7 +24,8 @@ RoundedUnits units_of(const Json& number) {
 
 const Json* Subschema::find(std::string_view keyword) const {
   for (const auto& [key, value] : site.json->get_ref<const Json::object_t&>()) {
-    if (key == keyword) return value.is_null() && keyword != "const" ? nullptr : &value;
+    if (key == keyword)
+      return value.is_null() && (keyword == "required" || keyword == "properties") ? nullptr : &value;
   }
   return nullptr;
 }

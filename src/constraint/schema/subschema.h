@@ -15,7 +15,7 @@ class Subschema {
   Terms& terms;
   const Site& site;
 
-  // Some servers write null for a keyword that they leave out.
+  // Some servers write null for `required` or `properties` when there are none.
   const Json* find(std::string_view keyword) const;
 
   // Calls `body(value)` if the keyword is there.

@@ -36,7 +36,8 @@ void read_pattern_properties(const Subschema& schema, Objects& objects) {
       if (matching.contains(name)) property.value = schema.terms.both(property.value, value);
     }
     for (const Part& part : std::exchange(parts, {})) {
-      schema.terms.spend(part.names.size());
+      schema.terms.spend(size_t{20} *
+                         (part.names.size() + matching.size()));  // patterns that overlap multiply
       parts.push_back({part.names & matching, schema.terms.both(part.value.value_or(kAnything), value)});
       parts.push_back({part.names - matching, part.value});
     }

@@ -12,6 +12,7 @@ namespace suri {
 // In a phrase, this stands for optional white space: one space, or a line end and an indent.
 inline constexpr char kGap = '~';
 inline constexpr int kMaxIndent = 64;
+inline constexpr std::string_view kBlanks = " \t\r\n";
 
 // What a reply may be. Once built it never changes, and is safe to share between threads.
 class Grammar {

@@ -52,7 +52,7 @@ void Matcher::rewind() {
 void Matcher::watch_for_marker(std::string_view text) {
   if (!start_) return;
   *start_ += text;
-  start_->erase(0, start_->find_first_not_of(" \t\r\n"));
+  start_->erase(0, start_->find_first_not_of(kBlanks));
   if (start_->starts_with(grammar_.marker))
     state_ = automaton_->after(automaton_->start_of(grammar_.marked), *start_);
   if (start_->size() >= grammar_.marker.size() || !grammar_.marker.starts_with(*start_)) start_.reset();

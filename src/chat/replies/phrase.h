@@ -6,8 +6,6 @@
 
 namespace suri {
 
-inline constexpr std::string_view kBlanks = " \t\r\n";
-
 // Whether a text starts with something. In rising order of what counts when there are alternatives.
 enum class Fit { kNo, kYes, kMaybe };
 

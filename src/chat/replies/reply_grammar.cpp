@@ -48,7 +48,7 @@ std::string trigger_pattern(const ReplySyntax& syntax) {
   const auto pattern_of = [](std::string_view phrase) {
     std::string pattern;
     for (const char byte : escape_pattern(phrase))
-      pattern += byte == kGap ? std::string(R"([ \t\r\n]*)") : std::string(1, byte);
+      pattern += byte == kGap ? fmt::format("[{}]*", kBlanks) : std::string(1, byte);
     return pattern;
   };
   const std::string_view start = syntax.format->start;
@@ -63,6 +63,24 @@ std::string trigger_pattern(const ReplySyntax& syntax) {
   return pattern;
 }
 
+// What may follow the reasoning.
+RuleId add_answers(Grammar& grammar, const ReplySyntax& syntax, const ReplyDemands& demands,
+                   const Tokenizer& tokenizer) {
+  const bool may_call = syntax.format != nullptr && !demands.bans_calls;
+  const RuleId calls =
+      may_call ? add_calls(grammar, syntax, demands.allows_parallel_calls) : grammar.choice({});
+  if (!demands.constraint && !demands.needs_call)
+    return grammar.sequence({add_free_text(grammar, trigger_pattern(syntax)), grammar.optional(calls)});
+  std::vector<RuleId> answers;
+  if (may_call) answers.push_back(grammar.sequence({grammar.phrase("~"), calls}));
+  if (!demands.needs_call) {
+    answers.push_back(
+        grammar.sequence({grammar.literal(syntax.reasoning != nullptr ? syntax.reasoning->answer : ""),
+                          add_constraint(grammar, *demands.constraint, tokenizer)}));
+  }
+  return grammar.choice(answers);
+}
+
 }  // namespace
 
 std::shared_ptr<const Grammar> make_reply_grammar(const ReplySyntax& syntax, const ReplyDemands& demands,
@@ -74,19 +92,7 @@ std::shared_ptr<const Grammar> make_reply_grammar(const ReplySyntax& syntax, con
   grammar.spelled = syntax.spelled;
   const ReasoningStyle* style = syntax.reasoning;
 
-  std::vector<RuleId> bodies;
-  const RuleId calls = syntax.format == nullptr || demands.bans_calls
-                           ? grammar.choice({})
-                           : add_calls(grammar, syntax, demands.allows_parallel_calls);
-  if (syntax.format != nullptr && !demands.bans_calls)
-    bodies.push_back(grammar.sequence({grammar.phrase("~"), calls}));
-  if (demands.constraint && !demands.needs_call) {
-    bodies.push_back(grammar.sequence({grammar.literal(style != nullptr ? style->answer : ""),
-                                       add_constraint(grammar, *demands.constraint, tokenizer)}));
-  } else if (!demands.needs_call) {
-    bodies = {grammar.sequence({add_free_text(grammar, trigger_pattern(syntax)), grammar.optional(calls)})};
-  }
-  grammar.root = grammar.choice(bodies);
+  grammar.root = add_answers(grammar, syntax, demands, tokenizer);
   if (style != nullptr) {
     const RuleId reasoning =
         grammar.sequence({grammar.literal(style->open), add_free_text(grammar, escape_pattern(style->close)),

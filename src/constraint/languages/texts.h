@@ -36,10 +36,9 @@ class Lengths {
   // From a state that `count` characters have led to.
   bool can_end(int state, uint32_t count) const;
 
-  uint32_t shortest(int state) const { return shortest_[state]; }
   uint32_t longest(int state) const { return longest_[state]; }
 
-  uint32_t longest_way_out() const { return longest_way_out_; }  // the most of `shortest`
+  uint32_t longest_way_out() const { return longest_way_out_; }  // the most of `shortest_`
   bool is_narrow() const { return !ending_in_.empty(); }
 
   // Every run of plain characters up to this long stays within the language's automaton.

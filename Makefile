@@ -29,7 +29,7 @@ sanitize:
 
 lint:
 	@scripts/install-packages build test lint
-	@cmake --preset release --log-level=WARNING -DSURI_TESTS=ON $(CMAKE_FLAGS)
+	@cmake --preset $(PRESET) --log-level=WARNING -DSURI_TESTS=ON $(CMAKE_FLAGS)
 	scripts/lint
 
 clean:

@@ -23,6 +23,11 @@ class Unit:
     sources: list[str] = field(default_factory=list)
 
 
+def sources_in(file: str) -> list[str]:
+    """The file itself, or what it includes if CMake wrote it for a unity build."""
+    return re.findall(r'#include "(.+)"', Path(file).read_text()) if "/Unity/" in file else [file]
+
+
 def find_units(build: Path) -> list[Unit]:
     units: dict[str, Unit] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
@@ -31,7 +36,7 @@ def find_units(build: Path) -> list[Unit]:
         flags = [w for w in words if w.startswith(("-D", "-I", "-std", "-m")) and "split-unaligned" not in w]
         if cross := re.search(r"(\w+-linux-gnu)-g\+\+", entry["command"]):
             flags.append(f"--target={cross[1]}")
-        units.setdefault(name, Unit(name, build, flags)).sources.append(entry["file"])
+        units.setdefault(name, Unit(name, build, flags)).sources.extend(sources_in(entry["file"]))
     return sorted(units.values(), key=lambda unit: -len(unit.sources))
 
 

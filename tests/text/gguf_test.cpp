@@ -54,7 +54,7 @@ std::string joined_pieces(const Tokenizer& tokenizer, const Tokens& tokens) {
   return text;
 }
 
-std::string streamed(const Tokenizer& tokenizer, const Tokens& tokens, DecodeOptions options = {}) {
+std::string streamed(const Tokenizer& tokenizer, const Tokens& tokens, const DecodeOptions& options = {}) {
   Detokenizer detokenizer(tokenizer, options);
   std::string text;
   for (const Token token : tokens) {

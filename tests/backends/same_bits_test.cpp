@@ -68,7 +68,7 @@ SURI_ON_EVERY_BACKEND(SameBits);
 
 TEST_P(SameBits, UnderAnyChunkingAndThreadCount) {
   ASSERT_TRUE(std::isfinite(alone_.back()));
-  for (const auto& [chunk, threads] : {std::pair{1, 1}, {1, 3}, {2, 2}, {7, 5}, {97, 2}, {600, 4}}) {
+  for (const auto& [chunk, threads] : {std::pair{1, 1}, {1, 3}, {1, 9}, {2, 2}, {7, 5}, {97, 2}, {600, 4}}) {
     EXPECT_EQ(outputs({.inputs = {input_}, .chunk = chunk}, threads)[0], alone_)
         << chunk << " by " << threads;
   }

@@ -56,9 +56,12 @@ class ExpertsStage final : public Stage {
     }
     const int panels = divide_up(operands_.out.width, kPanelRows);
     const int runs = runs_for_threads(frame, rows * used_ / static_cast<int>(parties.size()), panels);
-    frame.threads.for_each(runs * panels, [&](int task, int thread) {
-      const int run = task / panels;
-      contract(frame, parties, task % panels, {rows * run / runs, rows * (run + 1) / runs}, thread);
+    const int height = strip_rows(frame, rows, panels);
+    const int strips = divide_up(operands_.out.width, height);
+    frame.threads.for_each(runs * strips, [&](int task, int thread) {
+      const int run = task / strips;
+      contract(frame, parties, {task % strips * height, height}, {rows * run / runs, rows * (run + 1) / runs},
+               thread);
     });
   }
 
@@ -101,15 +104,15 @@ class ExpertsStage final : public Stage {
     PanelWorkspace& workspace = PanelWorkspace::of(frame, thread);
     const int rows = frame.step.row_count(operands_.rows);
     const auto row_of = [&](int i) { return frame.buffer<Visit>(visits_)[party.first + i].row; };
-    multiply_panel(frame, thread, gate, up, Operands{operands_.gate_input, rows, party.count, row_of},
+    const Strip whole{panel * kPanelRows, kPanelRows};
+    multiply_panel(frame, thread, gate, whole, up, Operands{operands_.gate_input, rows, party.count, row_of},
                    workspace.gate_sums);
-    multiply_panel(frame, thread, up, next, Operands{operands_.up_input, rows, party.count, row_of},
+    multiply_panel(frame, thread, up, whole, next, Operands{operands_.up_input, rows, party.count, row_of},
                    workspace.sums);
-    const int column = panel * kPanelRows;
     for (int i = 0; i < party.count; ++i) {
       frame.kernels.activate(operands_.op.function, workspace.gate_sums[i], workspace.sums[i],
-                             hidden_.at(frame, party.first + i) + column,
-                             std::min(kPanelRows, hidden_.width - column));
+                             hidden_.at(frame, party.first + i) + whole.first,
+                             whole.width_within(hidden_.width));
     }
   }
 
@@ -124,9 +127,10 @@ class ExpertsStage final : public Stage {
     return {party.expert, first_from(rows.begin), first_from(rows.end) - first_from(rows.begin)};
   }
 
-  // One panel of the output, for a run of tokens. A single thread adds the experts, so their order is fixed.
-  void contract(const Frame& frame, std::span<const Party> parties, int panel, RowSpan run,
+  // One strip of the output, for a run of tokens. A single thread adds the experts, so their order is fixed.
+  void contract(const Frame& frame, std::span<const Party> parties, Strip strip, RowSpan run,
                 int thread) const {
+    const int panel = strip.panel();
     const Matrix& down = frame.weights.matrix(operands_.op.down);
     const int rows = frame.step.row_count(operands_.rows);
     PanelWorkspace& workspace = PanelWorkspace::of(frame, thread);
@@ -138,17 +142,16 @@ class ExpertsStage final : public Stage {
       const bool is_last = index + 1 == parties.size();
       const PanelId next{operands_.op.down, panel + is_last, parties[is_last ? 0 : index + 1].expert};
       const auto row_of = [&](int i) { return party.first + i; };
-      multiply_panel(frame, thread, {operands_.op.down, panel, party.expert}, next,
+      multiply_panel(frame, thread, {operands_.op.down, panel, party.expert}, strip, next,
                      Operands{down_input_, rows * used_, party.count, row_of}, workspace.sums);
       for (int i = 0; i < party.count; ++i) {
         const Visit& visit = frame.buffer<Visit>(visits_)[party.first + i];
-        frame.kernels.add_scaled(workspace.sums[i], visit.weight, totals[visit.row], kPanelRows);
+        frame.kernels.add_scaled(workspace.sums[i] + strip.offset(), visit.weight, totals[visit.row],
+                                 strip.rows);
       }
     }
-    const int column = panel * kPanelRows;
     for (int row = run.begin; row < run.end; ++row) {
-      std::copy_n(totals[row], std::min(kPanelRows, down.rows - column),
-                  operands_.out.at(frame, row) + column);
+      std::copy_n(totals[row], strip.width_within(down.rows), operands_.out.at(frame, row) + strip.first);
     }
   }
 

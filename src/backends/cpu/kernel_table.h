@@ -49,9 +49,13 @@ struct PanelProduct {
   std::byte* workspace;
 };
 
+inline constexpr int kHalfPanelRows = kPanelRows / 2;
+
 struct MatrixKernel {
   InputForm input = InputForm::kFloats;
   void (*multiply)(const PanelProduct&) = nullptr;
+  // The same bits, for only the kHalfPanelRows from `first_row`. It takes the tokens one by one.
+  void (*multiply_half)(const PanelProduct&, int first_row) = nullptr;
 };
 
 // Attention is summed in segments of this many rows, counted from row 0, and merged in rising order.

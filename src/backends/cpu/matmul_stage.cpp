@@ -21,14 +21,15 @@ class MatMulStage final : public Stage {
     const int rows = frame.step.row_count(rows_);
     const int run = divide_up(rows, runs_for_threads(frame, rows, panels_));
     const int chunk = divide_up(product_tokens(run * parts_), parts_);
-    frame.threads.for_each(divide_up(rows, chunk) * panels_, [&](int task, int thread) {
-      const int first = task / panels_ * chunk;
+    const int height = strip_rows(frame, rows, panels_);
+    const int strips = panels_ * (kPanelRows / height);
+    frame.threads.for_each(divide_up(rows, chunk) * strips, [&](int task, int thread) {
+      const int first = task / strips * chunk;
       const Block block{frame, thread, rows, first, std::min(chunk, rows - first)};
-      int panel = task % panels_;
+      int row = task % strips * height;
       for (const Projection& projection : projections_) {
-        const int panels = divide_up(projection.out.width, kPanelRows);
-        if (panel < panels) return block.project(projection, panel);
-        panel -= panels;
+        if (row < projection.out.width) return block.project(projection, {row, height});
+        if ((row -= round_up(projection.out.width, kPanelRows)) < 0) return;
       }
     });
   }
@@ -42,36 +43,37 @@ class MatMulStage final : public Stage {
     int first;
     int tokens;
 
-    void multiply(const Linear& linear, int panel, PanelId next, PanelWorkspace::Sums& sums) const {
+    void multiply(const Linear& linear, Strip strip, PanelId next, PanelWorkspace::Sums& sums) const {
       const Matrix& matrix = frame.weights.matrix(linear.op.matrix);
       const int parts = linear.input.parts;
       const auto row_of = [&](int index) { return first * parts + index; };
-      multiply_panel(frame, thread, {linear.op.matrix, panel}, next,
+      multiply_panel(frame, thread, {linear.op.matrix, strip.panel()}, strip, next,
                      Operands{linear.input, rows, tokens * parts, row_of}, sums);
       for (int token = 0; parts == 2 && token < tokens; ++token) {
         frame.kernels.add(sums[2 * token], sums[2 * token + 1], sums[token], kPanelRows);
       }
       const float* bias = frame.weights.vector(linear.op.bias);
-      const int column = panel * kPanelRows;
       for (int token = 0; bias != nullptr && token < tokens; ++token) {
-        frame.kernels.add(sums[token], bias + column, sums[token],
-                          std::min(kPanelRows, matrix.rows - column));
+        float* own = sums[token] + strip.offset();
+        frame.kernels.add(own, bias + strip.first, own, strip.width_within(matrix.rows));
       }
     }
 
-    void project(const Projection& projection, int panel) const {
+    void project(const Projection& projection, Strip strip) const {
+      const int panel = strip.panel();
       PanelWorkspace& workspace = PanelWorkspace::of(frame, thread);
       if (projection.gate)
-        multiply(*projection.gate, panel, {projection.linear.op.matrix, panel}, workspace.gate_sums);
-      multiply(projection.linear, panel, {projection.gate.value_or(projection.linear).op.matrix, panel + 1},
+        multiply(*projection.gate, strip, {projection.linear.op.matrix, panel}, workspace.gate_sums);
+      multiply(projection.linear, strip, {projection.gate.value_or(projection.linear).op.matrix, panel + 1},
                workspace.sums);
-      const int column = panel * kPanelRows;
-      const int width = std::min(kPanelRows, projection.out.width - column);
+      const int column = strip.first;
+      const int width = strip.width_within(projection.out.width);
       for (int token = 0; token < tokens; ++token) {
         float* out = projection.out.at(frame, first + token) + column;
-        const float* sums = workspace.sums[token];
+        const float* sums = workspace.sums[token] + strip.offset();
         if (projection.gate) {
-          frame.kernels.activate(projection.function, workspace.gate_sums[token], sums, out, width);
+          frame.kernels.activate(projection.function, workspace.gate_sums[token] + strip.offset(), sums, out,
+                                 width);
         } else if (projection.residual) {
           frame.kernels.add(projection.residual->at(frame, first + token) + column, sums, out, width);
         } else {

@@ -1,5 +1,7 @@
 #include "base/utf8.h"
 
+#include <algorithm>
+
 namespace suri {
 
 Utf8Char decode_utf8(std::string_view text) {
@@ -28,6 +30,10 @@ void append_utf8(std::string& text, char32_t code) {
   constexpr unsigned kLeads[] = {0, 0xC0, 0xE0, 0xF0};
   text += static_cast<char>(kLeads[trailing] | code >> (6 * trailing));
   for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+}
+
+size_t count_characters(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
 size_t find_invalid_utf8(std::string_view text) {

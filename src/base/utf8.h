@@ -20,6 +20,8 @@ Utf8Char decode_utf8(std::string_view text);
 
 void append_utf8(std::string& text, char32_t code);
 
+size_t count_characters(std::string_view text);
+
 // The offset of the first byte that is not part of a valid character, or npos.
 size_t find_invalid_utf8(std::string_view text);
 

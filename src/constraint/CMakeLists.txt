@@ -1,1 +1,1 @@
-suri_library(constraint suri_text PkgConfig::utf8proc PkgConfig::xxhash)
+suri_library(constraint suri_text PkgConfig::utf8proc)

@@ -9,6 +9,7 @@ namespace suri::constraint {
 Automaton::Automaton(const Grammar& grammar) : grammar_(grammar), steps_(256, kUnknown) {
   steps_.reserve(size_t{256} * 2048);  // rows for a usual reply; untouched, they take no memory
   number(kept_);
+  for (const Grammar::Remainder& remainder : grammar.remainders()) remainders_.push_back(start_of(remainder));
 }
 
 size_t Automaton::bytes() const {
@@ -18,6 +19,12 @@ size_t Automaton::bytes() const {
 Automaton::State Automaton::start_of(RuleId rule) {
   work_.assign(1, {rule, {}, kTop, {}});
   return close();
+}
+
+Automaton::State Automaton::start_of(const Grammar::Remainder& remainder) {
+  const State start = start_of(remainder.rule);
+  const State by_text = after(start, remainder.text);
+  return either(by_text, remainder.token ? after_token(start, *remainder.token, false) : kDead);
 }
 
 Automaton::State Automaton::learn(State state, uint8_t byte) {
@@ -58,6 +65,7 @@ const Moves& Automaton::moves_of(const Reading& reading) {
   moves_.skips.clear();
   moves_.calls.clear();
   moves_.tokens.clear();
+  moves_.remainder.reset();
   if (reading.rule != kNoRule) grammar_.rule(reading.rule).expand(reading.place, notes_, moves_);
   return moves_;
 }
@@ -80,6 +88,7 @@ Automaton::State Automaton::close() {
       work_.push_back({reading.rule, place, reading.origin, reading.callee});
     for (const Call& call : moves.calls) follow_call(reading, call);
     if (moves.ends) follow_end(reading);
+    if (moves.remainder) std::ranges::copy(states_[remainders_[*moves.remainder]], std::back_inserter(kept_));
   }
   if (!waiters_.empty()) {
     std::ranges::sort(waiters_);

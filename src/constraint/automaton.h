@@ -23,6 +23,7 @@ class Automaton {
 
   State start() { return start_of(grammar_.root); }
   State start_of(RuleId rule);
+  State start_of(const Grammar::Remainder& remainder);
   bool can_end(State state) const { return infos_[state].can_end; }
   size_t bytes() const;
 
@@ -96,6 +97,7 @@ class Automaton {
   Interner<Waiter> origins_;  // each sorted
   std::vector<Info> infos_;
   std::vector<State> steps_;
+  std::vector<State> remainders_;
 
   // Neighbouring bytes often lead to the same readings.
   std::vector<Reading> last_seeds_;

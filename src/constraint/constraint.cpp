@@ -47,14 +47,13 @@ Grammar::RuleId add_constraint(Grammar& grammar, const Constraint& constraint, c
       throw ArgumentError("the trigger {} is empty or not UTF-8", quote(trigger));
     pattern += (pattern.empty() ? "" : "|") + constraint::escape_pattern(trigger);
     add_control_tokens(grammar.spelled, trigger, tokenizer);
-    Automaton automaton(grammar);
-    const Automaton::State start = automaton.start_of(rule);
     const std::vector<Token> tokens = tokenizer.encode(trigger, {.add_special = false});
-    const bool covers =
-        automaton.after(start, trigger) != Automaton::kDead ||
-        (tokens.size() == 1 && automaton.after_token(start, tokens[0], false) != Automaton::kDead);
-    endings.push_back(covers ? rule
-                             : grammar.sequence({grammar.literal(trigger), grammar.phrase("~"), rule}));
+    const Grammar::Remainder rest{rule, trigger,
+                                  tokens.size() == 1 ? std::optional(tokens[0]) : std::nullopt};
+    const bool covers = Automaton(grammar).start_of(rest) != Automaton::kDead;
+    endings.push_back(
+        grammar.sequence({grammar.literal(trigger),
+                          covers ? grammar.remainder(rest) : grammar.sequence({grammar.phrase("~"), rule})}));
   }
   return grammar.sequence({add_free_text(grammar, pattern), grammar.choice(endings)});
 }

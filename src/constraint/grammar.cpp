@@ -17,7 +17,25 @@ NetworkRule::Node add_gap(NetworkRule& network, NetworkRule::Node next) {
   return network.choice({next, network.text(" ", next), network.text("\n", network.choice(indents))});
 }
 
+class RemainderRule final : public constraint::Rule {
+ public:
+  explicit RemainderRule(size_t index) : index_(index) {}
+
+  void expand(const constraint::Place& /*place*/, constraint::Notes& /*notes*/,
+              constraint::Moves& moves) const override {
+    moves.remainder = index_;
+  }
+
+ private:
+  size_t index_;
+};
+
 }  // namespace
+
+Grammar::RuleId Grammar::remainder(Remainder remainder) {
+  remainders_.push_back(std::move(remainder));
+  return add(std::make_unique<RemainderRule>(remainders_.size() - 1));
+}
 
 Grammar::RuleId Grammar::declare() {
   rules_.emplace_back();

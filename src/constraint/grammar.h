@@ -27,6 +27,14 @@ class Grammar {
   std::string marker;
   RuleId marked = constraint::kNoRule;
 
+  // What a rule takes after it has read `text`, or the token that is spelled so.
+  struct Remainder {
+    RuleId rule;
+    std::string text;
+    std::optional<Token> token;
+  };
+  const std::vector<Remainder>& remainders() const { return remainders_; }
+
   const constraint::Rule& rule(RuleId id) const { return *rules_[id]; }
 
   // A rule may be called before it is defined.
@@ -40,11 +48,13 @@ class Grammar {
   RuleId sequence(const std::vector<RuleId>& parts);
   RuleId choice(const std::vector<RuleId>& options, RuleId declared = constraint::kNoRule);
   RuleId optional(RuleId part) { return choice({part, phrase("")}); }
-  RuleId repeated(RuleId part);  // any number of times
+  RuleId repeated(RuleId part);           // any number of times
+  RuleId remainder(Remainder remainder);  // nothing may follow it
 
  private:
   std::vector<std::unique_ptr<const constraint::Rule>> rules_;
   std::map<std::string, RuleId, std::less<>> phrases_;
+  std::vector<Remainder> remainders_;
 };
 
 }  // namespace suri

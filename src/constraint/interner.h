@@ -7,9 +7,9 @@
 #include <type_traits>
 #include <vector>
 
-namespace suri::constraint {
+#include "base/hash.h"
 
-uint64_t hash_bytes(const void* bytes, size_t size);
+namespace suri::constraint {
 
 // Numbers lists from 0 in the order in which they first come, so that equal lists have equal numbers.
 template <class T>

@@ -1,5 +1,6 @@
 #include "engine/reply_writer.h"
 
+#include "base/hash.h"
 #include "constraint/matcher.h"
 
 namespace suri {
@@ -36,10 +37,9 @@ ReplyWriter::ReplyWriter(const Request& request, const IndexedTokenizer& vocabul
   }
   if (request.syntax) {
     // With a fixed seed, the calls of a later turn must still get ids of their own.
-    const uint64_t identity[] = {
-        constraint::hash_bytes(request.prompt.data(), sizeof(Token) * request.prompt.size()),
-        request.sampling.seed + completion};
-    parser_.emplace(*request.syntax, constraint::hash_bytes(identity, sizeof identity));
+    const uint64_t identity[] = {hash_bytes(request.prompt.data(), sizeof(Token) * request.prompt.size()),
+                                 request.sampling.seed + completion};
+    parser_.emplace(*request.syntax, hash_bytes(identity, sizeof identity));
   }
   for (Token token = 0; request.ignore_end && token < tokenizer_.size(); ++token) {
     if (tokenizer_.ends_generation(token)) banned_.push_back(token);

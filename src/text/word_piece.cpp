@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/word_model.h"
 
 namespace suri {
@@ -15,8 +16,7 @@ WordModel make_word_piece(const Vocabulary& vocabulary, WordPieceOptions options
   }
   return [&vocabulary, options = std::move(options), longest](std::string_view word,
                                                               std::vector<Token>& tokens) {
-    const size_t characters =
-        std::count_if(word.begin(), word.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
+    const size_t characters = count_characters(word);
     const size_t first = tokens.size();
     std::string candidate;
     while (!word.empty() && characters <= options.max_characters) {

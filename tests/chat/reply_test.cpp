@@ -114,6 +114,23 @@ TEST(ToolCalls, ThatTheGrammarAllowsAreReadAsValidArguments) {
   }
 }
 
+TEST(ToolCalls, NeverHoldTheTagThatEndsAnArgument) {
+  const PreparedChat chat = chat_with_tools("glm");
+  const auto call = [](const std::string& item) {
+    return R"(<tool_call>get_weather<arg_key>city</arg_key><arg_value>7</arg_value><arg_key>options</arg_key><arg_value>{"list": [")" +
+           item + R"("]}</arg_value></tool_call>)";
+  };
+  EXPECT_TRUE(accepts(*chat.grammar, call("</arg>")));
+  EXPECT_FALSE(accepts(*chat.grammar, call("</arg_value>")));
+}
+
+TEST(ToolCalls, OfLfm2MayBeFollowedByText) {
+  const PreparedChat chat = chat_with_tools("lfm2");
+  const std::string reply = "<|tool_call_start|>[get()]<|tool_call_end|>Checking.";
+  EXPECT_TRUE(accepts(*chat.grammar, reply));
+  EXPECT_EQ(parse_reply(*chat.syntax, reply).text, "Checking.");
+}
+
 TEST(ToolChoice, DecidesWhatIsAllowed) {
   const std::string get = R"(<tool_call>{"name": "get", "arguments": {}}</tool_call>)";
   const std::string weather = R"(<tool_call>{"name": "get_weather", "arguments": {"city": ""}}</tool_call>)";
@@ -149,6 +166,16 @@ TEST(Reasoning, ComesBeforeTheConstraint) {
   EXPECT_TRUE(accepts(*optional.grammar, "12") && accepts(*optional.grammar, "<think>a</think>12"));
   EXPECT_FALSE(
       accepts(*format_with({}, "<think></think>").prepare(ask(), digits).grammar, "<think>a</think>12"));
+}
+
+TEST(Reasoning, LeavesAConstraintItsBlanks) {
+  const PreparedChat chat =
+      format_with({}, "<think>")
+          .prepare(ask(), {.constraint = Constraint{Constraint::Kind::kRegex, "\\n +a", "test"}});
+  const std::string reply = "Hm.</think>\n\n\n  a";
+  EXPECT_TRUE(accepts(*chat.grammar, reply));
+  EXPECT_FALSE(accepts(*chat.grammar, "Hm.</think>\n  a"));
+  EXPECT_EQ(parse_reply(*chat.syntax, reply).text, "\n  a");
 }
 
 TEST(Reasoning, OnceOpenedIsNoAnswer) {

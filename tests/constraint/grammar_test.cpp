@@ -59,6 +59,8 @@ TEST(Trigger, LeavesTheTextFreeUntilItComes) {
                   {"so <call>x", "<call>", "<call>1 more"});
   expect_verdicts(gbnf("root ::= [0-9]+", {"Answer:", "A="}), {"12 no", "Answer: 12", "so A=1"},
                   {"Answer: x", "A=1 Answer: 1"});
+  expect_verdicts(gbnf(R"(root ::= "<call>" [0-9]+ | "x" .*)", {"<call>"}), {"x <call>1", "x"},
+                  {"x <call>z"});
 }
 
 TEST(Regex, MatchesTheWholeText) {

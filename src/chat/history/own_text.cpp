@@ -4,14 +4,13 @@
 
 #include <charconv>
 
+#include "base/hash.h"
 #include "chat/replies/call_writer.h"
-#include "constraint/interner.h"
 
 namespace suri {
 
 OwnText::OwnText(std::string_view given) {
-  for (uint64_t seed = constraint::hash_bytes(given.data(), given.size()); given.find(mark_) != given.npos;
-       ++seed)
+  for (uint64_t seed = hash_bytes(given.data(), given.size()); given.find(mark_) != given.npos; ++seed)
     mark_ = '@' + make_call_id(seed);
 }
 

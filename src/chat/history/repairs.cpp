@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/hash.h"
 #include "chat/history/request.h"
 #include "chat/replies/call_writer.h"
 #include "chat/replies/tool_formats.h"
-#include "constraint/interner.h"
 
 namespace suri {
 namespace {
@@ -43,7 +43,7 @@ void describe_tools(Messages& messages, const Json& tools, const ToolFormat& for
 void shorten_ids(Messages& messages) {
   const auto shorten = [](Json& id) {
     const auto& text = id.get_ref<const std::string&>();
-    if (text.size() != kCallIdLength) id = make_call_id(constraint::hash_bytes(text.data(), text.size()));
+    if (text.size() != kCallIdLength) id = make_call_id(hash_bytes(text.data(), text.size()));
   };
   for (Json& message : messages) {
     if (has_role(message, "tool")) shorten(message["tool_call_id"]);

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/hash.h"
 #include "chat/replies/tool_formats.h"
 #include "constraint/grammar.h"
-#include "constraint/interner.h"
 
 namespace suri {
 
@@ -52,8 +52,7 @@ std::string write_calls(const ToolFormat& format, const Json& calls,
 std::string make_call_id(uint64_t seed) {
   constexpr std::string_view kSymbols = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
   std::string id;
-  for (uint64_t bits = constraint::hash_bytes(&seed, sizeof seed); id.size() < kCallIdLength;
-       bits /= kSymbols.size())
+  for (uint64_t bits = hash_bytes(&seed, sizeof seed); id.size() < kCallIdLength; bits /= kSymbols.size())
     id += kSymbols[bits % kSymbols.size()];
   return id;
 }

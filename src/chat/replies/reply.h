@@ -42,7 +42,8 @@ struct ReplySyntax {
   const ReasoningStyle* reasoning = nullptr;  // null if there can be none
   bool splits_reasoning = true;               // or it stays in the text, with its markers
   bool repeats_prefix = false;                // in the parts of the reply
-  const ToolFormat* format = nullptr;         // null if there can be no calls
+  size_t answer_gap = SIZE_MAX;        // the most blanks after the reasoning that are no part of the answer
+  const ToolFormat* format = nullptr;  // null if there can be no calls
   std::vector<Tool> tools;
   std::string prefix;                // the start of the reply, which is part of the prompt
   std::vector<Token> spelled;        // the control tokens of the markers

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "chat/replies/tool_formats.h"
+#include "constraint/automaton.h"
 #include "constraint/languages/pattern.h"
 #include "constraint/schema/schema.h"
 
@@ -63,27 +64,39 @@ std::string trigger_pattern(const ReplySyntax& syntax) {
   return pattern;
 }
 
+// Whether the answer could break its constraint by losing the blanks at its start.
+bool needs_its_blanks(const Grammar& grammar, RuleId answer, const Constraint& constraint) {
+  const auto is_blank_first = [](const std::string& text) { return text.find_first_of(kBlanks) == 0; };
+  if (!constraint.triggers.empty()) return std::ranges::any_of(constraint.triggers, is_blank_first);
+  if (constraint.kind == Constraint::Kind::kJsonSchema) return false;
+  constraint::Automaton automaton(grammar);
+  const auto start = automaton.start_of(answer);
+  return std::ranges::any_of(
+      kBlanks, [&](char blank) { return automaton.next(start, blank) != constraint::Automaton::kDead; });
+}
+
 // What may follow the reasoning.
 RuleId add_answers(Grammar& grammar, const ReplySyntax& syntax, const ReplyDemands& demands,
-                   const Tokenizer& tokenizer) {
+                   std::optional<RuleId> answer) {
   const bool may_call = syntax.format != nullptr && !demands.bans_calls;
   const RuleId calls =
       may_call ? add_calls(grammar, syntax, demands.allows_parallel_calls) : grammar.choice({});
-  if (!demands.constraint && !demands.needs_call)
-    return grammar.sequence({add_free_text(grammar, trigger_pattern(syntax)), grammar.optional(calls)});
+  if (!answer && !demands.needs_call) {
+    const RuleId text = add_free_text(grammar, trigger_pattern(syntax));
+    return grammar.sequence(
+        {text, grammar.optional(syntax.format->has_afterword ? grammar.sequence({calls, text}) : calls)});
+  }
   std::vector<RuleId> answers;
   if (may_call) answers.push_back(grammar.sequence({grammar.phrase("~"), calls}));
-  if (!demands.needs_call) {
-    answers.push_back(
-        grammar.sequence({grammar.literal(syntax.reasoning != nullptr ? syntax.reasoning->answer : ""),
-                          add_constraint(grammar, *demands.constraint, tokenizer)}));
-  }
+  if (answer)
+    answers.push_back(grammar.sequence(
+        {grammar.literal(syntax.reasoning != nullptr ? syntax.reasoning->answer : ""), *answer}));
   return grammar.choice(answers);
 }
 
 }  // namespace
 
-std::shared_ptr<const Grammar> make_reply_grammar(const ReplySyntax& syntax, const ReplyDemands& demands,
+std::shared_ptr<const Grammar> make_reply_grammar(ReplySyntax& syntax, const ReplyDemands& demands,
                                                   const Tokenizer& tokenizer) {
   if (syntax.format == nullptr && !demands.constraint) return nullptr;
   auto result = std::make_shared<Grammar>();
@@ -92,11 +105,19 @@ std::shared_ptr<const Grammar> make_reply_grammar(const ReplySyntax& syntax, con
   grammar.spelled = syntax.spelled;
   const ReasoningStyle* style = syntax.reasoning;
 
-  grammar.root = add_answers(grammar, syntax, demands, tokenizer);
+  std::optional<RuleId> answer;
+  if (demands.constraint && !demands.needs_call)
+    answer = add_constraint(grammar, *demands.constraint, tokenizer);
+  grammar.root = add_answers(grammar, syntax, demands, answer);
   if (style != nullptr) {
+    std::string_view gap = style->lead.empty() ? "~~" : "";
+    if (answer && needs_its_blanks(grammar, *answer, *demands.constraint)) {
+      gap = style->lead.empty() ? "\n\n" : "";
+      syntax.answer_gap = gap.size();
+    }
     const RuleId reasoning =
         grammar.sequence({grammar.literal(style->open), add_free_text(grammar, escape_pattern(style->close)),
-                          grammar.literal(style->close), grammar.phrase(style->lead.empty() ? "~~" : "")});
+                          grammar.literal(style->close), grammar.phrase(gap)});
     // Once it is open, it must not pass for the start of the answer.
     grammar.marker = style->open;
     grammar.marked = grammar.sequence({reasoning, grammar.root});

@@ -15,7 +15,8 @@ struct ReplyDemands {
 };
 
 // The replies that the parser can read with this syntax, and that meet the demands. Null if any text will do.
-std::shared_ptr<const Grammar> make_reply_grammar(const ReplySyntax& syntax, const ReplyDemands& demands,
+// Sets the syntax's `answer_gap`.
+std::shared_ptr<const Grammar> make_reply_grammar(ReplySyntax& syntax, const ReplyDemands& demands,
                                                   const Tokenizer& tokenizer);
 
 // The control tokens in the markers of a syntax.

@@ -14,15 +14,17 @@ namespace {
 // them.
 class Trimmer {
  public:
-  bool drops_leading = false;
+  size_t droppable = 0;  // blanks at the start
 
   void append(std::string_view text, std::string& out) {
-    if (drops_leading) text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+    const size_t dropped = std::min({text.find_first_not_of(kBlanks), text.size(), droppable});
+    text.remove_prefix(dropped);
+    droppable -= dropped;
     const size_t solid = text.find_last_not_of(kBlanks) + 1;
     if (solid > 0) {
       flush(out);
       out += text.substr(0, solid);
-      drops_leading = false;
+      droppable = 0;
     }
     held_ += text.substr(solid);
   }
@@ -137,7 +139,7 @@ class ReplyParser::Reader {
   bool open_reasoning(size_t marker_length) {
     const std::string_view marker = take_new(marker_length);
     if (!syntax_.splits_reasoning) write_text(marker);
-    reasoning_.drops_leading = !std::exchange(has_reasoned_, true);
+    reasoning_.droppable = std::exchange(has_reasoned_, true) ? 0 : SIZE_MAX;
     return enter(Phase::kReasoning);
   }
 
@@ -146,7 +148,7 @@ class ReplyParser::Reader {
     syntax_.splits_reasoning ? reasoning_.append(thought, out_.reasoning) : write_text(thought);
     if (input_.skip(style_->close) != Fit::kYes) return false;
     if (!syntax_.splits_reasoning) write_text(style_->close);
-    text_.drops_leading = syntax_.splits_reasoning && !has_text_;
+    text_.droppable = syntax_.splits_reasoning && !has_text_ ? syntax_.answer_gap : 0;
     return enter(Phase::kText);
   }
 
@@ -209,7 +211,7 @@ class ReplyParser::Reader {
     for (const std::string& head : later_heads_) best.prefer(input_.match(head, syntax_.tools));
     if (best.fit == Fit::kYes) return open_call(best);
     if (best.fit == Fit::kMaybe || input_.skip(format_->end) == Fit::kMaybe) return false;
-    text_.drops_leading = !has_text_;
+    text_.droppable = has_text_ ? 0 : SIZE_MAX;
     return enter(Phase::kText);
   }
 

@@ -23,6 +23,7 @@ struct ToolFormat {
   std::vector<std::string_view> tails = {""};
   std::string_view between;  // empty if a reply has at most one call
   std::string_view end;
+  bool has_afterword = false;  // text may follow the calls
 };
 
 // The last is the generic one, for a template that has no signs.

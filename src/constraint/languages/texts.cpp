@@ -51,7 +51,7 @@ bool Texts::empty() const {
 }
 
 bool Texts::contains(std::string_view text) const {
-  const auto length = std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+  const size_t length = count_characters(text);
   return length >= least && length <= most && language.contains(text);
 }
 

@@ -58,6 +58,7 @@ struct Moves {
   std::vector<Place> skips;
   std::vector<Call> calls;
   std::vector<TokenMove> tokens;
+  std::optional<size_t> remainder;  // one of the grammar's, which the text goes on with
 };
 
 // Says that the tokens of plain characters that a place takes are those that `simpler` takes, up to a length.

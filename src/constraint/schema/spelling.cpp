@@ -85,17 +85,21 @@ class Speller {
   }
 
   std::unique_ptr<TextRule> text(Texts texts, const Quotes& quotes) {
-    if (quotes.escapes) return std::make_unique<TextRule>(std::move(texts), TextOptions{.is_json = true});
-    auto known = without_.find(quotes.stop());
-    if (known == without_.end())
-      known = without_.emplace(quotes.stop(), Language::without(quotes.stop())).first;
+    // Where strings have no mark of their own, what ends one also ends any other argument.
+    const bool is_unmarked = outer_.inner != nullptr && outer_.string.open == outer_.other.open;
+    if (quotes.escapes && !is_unmarked)
+      return std::make_unique<TextRule>(std::move(texts), TextOptions{.is_json = true});
+    const std::string_view stop = (quotes.escapes ? outer_.string : quotes).stop();
+    auto known = without_.find(stop);
+    if (known == without_.end()) known = without_.emplace(stop, Language::without(stop)).first;
     texts.language = texts.language & known->second;
     if (texts.empty())
       throw UnsupportedError(
           "a property's name or its string has {}, which would end it in this model's tool calls",
-          quote(quotes.stop()));
-    return std::make_unique<TextRule>(
-        std::move(texts), TextOptions{.is_sealed = !Characters::plain().contains(quotes.close[0])});
+          quote(stop));
+    const bool is_sealed = !quotes.escapes && !Characters::plain().contains(quotes.close[0]);
+    return std::make_unique<TextRule>(std::move(texts),
+                                      TextOptions{.is_json = quotes.escapes, .is_sealed = is_sealed});
   }
 
   // What follows a text's rule. With escapes, the rule has read the closing quote itself.

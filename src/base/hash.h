@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace suri {
+
+// The same on every machine and in every version. Not for secrets.
+uint64_t hash_bytes(const void* bytes, size_t size);
+
+}  // namespace suri

@@ -1,0 +1,7 @@
+#include "web/assets.h"
+
+namespace suri::web {
+
+std::span<const Asset> assets() { return {}; }
+
+}  // namespace suri::web

@@ -76,7 +76,8 @@ test("model output never becomes HTML, even without the content security policy"
   ];
   const links = [
     "[a](javascript:window.ran=1) [b](JaVa&#x53;cript&colon;window.ran=1) <javascript:window.ran=1>",
-    "[c](data:text/html,x) [d](/x) [e](//127.0.0.1/x) ![f](data:image/png,x) ![cat](http://127.0.0.1/cat.png)",
+    "[c](data:text/html,x) [d](/x) [e](//127.0.0.1/x)",
+    "![f](data:image/png,x) ![cat](http://127.0.0.1/cat.png)",
     '```"><img/src=x>\n&lt;\n```',
   ];
   const text = [...tags, ...links].join("\n\n");

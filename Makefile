@@ -8,7 +8,7 @@ CMAKE_FLAGS ?=
 # ARGS goes to the shell as typed: make must not expand a $ in a prompt.
 unexport ARGS
 
-.PHONY: build run test sanitize lint clean
+.PHONY: build run test test-web sanitize lint clean
 
 build:
 	@scripts/install-packages build
@@ -24,10 +24,18 @@ test:
 	cmake --build --preset $(PRESET)
 	ctest --preset $(PRESET) -j 2
 
+node_modules: package-lock.json
+	@scripts/install-packages web
+	npm ci --no-audit --no-fund && touch $@
+
+test-web: build node_modules
+	@scripts/install-packages web
+	npm test
+
 sanitize:
 	@$(MAKE) --no-print-directory test PRESET=sanitizers
 
-lint:
+lint: node_modules
 	@scripts/install-packages build test lint
 	@cmake --preset $(PRESET) --log-level=WARNING -DSURI_TESTS=ON $(CMAKE_FLAGS)
 	scripts/lint

@@ -13,3 +13,6 @@ find_package(CLI11 REQUIRED)
 find_package(CURL 7.84 REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto) # checksums of downloads
 pkg_check_modules(editline REQUIRED IMPORTED_TARGET libedit)
+if(SURI_SERVER)
+  find_package(Boost 1.81 REQUIRED CONFIG)
+endif()

@@ -18,7 +18,8 @@ LAYERS = [
     ["cache"],
     ["sampling", "constraint"],
     ["chat"],
-    ["engine", "download"],
+    ["engine", "download", "web"],
+    ["server"],
     ["cli"],
 ]
 RANK = {folder: rank for rank, row in enumerate(LAYERS) for folder in row}
@@ -33,6 +34,7 @@ UNKNOWN_TO = {
     "constraint": ["backends/", "cache/", "graph/", "models/"],
     "chat": ["backends/", "cache/", "graph/", "models/"],
     "download": ["backends/", "cache/", "graph/", "models/"],
+    "server": ["backends/", "cache/", "graph/", "models/blocks/", "models/import/", "download/"],
     "cli": ["backends/", "cache/", "graph/", "models/blocks/", "models/import/"],
 }
 

@@ -31,12 +31,17 @@ def sources_in(file: str) -> list[str]:
 def find_units(build: Path) -> list[Unit]:
     units: dict[str, Unit] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
+        sources = [
+            source for source in sources_in(entry["file"]) if not Path(source).is_relative_to(build.resolve())
+        ]
+        if not sources:  # generated
+            continue
         name = re.findall(r"CMakeFiles/([^/]+)\.dir", entry["command"])[0]
         words = shlex.split(entry["command"])
         flags = [w for w in words if w.startswith(("-D", "-I", "-std", "-m")) and "split-unaligned" not in w]
         if cross := re.search(r"(\w+-linux-gnu)-g\+\+", entry["command"]):
             flags.append(f"--target={cross[1]}")
-        units.setdefault(name, Unit(name, build, flags)).sources.extend(sources_in(entry["file"]))
+        units.setdefault(name, Unit(name, build, flags)).sources.extend(sources)
     return sorted(units.values(), key=lambda unit: -len(unit.sources))
 
 

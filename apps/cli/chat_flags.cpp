@@ -27,9 +27,28 @@ std::optional<ChatTemplate> TemplateFlags::read() const {
   return file_ ? std::optional(read_chat_template(*file_)) : std::nullopt;
 }
 
-ChatFlags::ChatFlags(Flags& flags) {
+ReasoningFlags::ReasoningFlags(Flags& flags) {
   flags.add("--chat-template-kwargs", template_arguments_, "JSON", "variables for the template");
   flags.add_switch("--jinja", jinja_, "use the template (default)");
+  flags.add_switch("--no-jinja", jinja_, "refused: --chat-template names a built-in one", false);
+  flags.add("-rea,--reasoning", reasoning_, "MODE", "on, off or auto (default): sets enable_thinking");
+  flags.add("--reasoning-format", reasoning_format_, "KIND",
+            "auto (default) keeps reasoning apart, none leaves it in the reply");
+}
+
+Json ReasoningFlags::template_arguments(Json given) const {
+  if (!jinja_)
+    throw ArgumentError("--no-jinja: every template is Jinja; --chat-template names a built-in one");
+  if (template_arguments_) given = parse_json(*template_arguments_, "--chat-template-kwargs");
+  if (template_arguments_ && !given.is_object())
+    throw ArgumentError("--chat-template-kwargs: expected an object, not {}", given.type_name());
+  const std::optional<bool> is_on = read_mode(reasoning_, "--reasoning");
+  if (is_on && (given.is_null() || given.is_object()))
+    given.update({{"enable_thinking", *is_on}, {"thinking", *is_on}});
+  return given;
+}
+
+ChatFlags::ChatFlags(Flags& flags) : reasoning_(flags) {
   flags.add("--messages", request_file_, "FILE",
             "the chat so far: a JSON list, or an object that has it and the tools");
 
@@ -37,9 +56,6 @@ ChatFlags::ChatFlags(Flags& flags) {
   flags.add("--tool-choice", tool_choice_, "CHOICE", "auto (default), none, required or a function's name");
   flags.add_optional("--parallel-tool-calls", parallel_calls_, "on", "MODE",
                      "on (implied), off or auto (default)");
-  flags.add("-rea,--reasoning", reasoning_, "MODE", "on, off or auto (default): sets enable_thinking");
-  flags.add("--reasoning-format", reasoning_format_, "KIND",
-            "auto (default) prints reasoning on standard error, none in the reply");
 }
 
 Json ChatFlags::read_request() const {
@@ -64,17 +80,13 @@ Json ChatFlags::read_request() const {
   }
   if (const std::optional<bool> is_on = read_mode(parallel_calls_, "--parallel-tool-calls"))
     request["parallel_tool_calls"] = *is_on;
-  if (template_arguments_)
-    request["chat_template_kwargs"] = parse_json(*template_arguments_, "--chat-template-kwargs");
-  if (const std::optional<bool> is_on = read_mode(reasoning_, "--reasoning")) {
-    Json& arguments = request["chat_template_kwargs"];
-    if (arguments.is_null() || arguments.is_object())
-      arguments.update({{"enable_thinking", *is_on}, {"thinking", *is_on}});
-  }
+  if (Json arguments = reasoning_.template_arguments(request.value("chat_template_kwargs", Json()));
+      !arguments.is_null())
+    request["chat_template_kwargs"] = std::move(arguments);
   return request;
 }
 
-bool ChatFlags::splits_reasoning() const {
+bool ReasoningFlags::splits_reasoning() const {
   if (reasoning_format_ != "auto" && reasoning_format_ != "deepseek" && reasoning_format_ != "none") {
     throw ArgumentError("--reasoning-format must be auto, deepseek or none, not {}",
                         quote(reasoning_format_));

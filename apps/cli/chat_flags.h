@@ -20,6 +20,24 @@ class TemplateFlags {
   std::optional<std::string> file_;
 };
 
+// The flags that steer a template, and say where reasoning goes.
+class ReasoningFlags {
+ public:
+  explicit ReasoningFlags(Flags& flags);
+  ReasoningFlags(const ReasoningFlags&) = delete;
+  ReasoningFlags& operator=(const ReasoningFlags&) = delete;
+
+  // In place of those given, or on top of them. Null if there are none.
+  Json template_arguments(Json given) const;
+  bool splits_reasoning() const;
+
+ private:
+  std::optional<std::string> template_arguments_;
+  std::string reasoning_ = "auto";
+  std::string reasoning_format_ = "auto";
+  bool jinja_ = true;
+};
+
 // The flags that make up a chat request, but for the messages that are typed.
 class ChatFlags {
  public:
@@ -29,17 +47,14 @@ class ChatFlags {
 
   // In OpenAI's form, with only the fields that were given.
   Json read_request() const;
-  bool splits_reasoning() const;
+  bool splits_reasoning() const { return reasoning_.splits_reasoning(); }
 
  private:
+  ReasoningFlags reasoning_;
   std::optional<std::string> request_file_;
   std::optional<std::string> tools_file_;
   std::optional<std::string> tool_choice_;
-  std::optional<std::string> template_arguments_;
-  std::string reasoning_ = "auto";
-  std::string reasoning_format_ = "auto";
   std::string parallel_calls_ = "auto";
-  bool jinja_ = true;  // always so; the flag is llama.cpp's
 };
 
 }  // namespace suri::cli

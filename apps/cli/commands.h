@@ -9,6 +9,7 @@ namespace suri::cli {
 using Arguments = std::vector<std::string>;
 
 int run_command(const Arguments& arguments);
+int serve_command(const Arguments& arguments);
 int embed_command(const Arguments& arguments);
 int rerank_command(const Arguments& arguments);
 int plan_command(const Arguments& arguments);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/embedding_flags.h"
 #include "cli/model_flags.h"
 #include "cli/text_list_flags.h"
 #include "engine/engine.h"
@@ -15,15 +16,6 @@ namespace {
 
 // Texts that a decoder reads at once. An encoder batches by tokens alone.
 constexpr int kParallelTexts = 16;
-
-Pooling named_pooling(const std::string& name) {
-  constexpr std::pair<std::string_view, Pooling> kNames[] = {
-      {"none", Pooling::kNone}, {"mean", Pooling::kMean}, {"cls", Pooling::kCls}, {"last", Pooling::kLast}};
-  for (const auto& [known, pooling] : kNames) {
-    if (name == known) return pooling;
-  }
-  throw ArgumentError("--pooling: unknown kind {}; use none, mean, cls or last", quote(name));
-}
 
 ContextOptions batch_options(const ModelFlags& flags) {
   ContextOptions options = flags.context_options();
@@ -64,12 +56,9 @@ void print_embeddings(const std::vector<Result>& results, size_t width, const st
 int embed_command(const Arguments& arguments) {
   Flags flags("embed", "Turn each text into a vector.");
   const TextListFlags text_flags(flags);
-  std::optional<std::string> pooling;
+  EmbeddingFlags embedding_flags;
+  embedding_flags.add_to(flags);
   std::string format = "raw";
-  EmbeddingRequest request;
-  flags.add("--pooling", pooling, "KIND", "none, mean, cls or last (default: the model's own)");
-  flags.add("--embd-normalize", request.norm, "P",
-            "divide by this p-norm; 0 the largest value, -1 nothing (default: 2)");
   flags.add("--embd-output-format", format, "FORMAT",
             "raw (default): a line for each; array: JSON; json: as OpenAI's");
   ModelFlags model_flags(flags);
@@ -78,7 +67,7 @@ int embed_command(const Arguments& arguments) {
   if (format != "raw" && format != "array" && format != "json") {
     throw ArgumentError("--embd-output-format: unknown format {}; use raw, array or json", quote(format));
   }
-  if (pooling) request.pooling = named_pooling(*pooling);
+  EmbeddingRequest request{.pooling = embedding_flags.pooling(), .norm = embedding_flags.norm};
   const std::vector<std::string> texts = text_flags.read();
 
   const Checkpoint checkpoint = model_flags.open();

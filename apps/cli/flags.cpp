@@ -9,6 +9,8 @@
 
 #include "base/error.h"
 
+extern char** environ;
+
 namespace suri::cli {
 namespace {
 
@@ -60,6 +62,7 @@ struct Flags::Parser {
   CLI::App app;
   std::string section = "Options";
   std::map<std::string, Spelling> spellings;
+  std::map<std::string, std::pair<std::string, std::string>> variables;  // by name: the flag and the value
 
   // CLI11 is told only the last name, which is a long one.
   std::string learn(const std::string& names, bool takes_value) {
@@ -95,6 +98,31 @@ struct Flags::Parser {
         words.push_back("=" + arguments[i]);
       } else {
         throw ArgumentError("{} needs a value", word);
+      }
+    }
+    return words;
+  }
+
+  // They come first, so that a flag on the command line has the last word on a switch.
+  std::vector<std::string> words_of_variables(const std::vector<std::string>& given) const {
+    std::vector<std::string> words;
+    for (const auto& [name, setting] : variables) {
+      auto [flag, value] = setting;
+      if (!spellings.contains(flag))
+        throw ArgumentError("the variable {} stands for no flag of '{}'", name, app.get_name());
+      const Spelling& spelling = spellings.at(flag);
+      if (std::ranges::count(given, spelling.long_name) > 0) continue;
+      const auto is_among = [&text = value](std::string_view list) {
+        return list.find(' ' + CLI::detail::to_lower(text) + ' ') != list.npos;
+      };
+      if (spelling.takes_value) {
+        words.insert(words.end(), {spelling.long_name, "=" + value});
+      } else if (is_among(" 1 true on enabled ")) {
+        words.push_back(spelling.long_name);
+      } else if (!is_among(" 0 false off disabled ")) {
+        throw ArgumentError("the variable {} must be 1 or 0, not {}", name, quote(value));
+      } else if (spellings.contains(flag.insert(2, "no-"))) {
+        words.push_back(spellings.at(flag).long_name);
       }
     }
     return words;
@@ -148,8 +176,23 @@ void Flags::add_switch(const std::string& names, bool& target, const std::string
 
 void Flags::section(const std::string& title) { parser_->section = title; }
 
+void Flags::read_environment(const std::string& prefix, const std::map<std::string, std::string>& others) {
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string entry = *variable;
+    const std::string name = entry.substr(0, entry.find('='));
+    if (!others.contains(name) && !name.starts_with(prefix)) continue;
+    const std::string flag = others.contains(name)
+                                 ? others.at(name)
+                                 : "--" + CLI::detail::find_and_replace(
+                                              CLI::detail::to_lower(name.substr(prefix.size())), "_", "-");
+    parser_->variables[name] = {flag, entry.substr(std::min(name.size() + 1, entry.size()))};
+  }
+}
+
 bool Flags::parse(const std::vector<std::string>& arguments) {
   std::vector<std::string> words = parser_->respell(arguments);
+  const std::vector<std::string> earlier = parser_->words_of_variables(words);
+  words.insert(words.begin(), earlier.begin(), earlier.end());
   std::reverse(words.begin(), words.end());  // CLI11 reads from the back
   try {
     parser_->app.parse(words);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,8 +30,12 @@ class Flags {
   // A flag without a value.
   void add_switch(const std::string& names, bool& target, const std::string& help, bool value = true);
 
-  // The heading in the help for the flags that follow.
+  // The heading in the help for the flags that follow. An empty one hides them.
   void section(const std::string& title);
+
+  // A flag that is not given then comes from a variable: PREFIX_CTX_SIZE for --ctx-size, or one of `others`.
+  // A variable with the prefix and no flag is an error.
+  void read_environment(const std::string& prefix, const std::map<std::string, std::string>& others);
 
   // Throws ArgumentError. Returns false if it printed the help, and the command should just end.
   [[nodiscard]] bool parse(const std::vector<std::string>& arguments);

@@ -20,6 +20,9 @@ struct Command {
 
 constexpr Command kCommands[] = {
     {"run", "chat with a model, or complete a text", run_command},
+#ifdef SURI_SERVER
+    {"serve", "serve a model over HTTP, with a chat page", serve_command},
+#endif
     {"embed", "turn texts into vectors", embed_command},
     {"rerank", "score texts against a query", rerank_command},
     {"plan", "show the memory that a model and its context take", plan_command},

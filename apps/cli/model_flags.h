@@ -19,6 +19,7 @@ class ModelFlags {
   void add_size_flags(Flags& flags);
 
   Checkpoint open() const { return source_.open(); }
+  std::string name() const { return source_.name(); }
   ModelOptions model_options() const;
   ContextOptions context_options() const;
 

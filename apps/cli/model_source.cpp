@@ -30,6 +30,12 @@ void ModelSource::add_flags(Flags& flags) {
             "replace a GGUF key; TYPE is int, float, bool or str (repeatable)");
 }
 
+std::string ModelSource::name() const {
+  if (path.empty()) return repository;
+  const std::string trimmed = path.substr(0, path.find_last_not_of('/') + 1);
+  return trimmed.substr(trimmed.rfind('/') + 1);
+}
+
 Checkpoint ModelSource::open() const {
   if (!file.empty() && repository.empty()) throw ArgumentError("--hf-file needs -hf OWNER/NAME");
   if (!given()) throw ArgumentError("no model given; use -m PATH or -hf OWNER/NAME");

@@ -20,6 +20,8 @@ struct ModelSource {
   void add_flags(Flags& flags);
   bool given() const { return !path.empty() || !repository.empty(); }
 
+  std::string name() const;  // the repository, or the last part of the path
+
   // Downloads the model if need be, with a progress bar on standard error, and opens it. A folder gets only
   // the overrides of its sampling keys: it has no other GGUF keys until the engine translates it.
   Checkpoint open() const;

@@ -8,10 +8,10 @@
 #include "cli/commands.h"
 #include "cli/constraint_flags.h"
 #include "cli/conversation.h"
-#include "cli/escapes.h"
 #include "cli/line_editor.h"
 #include "cli/model_flags.h"
 #include "cli/prompt_flags.h"
+#include "cli/reply_flags.h"
 #include "cli/sampling_flags.h"
 
 namespace suri::cli {
@@ -67,20 +67,7 @@ struct ModeFlags {
   }
 };
 
-void add_reply_flags(Flags& flags, ConversationOptions& options, bool& saves_reply) {
-  Request& request = options.request;
-  flags.section("Replies");
-  flags.add("-n,--predict,--n-predict", request.max_tokens, "N",
-            "the most tokens in a reply (default: no limit)");
-  flags.add("-r,--reverse-prompt,--stop", request.stop, "TEXT", "end a reply before this text (repeatable)");
-  flags.add_switch("--ignore-eos", request.ignore_end, "never pick a token that ends the reply");
-  flags.add("--reasoning-budget", request.reasoning_budget, "N",
-            "close the reasoning after N tokens (default: no limit)");
-  flags.add_switch("--context-shift", request.context_shift,
-                   "when the context is full, drop older tokens and go on");
-  flags.add_switch("--no-context-shift", request.context_shift, "end the reply then (default)", false);
-  flags.add("--keep", request.keep, "N",
-            "tokens at the start that a shift keeps; -1 for the prompt (default: 0)");
+void add_state_flags(Flags& flags, ConversationOptions& options, bool& saves_reply) {
   flags.add("--prompt-cache", options.state_file, "FILE",
             "resume from this state file, and save to it after each reply");
   flags.add_switch("--prompt-cache-ro", options.save_state, "do not save to it", false);
@@ -100,7 +87,8 @@ int run_command(const Arguments& arguments) {
   const ChatFlags chat_flags(flags);
   ConversationOptions options;
   bool saves_reply = true;  // always so; the flag is llama.cpp's, and must not undo --prompt-cache-ro
-  add_reply_flags(flags, options, saves_reply);
+  add_reply_flags(flags, options.request);
+  add_state_flags(flags, options, saves_reply);
   const ConstraintFlags constraint_flags(flags);
   const SamplingFlags sampling_flags(flags);
   flags.add("--cfg-scale", options.request.guidance_scale, "X",
@@ -108,13 +96,7 @@ int run_command(const Arguments& arguments) {
   ModelFlags model_flags(flags);
   model_flags.add_size_flags(flags);
   if (!flags.parse(arguments)) return 0;
-  if (options.request.max_tokens == -2) {  // llama.cpp's "until the context is full"
-    options.request.max_tokens = -1;
-    options.request.context_shift = false;
-  }
-  if (prompt_flags.reads_escapes()) {
-    for (std::string& stop : options.request.stop) stop = unescape(stop);
-  }
+  settle_reply_flags(options.request, prompt_flags.reads_escapes());
 
   const Checkpoint checkpoint = model_flags.open();
   const Model model = build_model(checkpoint, model_flags.model_options());

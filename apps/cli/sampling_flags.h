@@ -16,6 +16,8 @@ class SamplingFlags {
   // The flags that were given, over the model's own recommendations.
   SamplingOptions options(const Checkpoint& checkpoint) const;
 
+  bool has_seed() const { return seed_ != -1; }
+
  private:
   template <class T>
   void add(Flags& flags, const std::string& names, T SamplingOptions::*field, std::string_view help);

@@ -48,6 +48,18 @@ void PrefixIndex::insert(Sequence sequence) {
     tokens -= texts_.back().size();
 }
 
+int PrefixIndex::erase(const PrefixQuery& query) {
+  int most = 0;
+  texts_.remove_if([&](const Sequence& text) {
+    const bool is_meant = std::ranges::equal(text.source(), query.source) &&
+                          common_prefix(text.tokens(), query.tokens) ==
+                              std::min<ptrdiff_t>(text.size(), std::ssize(query.tokens));
+    if (is_meant) most = std::max(most, text.size() + static_cast<int>(text.source().size()));
+    return is_meant;
+  });
+  return most;
+}
+
 PrefixMatch PrefixIndex::find(const PrefixQuery& query) const {
   PrefixMatch match;
   for (const Sequence& text : texts_) match.offer(text, query);

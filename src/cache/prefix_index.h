@@ -39,6 +39,9 @@ class PrefixIndex {
   void clear() { texts_.clear(); }
 
   void insert(Sequence sequence);
+  // Drops the texts that start with these tokens, or that they start with. Returns the most tokens of one.
+  int erase(const PrefixQuery& query);
+
   PrefixMatch find(const PrefixQuery& query) const;
 
   // Notes that a match was used, which puts off its eviction.

@@ -156,6 +156,15 @@ void Sequence::commit_encoder(std::span<const Token> source) {
   }
 }
 
+void Sequence::abandon_step() {
+  commit_encoder({});
+  if (pools().has_blocks()) {
+    state_.release_fleeting_state();
+    parked_ = true;
+  }
+  rewind(size());
+}
+
 void Sequence::commit_edit(int first, std::vector<Token> tokens, std::vector<int32_t> positions) {
   tokens_ = std::move(tokens);
   positions_ = std::move(positions);

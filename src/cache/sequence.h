@@ -64,6 +64,9 @@ class Sequence {
   void commit_encoder(std::span<const Token> source);
   void commit_edit(int first, std::vector<Token> tokens, std::vector<int32_t> positions);
 
+  // In place of a commit, for a step that was left half done. A recurrent state goes back to a snapshot.
+  void abandon_step();
+
   // Turns the state that snapshots hold into one of them, so that the pools may take it back.
   void park();
 

@@ -178,7 +178,8 @@ PreparedChat ChatFormat::prepare(const Json& request, const ChatOptions& options
   if (!syntax->tools.empty()) syntax->format = format_;
 
   Json prefilled = {{"content", ""}};
-  if (messages.size() > 1 && messages.back()["role"] == "assistant" && !has_calls(messages.back())) {
+  if (options.takes_prefill && messages.size() > 1 && messages.back()["role"] == "assistant" &&
+      !has_calls(messages.back())) {
     prefilled = std::move(messages.back());
     messages.erase(messages.size() - 1);
   }
@@ -186,14 +187,16 @@ PreparedChat ChatFormat::prepare(const Json& request, const ChatOptions& options
 
   const ReasoningStyle& style = reasoning_ != nullptr ? *reasoning_ : usual_reasoning_style();
   Opening opening(chat.prompt, *syntax, style);
-  if (field_or_null(arguments, "enable_thinking") == false) opening.skip_reasoning();
+  const bool is_turned_off = field_or_null(arguments, "enable_thinking") == false;
+  if (is_turned_off) opening.skip_reasoning();
   const size_t rendered = chat.prompt.text.size();
   opening.prefill(prefilled.value("reasoning_content", ""), prefilled["content"].get<std::string>(),
                   static_cast<int>(messages.size()));
   chat.continues_text = chat.prompt.text.size() > rendered;
 
   // Some models reason though their templates say nothing of it. Under a constraint, they are not invited to.
-  const bool may_reason = reasoning_ != nullptr || syntax->prefix.starts_with(style.open) ||
+  const bool may_reason = (reasoning_ != nullptr && !(is_turned_off && style.lead.empty())) ||
+                          syntax->prefix.starts_with(style.open) ||
                           (!demands.constraint && !demands.needs_call);
   if (may_reason && !opening.is_closed()) {
     syntax->reasoning = &style;

@@ -11,6 +11,7 @@ struct ChatOptions {
   std::optional<Constraint> constraint;  // on the answer, which follows any reasoning
   bool splits_reasoning = true;
   bool repeats_prefill = false;  // the result starts with it
+  bool takes_prefill = true;     // or a last message by the assistant is a whole turn
 };
 
 struct PreparedChat {
@@ -27,6 +28,8 @@ class ChatFormat {
   // The tokenizer must outlive it.
   ChatFormat(ChatTemplate chat_template, const Tokenizer& tokenizer);
 
+  const ChatTemplate& chat_template() const { return template_; }
+  const TemplateAbilities& abilities() const { return abilities_; }
   const ToolFormat& tool_format() const { return *format_; }
 
   // `request` is in OpenAI's form. It reads `messages`, `tools`, `tool_choice`, `parallel_tool_calls` and

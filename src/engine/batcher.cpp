@@ -29,6 +29,11 @@ int Batcher::next_snapshot(const Job& job, int length) const {
   return std::min(round_up(length + 1, interval), landmark == job.landmarks.end() ? INT_MAX : *landmark);
 }
 
+bool Batcher::is_abandoned() const {
+  const auto is_long = [](const Input& input) { return std::ssize(input.tokens) > kChunkBesideStreams; };
+  return std::ranges::all_of(jobs_, &Job::cancelled) && std::ranges::any_of(inputs_, is_long);
+}
+
 // Tokens that the job could read now.
 int Batcher::readable(const Job& job) const {
   if (next_pass(job) != pass_) return 0;

@@ -26,6 +26,9 @@ class Batcher {
   std::span<const Input> inputs() const { return inputs_; }
   Job& job(size_t input) const { return *jobs_[input]; }
 
+  // Whether the step is a long one, and every job in it has been cancelled.
+  bool is_abandoned() const;
+
   // The length at which the job next takes a snapshot; 0 if it takes none.
   int next_snapshot(const Job& job, int length) const;
 

@@ -210,7 +210,8 @@ void Context::add_range(const Input& input, PassId pass) {
   for (int row = input.outputs.begin; row < input.outputs.end; ++row) step_.outputs.push_back(first + row);
 }
 
-void Context::run_step(std::span<const Input> inputs, PassId pass, std::span<float> output) {
+bool Context::run_step(std::span<const Input> inputs, PassId pass, std::span<float> output,
+                       const std::function<bool()>& is_abandoned) {
   step_.tokens.clear();
   step_.positions.clear();
   step_.segments.clear();
@@ -223,20 +224,25 @@ void Context::run_step(std::span<const Input> inputs, PassId pass, std::span<flo
                     .positions = step_.positions,
                     .segments = step_.segments,
                     .ranges = step_.ranges,
-                    .outputs = step_.outputs},
+                    .outputs = step_.outputs,
+                    .is_abandoned = is_abandoned},
                    output);
   } catch (...) {
     // The device failed midway, so their state is unknown.
     for (const Input& input : inputs) *input.sequence = new_sequence();
     throw;
   }
+  const bool is_whole = !is_abandoned || !is_abandoned();
   for (const Input& input : inputs) {
-    if (reads_whole(pass)) {
+    if (!is_whole) {
+      input.sequence->abandon_step();
+    } else if (reads_whole(pass)) {
       input.sequence->commit_encoder(pass == PassId::kSource ? input.tokens : std::span<const Token>{});
     } else {
       input.sequence->commit(input.tokens, input.positions);
     }
   }
+  return is_whole;
 }
 
 }  // namespace suri

@@ -75,11 +75,16 @@ class Context final : public StateCopier {
   PrefixIndex& cached() { return cached_; }
   Executor& executor() { return *executor_; }
 
+  PrefixQuery query_for(std::span<const Token> prompt) const {
+    return model_.decoder_start ? PrefixQuery{.source = prompt} : PrefixQuery{.tokens = prompt};
+  }
+
   // What one step with these inputs would take from the pools.
   Demand demand(std::span<const Input> inputs, PassId pass) const;
 
-  // One step, for which there is room, and whose inputs are known to be good.
-  void run_step(std::span<const Input> inputs, PassId pass, std::span<float> output);
+  // One step, for which there is room, and whose inputs are known to be good. False if it was abandoned.
+  bool run_step(std::span<const Input> inputs, PassId pass, std::span<float> output,
+                const std::function<bool()>& is_abandoned = {});
 
   void copy_page(int group, PageId from, PageId to) override { executor_->copy_page(group, from, to); }
   void copy_slot(SlotId from, SlotId to) override { executor_->copy_slot(from, to); }

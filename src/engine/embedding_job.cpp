@@ -22,8 +22,11 @@ void append_normalised(std::span<const double> row, int norm, std::vector<float>
 class EmbeddingJob final : public Job {
  public:
   EmbeddingJob(Context& context, std::shared_ptr<Channel> channel, int index, PassId output_pass,
-               EmbeddingInput input, Pooling pooling, int norm)
-      : Job(context, std::move(channel), index, output_pass), pooling_(pooling), norm_(norm) {
+               EmbeddingInput input, Pooling pooling, int norm, int dimensions)
+      : Job(context, std::move(channel), index, output_pass),
+        pooling_(pooling),
+        norm_(norm),
+        dimensions_(dimensions) {
     text = std::move(input.tokens);
     if (context.model().segments > 1) segments = std::move(input.segments);
     const auto size = static_cast<int>(text.size());
@@ -34,6 +37,7 @@ class EmbeddingJob final : public Job {
   RowSpan wanted() const override { return wanted_; }
 
   void consume(int token, std::span<float> row) override {
+    if (dimensions_ > 0) row = row.first(dimensions_);
     sums_.resize(row.size());
     const double weight = pooling_ == Pooling::kMean ? 1.0 / static_cast<double>(text.size()) : 1;
     for (size_t i = 0; i < row.size(); ++i) sums_[i] += weight * row[i];
@@ -48,6 +52,7 @@ class EmbeddingJob final : public Job {
  private:
   Pooling pooling_;
   int norm_;
+  int dimensions_;
   RowSpan wanted_;
   std::vector<double> sums_;
 };
@@ -82,7 +87,7 @@ void check_embedding_input(const Context& context, const EmbeddingInput& input, 
 
 Submission prepare_embedding(Context& context, EmbeddingRequest request) {
   const PassId pass = request.score ? PassId::kScore : PassId::kHidden;
-  context.output_width(pass);
+  check_range("the dimensions", request.dimensions, 0, context.output_width(pass));
   const Pooling pooling = choose_pooling(context.model(), request);
   check_range("the norm", request.norm, -1, 64);
   const auto count = static_cast<int>(request.inputs.size());
@@ -90,9 +95,9 @@ Submission prepare_embedding(Context& context, EmbeddingRequest request) {
   Submission submission{.stream = Stream(channel)};
   for (int index = 0; index < count; ++index) {
     check_embedding_input(context, request.inputs[index], index);
-    submission.jobs.push_back(std::make_unique<EmbeddingJob>(context, channel, index, pass,
-                                                             std::move(request.inputs[index]), pooling,
-                                                             request.score ? -1 : request.norm));
+    submission.jobs.push_back(
+        std::make_unique<EmbeddingJob>(context, channel, index, pass, std::move(request.inputs[index]),
+                                       pooling, request.score ? -1 : request.norm, request.dimensions));
   }
   return submission;
 }

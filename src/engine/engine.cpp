@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "engine/disk_cache.h"
 #include "engine/embedding_job.h"
 #include "engine/generation_job.h"
 #include "engine/scheduler.h"
@@ -13,11 +14,15 @@ namespace suri {
 
 // Only its thread touches the scheduler and the pools. Others hand it tasks, which it runs between steps.
 struct Engine::Worker {
-  Worker(const Model& model, const Tokenizer& tokenizer, const ContextOptions& options)
+  Worker(const Model& model, const Tokenizer& tokenizer, const ContextOptions& options,
+         const DiskCacheOptions& disk_options)
       : vocabulary(tokenizer),
         context(model, options),
         scheduler(context),
         files(context),
+        disk(disk_options.folder.empty()
+                 ? nullptr
+                 : std::make_unique<DiskCache>(disk_options, context, scheduler, files)),
         thread(&Worker::serve, this) {}
 
   ~Worker() {
@@ -54,8 +59,11 @@ struct Engine::Worker {
     return result;
   }
 
-  Stream submit(Submission submission) {
-    post([this, jobs = std::move(submission.jobs)]() mutable { scheduler.add(std::move(jobs)); });
+  Stream submit(Submission submission, std::vector<Token> prompt_for_disk = {}) {
+    post([this, jobs = std::move(submission.jobs), prompt = std::move(prompt_for_disk)]() mutable {
+      if (disk) disk->prepare_for(prompt);
+      scheduler.add(std::move(jobs));
+    });
     return std::move(submission.stream);
   }
 
@@ -63,34 +71,49 @@ struct Engine::Worker {
     for (std::vector<std::packaged_task<void()>> due; !stopping; due.clear()) {
       {
         std::unique_lock lock(mutex);
-        posted.wait(lock, [&] { return !tasks.empty() || !scheduler.idle(); });
+        recent = scheduler.stats();
+        posted.wait(lock, [&] { return !tasks.empty() || !scheduler.idle() || has_files_to_write(); });
         due.swap(tasks);
       }
       for (auto& task : due) task();
       if (!stopping) scheduler.step();
+      if (scheduler.idle() && has_files_to_write()) disk->store_next([this] { return has_tasks(); });
     }
+    while (has_files_to_write()) disk->store_next([] { return false; });
+  }
+
+  bool has_files_to_write() const { return disk && disk->has_work(); }
+
+  bool has_tasks() {
+    const std::lock_guard lock(mutex);
+    return !tasks.empty();
   }
 
   const IndexedTokenizer vocabulary;
   Context context;
   Scheduler scheduler;
   StateFiles files;
+  std::unique_ptr<DiskCache> disk;
   bool stopping = false;
   std::mutex mutex;
+  SchedulerStats recent;
   std::condition_variable posted;
   std::vector<std::packaged_task<void()>> tasks;
   std::thread thread;
 };
 
-Engine::Engine(const Model& model, const Tokenizer& tokenizer, const ContextOptions& options)
-    : worker_(std::make_unique<Worker>(model, tokenizer, options)) {}
+Engine::Engine(const Model& model, const Tokenizer& tokenizer, const ContextOptions& options,
+               const DiskCacheOptions& disk)
+    : worker_(std::make_unique<Worker>(model, tokenizer, options, disk)) {}
 
 Engine::~Engine() = default;
 
 const Context& Engine::context() const { return worker_->context; }
 
 Stream Engine::generate(Request request) {
-  return worker_->submit(prepare_generation(worker_->context, worker_->vocabulary, std::move(request)));
+  std::vector<Token> prompt = worker_->disk && request.use_cache ? request.prompt : std::vector<Token>{};
+  return worker_->submit(prepare_generation(worker_->context, worker_->vocabulary, std::move(request)),
+                         std::move(prompt));
 }
 
 Stream Engine::embed(EmbeddingRequest request) {
@@ -112,6 +135,15 @@ std::vector<Token> Engine::load_state(const std::string& path) {
     return tokens;
   };
   return worker_->call(load);
+}
+
+int Engine::forget(std::span<const Token> prompt) {
+  return worker_->call([&] { return worker_->context.cached().erase(worker_->context.query_for(prompt)); });
+}
+
+SchedulerStats Engine::recent_stats() const {
+  const std::lock_guard lock(worker_->mutex);
+  return worker_->recent;
 }
 
 void Engine::clear_cache() {

@@ -14,7 +14,8 @@ namespace suri {
 // tokenizer must outlive it. Destroying it cancels the requests that are left.
 class Engine {
  public:
-  Engine(const Model& model, const Tokenizer& tokenizer, const ContextOptions& options);
+  Engine(const Model& model, const Tokenizer& tokenizer, const ContextOptions& options,
+         const DiskCacheOptions& disk = {});
   ~Engine();
 
   // Both throw at once for a request that could never be served.
@@ -28,8 +29,12 @@ class Engine {
   // Adds a saved text to the cache, and returns its tokens. A file that is refused changes nothing.
   std::vector<Token> load_state(const std::string& path);
 
+  // Drops the cached texts that hold this prompt, or a start of it. Returns the tokens of the longest.
+  int forget(std::span<const Token> prompt);
   void clear_cache();
-  SchedulerStats stats();
+
+  SchedulerStats stats();               // waits for the step that is running
+  SchedulerStats recent_stats() const;  // as they were after the last one
 
   // Only what never changes may be read, such as the plan.
   const Context& context() const;

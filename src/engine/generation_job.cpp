@@ -28,6 +28,7 @@ class GenerationJob final : public Job {
     prompt_size_ = context.model().decoder_start ? 1 : static_cast<int>(request_.prompt.size());
     scored_ = request_.prompt_logprobs && index == 0 ? 0 : prompt_size_ - 1;
     use_cache = request_.use_cache || index > 0;
+    reports_progress = request_.reports_progress;
     piece_.timings.prompt_tokens = static_cast<int>(request_.prompt.size());
     if (index == 0)
       writer_.emplace(request_, vocabulary, index);  // so that its errors reach the caller at once
@@ -149,6 +150,9 @@ void check_request(const Context& context, const Request& request) {
   check_prompt(context, request.prompt, "the prompt");
   check_sampling(request.sampling, model.vocabulary);
   check_range("the count of completions", request.completions, 1, kMaxCompletions);
+  context.check_tokens(request.stop_tokens);
+  check_range("the count of tokens that stop or are spelled",
+              request.stop_tokens.size() + request.spelled.size(), 0, kMaxStopStrings);
   check_range("the most tokens", request.max_tokens, -1);
   check_range("the reasoning budget", request.reasoning_budget, -1);
   check_range("cfg-scale", request.guidance_scale, -1000, 1000);

@@ -47,6 +47,13 @@ void Job::fail(std::exception_ptr error) {
 }
 
 void Job::publish() {
+  if (reports_progress && started_) {
+    Timings& timings = piece_.timings;
+    timings.read_tokens =
+        first_output_ ? timings.prompt_tokens : std::min(sequence.size(), timings.prompt_tokens);
+    if (!first_output_) timings.prompt_seconds = seconds_since(*started_);
+    has_news_ |= !first_output_;
+  }
   if (std::exchange(has_news_, false)) channel_->publish(piece_);
 }
 

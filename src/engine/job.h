@@ -23,6 +23,7 @@ class Job {
   std::set<int> landmarks;  // lengths at which to take a snapshot
   int anchor = 0;           // the landmark to keep for longest
   bool use_cache = true;
+  bool reports_progress = false;
   Sequence sequence;
 
   // Fills in the lists above, which a job in a long queue need not hold. Called before each try to start it.

@@ -27,6 +27,11 @@ struct ContextOptions {
   WeightOptions weights;
 };
 
+struct DiskCacheOptions {
+  std::string folder;  // empty for none
+  uint64_t most_bytes = uint64_t{8} << 30;
+};
+
 // How large everything is. Pages and slots take memory only once they are used.
 struct ContextPlan {
   Capacity capacity;

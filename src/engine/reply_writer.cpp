@@ -7,11 +7,9 @@ namespace suri {
 namespace {
 
 DecodeOptions decode_options(const Request& request) {
-  DecodeOptions options{.starts_text = request.starts_text};
-  if (request.syntax) options.spelled = request.syntax->spelled;
-  if (request.grammar)
-    options.spelled.insert(options.spelled.end(), request.grammar->spelled.begin(),
-                           request.grammar->spelled.end());
+  DecodeOptions options{request.spells_control, request.starts_text, request.spelled};
+  if (request.syntax) std::ranges::copy(request.syntax->spelled, std::back_inserter(options.spelled));
+  if (request.grammar) std::ranges::copy(request.grammar->spelled, std::back_inserter(options.spelled));
   return options;
 }
 
@@ -27,7 +25,8 @@ ReplyWriter::ReplyWriter(const Request& request, const IndexedTokenizer& vocabul
       tokenizer_(vocabulary.tokenizer),
       sampler_(request.sampling, tokenizer_, completion),
       detokenizer_(tokenizer_, decode_options(request)),
-      stops_(request.stop) {
+      stops_(request.stop),
+      lines_(request.line_limits) {
   if (request.grammar) {
     matcher_ = std::make_unique<Matcher>(*request.grammar, vocabulary.index(), detokenizer_.drops_space());
     if (!vocabulary.index().endings().empty()) ending_ = vocabulary.index().endings()[0];
@@ -42,15 +41,21 @@ ReplyWriter::ReplyWriter(const Request& request, const IndexedTokenizer& vocabul
     parser_.emplace(*request.syntax, hash_bytes(identity, sizeof identity));
   }
   for (Token token = 0; request.ignore_end && token < tokenizer_.size(); ++token) {
-    if (tokenizer_.ends_generation(token)) banned_.push_back(token);
+    if (ends_text(token)) banned_.push_back(token);
   }
 }
 
 ReplyWriter::~ReplyWriter() = default;
 
-std::optional<Token> ReplyWriter::token_to_close_reasoning() {
-  const bool is_over_budget = request_.reasoning_budget >= 0 && parser_->is_reasoning() &&
-                              reasoning_tokens_++ >= request_.reasoning_budget;
+bool ReplyWriter::ends_text(Token token) const {
+  return tokenizer_.ends_generation(token) ||
+         std::ranges::find(request_.stop_tokens, token) != request_.stop_tokens.end();
+}
+
+std::optional<Token> ReplyWriter::token_to_close_reasoning(Timings& counts) {
+  const bool is_over_budget = parser_ && parser_->is_reasoning() &&
+                              counts.reasoning_tokens++ >= request_.reasoning_budget &&
+                              request_.reasoning_budget >= 0;
   if (is_over_budget && forced_.empty() && !detokenizer_.is_mid_character())
     forced_ = request_.syntax->reasoning_end;
   if (forced_.empty()) return std::nullopt;
@@ -62,7 +67,8 @@ std::optional<Token> ReplyWriter::token_to_close_reasoning() {
 Token ReplyWriter::choose(std::span<float> logits, std::span<const float> negative_logits,
                           std::span<const Token> text, int position, Result& piece) {
   if (request_.logprobs) model_logits_.assign(logits.begin(), logits.end());
-  std::optional<Token> token = token_to_close_reasoning();
+  std::optional<Token> token = token_to_close_reasoning(piece.timings);
+  bool is_drawn = false;
   if (!token) {
     if (!negative_logits.empty()) guide(logits, negative_logits, request_.guidance_scale);
     if (matcher_) matcher_->allowed().apply(logits);
@@ -72,16 +78,27 @@ Token ReplyWriter::choose(std::span<float> logits, std::span<const float> negati
     // A text that is complete and cannot go on must end, whatever is banned.
     const bool must_end = matcher_ && matcher_->is_complete() && ending_ &&
                           std::ranges::all_of(logits, [](float logit) { return logit == -HUGE_VALF; });
+    is_drawn = !must_end;
     token = must_end ? *ending_ : sampler_.sample(logits, text, position);
   }
-  if (request_.logprobs) piece.logprobs.push_back(find_logprobs(model_logits_, *token, *request_.logprobs));
+  if (!request_.logprobs) return *token;
+  piece.logprobs.push_back(!request_.logprobs_after_sampling
+                               ? find_logprobs(model_logits_, *token, *request_.logprobs)
+                           : is_drawn ? sampler_.last_logprobs(*token, *request_.logprobs)
+                                      : TokenLogprobs{{*token}, {{*token}}});
   return *token;
 }
 
 std::optional<Finish> ReplyWriter::write(Token token, std::optional<Finish> limit, Result& piece) {
   piece.tokens.push_back(token);
-  if (tokenizer_.ends_generation(token)) return end(Finish::kEnd, piece);
-  pass_on(detokenizer_.push(token), piece);
+  if (ends_text(token)) {
+    if (request_.spells_control) pass_on(detokenizer_.push(token), piece);
+    return end(Finish::kEnd, piece);
+  }
+  const std::string_view text = detokenizer_.push(token);
+  const std::optional<size_t> line_end = lines_.find_end(text);
+  pass_on(text.substr(0, line_end.value_or(text.size())), piece);
+  if (line_end) limit = Finish::kMaxTokens;
   if (matcher_) matcher_->accept(token);
   // A vocabulary may have no token with which to end.
   if (matcher_ && matcher_->is_complete() && matcher_->allowed().empty()) limit = Finish::kEnd;

@@ -42,7 +42,8 @@ class ReplyWriter {
   std::optional<Finish> write(Token token, std::optional<Finish> limit, Result& piece);
 
  private:
-  std::optional<Token> token_to_close_reasoning();
+  bool ends_text(Token token) const;
+  std::optional<Token> token_to_close_reasoning(Timings& counts);
   void pass_on(std::string_view text, Result& piece);
   Finish end(Finish reason, Result& piece);
 
@@ -51,6 +52,7 @@ class ReplyWriter {
   Sampler sampler_;
   Detokenizer detokenizer_;
   StopMatcher stops_;
+  LineWatcher lines_;
   std::unique_ptr<Matcher> matcher_;
   std::optional<ReplyParser> parser_;
   std::vector<Token> banned_;
@@ -58,7 +60,6 @@ class ReplyWriter {
   std::vector<float> model_logits_;
   std::string passed_;
   bool has_stopped_ = false;
-  int reasoning_tokens_ = 0;
   std::span<const Token> forced_;
 };
 

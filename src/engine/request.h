@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "chat/replies/reply.h"
+#include "engine/line_limits.h"
 #include "models/model.h"
 #include "sampling/logprobs.h"
 #include "sampling/options.h"
@@ -26,11 +27,17 @@ struct Request {
   int completions = 1;
   int max_tokens = -1;  // -1 for no limit; 0 only reads the prompt
   std::vector<std::string> stop;
+  std::vector<Token> stop_tokens;  // that end the text, besides the model's own
+  LineLimits line_limits;
   bool ignore_end = false;  // never pick a token that ends the text
   bool starts_text = true;  // the reply is a text of its own, and does not continue the prompt's last word
+  bool spells_control = false;         // control tokens show in the text
+  std::vector<Token> spelled;          // these do in any case
   std::optional<int> logprobs;         // give each token's, and those of this many of the likeliest
   std::optional<int> prompt_logprobs;  // the same for the prompt from its second token on, with completion 0
-  bool use_cache = true;               // false reads the whole prompt, to the same result
+  bool logprobs_after_sampling = false;  // among the tokens that the samplers left
+  bool reports_progress = false;         // a piece comes after each step that reads some of the prompt
+  bool use_cache = true;                 // false reads the whole prompt, to the same result
   // When the context is full, drop half of what follows the first `keep` tokens, and go on.
   bool context_shift = false;
   int keep = 0;  // -1 for the whole prompt; a BOS at the start is always kept
@@ -54,6 +61,7 @@ struct EmbeddingRequest {
   std::vector<EmbeddingInput> inputs;
   std::optional<Pooling> pooling;  // by default the model's own
   int norm = 2;                    // divide each vector by this p-norm; 0 is the largest magnitude, -1 none
+  int dimensions = 0;              // keep only the first so many, before the norm; 0 for all
   bool score = false;              // give the classifier's outputs instead, as for reranking
 };
 
@@ -63,8 +71,10 @@ enum class Finish { kEnd, kToolCalls, kStopString, kMaxTokens, kContextFull, kCa
 struct Timings {
   int prompt_tokens = 0;
   int cached_tokens = 0;  // of the prompt, that were not read again
+  int read_tokens = 0;    // of the prompt so far, with the cached ones; only if progress is reported
   int generated_tokens = 0;
-  int pauses = 0;  // how often it gave way to older requests
+  int reasoning_tokens = 0;  // of those
+  int pauses = 0;            // how often it gave way to older requests
   double queue_seconds = 0;
   double prompt_seconds = 0;
   double generation_seconds = 0;  // from the first token to the last

@@ -59,8 +59,7 @@ PrefixMatch Scheduler::find_prefix(const PrefixQuery& query) const {
 }
 
 Sequence Scheduler::fork_longest(std::span<const Token> prompt) const {
-  const PrefixMatch match = find_prefix(context_.model().decoder_start ? PrefixQuery{.source = prompt}
-                                                                       : PrefixQuery{.tokens = prompt});
+  const PrefixMatch match = find_prefix(context_.query_for(prompt));
   if (match.sequence == nullptr) throw ArgumentError("no state is held for this prompt");
   Sequence fork = *match.sequence;
   // Past the point where it parts from the prompt, the text is someone else's.
@@ -170,9 +169,12 @@ void Scheduler::run_batch() {
 
   const size_t width = context_.output_width(batcher_.pass());
   output_.resize(std::max(output_.size(), output_rows(batcher_.inputs()) * width));
-  context_.run_step(batcher_.inputs(), batcher_.pass(), output_);
+  if (!context_.run_step(batcher_.inputs(), batcher_.pass(), output_,
+                         [this] { return batcher_.is_abandoned(); }))
+    return;
   batcher_.end_turn();
   ++stats_.steps;
+  stats_.jobs_in_steps += std::ssize(batcher_.inputs());
   std::span<float> rest = output_;
   for (size_t index = 0; index < batcher_.inputs().size(); ++index) {
     const Input& input = batcher_.inputs()[index];

@@ -22,6 +22,9 @@ class Scheduler {
   bool idle() const { return waiting_.empty() && running_.empty(); }
   void step() noexcept;
 
+  // Among the cached texts and the running ones.
+  PrefixMatch find_prefix(const PrefixQuery& query) const;
+
   // A fork of what is held of a prompt and, if that is all of it, of what followed. Throws if nothing is.
   Sequence fork_longest(std::span<const Token> prompt) const;
 
@@ -30,7 +33,6 @@ class Scheduler {
  private:
   enum class Admission { kStarted, kFollowsAnother, kNoRoom };
 
-  PrefixMatch find_prefix(const PrefixQuery& query) const;
   void admit_waiting();
   Admission admit(Job& job);
   bool follows_running_job(const Job& job, const PrefixQuery& query, const PrefixMatch& match);

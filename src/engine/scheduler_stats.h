@@ -9,7 +9,8 @@ struct SchedulerStats {
   int waiting = 0;
   int running = 0;
   int64_t steps = 0;
-  int64_t tokens_read = 0;  // by the model, for any purpose
+  int64_t jobs_in_steps = 0;  // summed over the steps
+  int64_t tokens_read = 0;    // by the model, for any purpose
   int64_t pauses = 0;
   size_t cache_bytes = 0;  // in use, cached texts included
 };

@@ -50,19 +50,49 @@ class Cursor {
   const std::string& path_;
 };
 
+Header read_header(const MappedFile& file, Cursor& cursor) {
+  const Bytes bytes = file.bytes();
+  if (bytes.size() < kMagic.size() || std::memcmp(bytes.data(), kMagic.data(), kMagic.size()) != 0) {
+    throw FormatError("{}: not a state file of suri", file.path());
+  }
+  const auto header = cursor.get<Header>();
+  if (header.version != kVersion) {
+    throw UnsupportedError("{}: the state file has version {}, and this suri reads version {}", file.path(),
+                           header.version, kVersion);
+  }
+  return header;
+}
+
+// The lists at the start of the body.
+struct SavedText {
+  SavedText(Cursor& cursor, Token last_token) {
+    const int length = cursor.number(0, INT_MAX, "the length");
+    plain_size = cursor.number(0, length, "the unshifted length");
+    const int source_length = cursor.number(0, INT_MAX, "the source's length");
+    const int holders = cursor.number(1, std::max(length, 1), "the count of snapshots");
+    tokens = cursor.numbers(length, 0, last_token, "a token");
+    positions = cursor.numbers(length, 0, INT_MAX - 1, "a position");
+    for (int index = 0; index < plain_size; ++index)
+      cursor.require(positions[index] == index, "an unshifted position is out of order");
+    source = cursor.numbers(source_length, 0, last_token, "a token");
+    lengths.push_back(cursor.number(length, length, "the length"));
+    while (std::ssize(lengths) < holders)
+      lengths.push_back(cursor.number(1, length - 1, "a snapshot's length"));
+  }
+
+  int plain_size = 0;
+  std::vector<Token> tokens;
+  std::vector<int32_t> positions;
+  std::vector<Token> source;
+  std::vector<int> lengths;  // of the holders
+};
+
 // The bytes between the header and the checksum.
 Bytes checked_body(const MappedFile& file, const Header& expected) {
   const std::string& path = file.path();
   const Bytes bytes = file.bytes();
-  if (bytes.size() < kMagic.size() || std::memcmp(bytes.data(), kMagic.data(), kMagic.size()) != 0) {
-    throw FormatError("{}: not a state file of suri", path);
-  }
   Cursor cursor(bytes, path);
-  const auto header = cursor.get<Header>();
-  if (header.version != kVersion) {
-    throw UnsupportedError("{}: the state file has version {}, and this suri reads version {}", path,
-                           header.version, kVersion);
-  }
+  const Header header = read_header(file, cursor);
   const Bytes body = cursor.take(std::max(bytes.size() - sizeof header, sizeof(uint64_t)) - sizeof(uint64_t));
   const auto sum = cursor.get<uint64_t>();
   cursor.require(sum == XXH3_64bits(bytes.data(), bytes.size() - sizeof sum), "its checksum does not match");
@@ -100,8 +130,9 @@ struct SavedHolder {
 class SavedSequence {
  public:
   SavedSequence(Context& context, Bytes body, const std::string& path)
-      : context_(context), path_(path), cursor_(body, path) {
-    read_tokens();
+      : context_(context), path_(path), cursor_(body, path), text_(cursor_, context.model().vocabulary - 1) {
+    check_text();
+    for (const int length : text_.lengths) holders_.push_back({length});
     for (int group = 0; group < context.pools().groups(); ++group) read_group(group);
     for (SavedHolder& holder : holders_) {
       for (const BlockState& block : layout().blocks) {
@@ -118,40 +149,28 @@ class SavedSequence {
       states.push_back(restore(holder));
     }
     if (states.empty())
-      throw LimitError("{}: the cache has no room for its {} tokens now", path_, tokens_.size());
+      throw LimitError("{}: the cache has no room for its {} tokens now", path_, text_.tokens.size());
     Sequence sequence = context_.new_sequence();
     // The shortest first, so that it is the first to be dropped.
     for (size_t index = states.size() - 1; index > 0; --index) {
       sequence.adopt_snapshot(
           std::make_shared<Snapshot>(states[index], holders_[index].length, SnapshotKind::kLandmark));
     }
-    sequence.adopt(std::move(states[0]), std::move(tokens_), std::move(positions_), std::move(source_),
-                   plain_size_);
+    sequence.adopt(std::move(states[0]), std::move(text_.tokens), std::move(text_.positions),
+                   std::move(text_.source), text_.plain_size);
     return sequence;
   }
 
  private:
   const StateLayout& layout() const { return context_.model().program.state; }
 
-  void read_tokens() {
-    const int length = cursor_.number(0, INT_MAX, "the length");
-    plain_size_ = cursor_.number(0, length, "the unshifted length");
-    const int source_length =
-        cursor_.number(0, context_.model().decoder_start ? INT_MAX : 0, "the source's length");
-    const int holders = cursor_.number(1, std::max(length, 1), "the count of snapshots");
-    if (std::max(length, source_length) > context_.max_length()) {
-      throw LimitError("{}: its {} tokens do not fit in the context of {}", path_,
-                       std::max(length, source_length), context_.max_length());
-    }
-    const int last_token = context_.model().vocabulary - 1;
-    tokens_ = cursor_.numbers(length, 0, last_token, "a token");
-    positions_ = cursor_.numbers(length, 0, INT_MAX - 1, "a position");
-    for (int index = 0; index < plain_size_; ++index)
-      cursor_.require(positions_[index] == index, "an unshifted position is out of order");
-    source_ = cursor_.numbers(source_length, 0, last_token, "a token");
-    holders_.push_back({cursor_.number(length, length, "the length")});
-    while (std::ssize(holders_) < holders)
-      holders_.push_back({cursor_.number(1, length - 1, "a snapshot's length")});
+  void check_text() const {
+    cursor_.require(text_.source.empty() || context_.model().decoder_start,
+                    "it has a source, and the model no encoder");
+    const auto longest = std::max(std::ssize(text_.tokens), std::ssize(text_.source));
+    if (longest > context_.max_length())
+      throw LimitError("{}: its {} tokens do not fit in the context of {}", path_, longest,
+                       context_.max_length());
   }
 
   void read_group(int group) {
@@ -160,7 +179,7 @@ class SavedSequence {
     for (SavedHolder& holder : holders_) {
       const int needed = retention.first_needed(holder.length);
       const int first_row = cursor_.number(needed / kPageRows * kPageRows, needed, "a window's start");
-      SavedTable table{held_rows(retention, first_row, holder.length, static_cast<int>(source_.size()),
+      SavedTable table{held_rows(retention, first_row, holder.length, static_cast<int>(text_.source.size()),
                                  &holder != holders_.data())};
       for (int index = pages_of(table.rows).begin; index < pages_of(table.rows).end; ++index) {
         table.pages.push_back(cursor_.number(0, count, "a page's number"));
@@ -229,16 +248,22 @@ class SavedSequence {
   Context& context_;
   const std::string& path_;
   Cursor cursor_;
-  std::vector<Token> tokens_;
-  std::vector<int32_t> positions_;
-  std::vector<Token> source_;
-  int plain_size_ = 0;
+  SavedText text_;
   std::vector<SavedHolder> holders_;
   std::vector<std::vector<SavedPage>> pages_;  // for each group
 };
 
 }  // namespace
 }  // namespace state_format
+
+StateSummary summarise_state(const std::string& path) {
+  const MappedFile file(path);
+  state_format::Cursor cursor(file.bytes(), path);
+  state_format::read_header(file, cursor);
+  state_format::SavedText text(cursor, INT_MAX);
+  text.tokens.resize(text.plain_size);
+  return {std::move(text.tokens), std::move(text.lengths)};
+}
 
 Sequence StateFiles::load(const std::string& path) {
   const MappedFile file(path);

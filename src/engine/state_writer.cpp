@@ -7,9 +7,14 @@ namespace suri {
 namespace state_format {
 namespace {
 
+struct GivenUp {};
+
 class SummedFile {
  public:
-  explicit SummedFile(const std::string& path) : file_(path) { XXH3_64bits_reset(&sum_); }
+  SummedFile(AtomicFile& file, const std::function<bool(uint64_t)>& goes_on)
+      : file_(file), goes_on_(goes_on) {
+    XXH3_64bits_reset(&sum_);
+  }
 
   template <class T>
   void put_all(std::span<const T> values) {
@@ -23,22 +28,24 @@ class SummedFile {
     put_all(std::span(&value, 1));
   }
 
-  void commit() {
+  void finish() {
     flush();
     put<uint64_t>(XXH3_64bits_digest(&sum_));
     file_.write(buffer_);
-    file_.commit();
   }
 
  private:
   void flush() {
+    if (!goes_on_(bytes_ += buffer_.size())) throw GivenUp{};
     XXH3_64bits_update(&sum_, buffer_.data(), buffer_.size());
     file_.write(buffer_);
     buffer_.clear();
   }
 
   XXH3_state_t sum_{};
-  AtomicFile file_;
+  AtomicFile& file_;
+  const std::function<bool(uint64_t)>& goes_on_;
+  uint64_t bytes_ = 0;
   std::vector<std::byte> buffer_;
 };
 
@@ -58,6 +65,13 @@ class Writer {
     }
     std::ranges::sort(holders_, std::greater{}, &Holder::length);
     holders_.insert(holders_.begin(), {&sequence.state(), sequence.size()});
+  }
+
+  StateSummary summary() const {
+    const std::span<const Token> plain = sequence_.tokens().first(sequence_.plain_size());
+    StateSummary text{{plain.begin(), plain.end()}};
+    for (const Holder& holder : holders_) text.resume_points.push_back(holder.length);
+    return text;
   }
 
   void write() {
@@ -141,15 +155,28 @@ const Digest& StateFiles::learn_model() {
 }
 
 int StateFiles::save(const Sequence& sequence, const std::string& path) {
+  AtomicFile file(path);
+  write(sequence, file, [](uint64_t /*bytes*/) { return true; });
+  file.commit();
+  return sequence.size() + static_cast<int>(sequence.source().size());
+}
+
+std::optional<StateSummary> StateFiles::write(const Sequence& sequence, AtomicFile& file,
+                                              const std::function<bool(uint64_t)>& goes_on) {
   context_.check_sequence(&sequence);
   const Capacity& capacity = context_.plan().capacity;
   const state_format::Header header{
       .key_type = capacity.key_type, .value_type = capacity.value_type, .model = learn_model()};
-  state_format::SummedFile file(path);
-  file.put(header);
-  state_format::Writer(context_, sequence, file).write();
-  file.commit();
-  return sequence.size() + static_cast<int>(sequence.source().size());
+  state_format::SummedFile summed(file, goes_on);
+  state_format::Writer writer(context_, sequence, summed);
+  try {
+    summed.put(header);
+    writer.write();
+    summed.finish();
+  } catch (const state_format::GivenUp&) {
+    return std::nullopt;
+  }
+  return writer.summary();
 }
 
 }  // namespace suri

@@ -42,6 +42,7 @@ void Channel::publish(Result& piece) {
         order_.erase(order_.begin(), order_.begin() + static_cast<ptrdiff_t>(std::exchange(next_, 0)));
       order_.push_back(piece.index);
       is_unread_[piece.index] = true;
+      if (on_news_) on_news_();
     }
     unfinished_ -= finishes;
   }
@@ -59,11 +60,16 @@ void Channel::report_cancelling(CancelFlag flag) {
   if (cancelled_) *flag_ = true;
 }
 
+void Stream::on_news(std::function<void()> callback) {
+  const std::lock_guard lock(channel_->mutex_);
+  channel_->on_news_.swap(callback);
+}
+
 bool Stream::ready(std::chrono::milliseconds patience) {
   Channel& channel = *channel_;
   std::unique_lock lock(channel.mutex_);
-  return channel.changed_.wait_for(
-      lock, patience, [&] { return channel.next_ < channel.order_.size() || channel.unfinished_ == 0; });
+  const auto has_news = [&] { return channel.next_ < channel.order_.size() || channel.unfinished_ == 0; };
+  return patience.count() == 0 ? has_news() : channel.changed_.wait_for(lock, patience, has_news);
 }
 
 bool Stream::next(Result& piece) {

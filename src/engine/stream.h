@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <functional>
 #include <memory>
 #include <mutex>
 
@@ -35,6 +36,7 @@ class Channel {
   int unfinished_;
   std::atomic<bool> cancelled_ = false;
   CancelFlag flag_;
+  std::function<void()> on_news_;
 };
 
 // The caller's end of a request. Any thread may call it. Destroying it cancels the request.
@@ -46,7 +48,14 @@ class Stream {
     channel_.swap(other.channel_);
     return *this;
   }
-  ~Stream() { cancel(); }
+  ~Stream() {
+    if (channel_) on_news(nullptr);
+    cancel();
+  }
+
+  // For an event loop: called on the scheduler's thread when a result gets a piece while it has none unread.
+  // It must return at once, and not use the stream.
+  void on_news(std::function<void()> callback);
 
   // Waits for the next piece of any result. False once all have finished and been read.
   bool next(Result& piece);
@@ -57,7 +66,7 @@ class Stream {
   // Reads to the end and joins the pieces. Rethrows the error of a result that failed.
   std::vector<Result> collect();
 
-  // The unfinished results end as kCancelled after the step that is running.
+  // The unfinished results end as kCancelled, at the latest after the step that is running.
   void cancel() {
     if (channel_) channel_->cancel();
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 
 #include "base/types.h"
@@ -41,6 +42,8 @@ struct Step {
   std::span<const int> segments;  // which text of a pair each token is in; all 0 if empty
   std::span<const Range> ranges;  // in order, covering all the tokens
   std::span<const int> outputs;   // the tokens that need output, rising
+  // If it says so, which it must then go on doing, the back end may leave the step half done.
+  std::function<bool()> is_abandoned;
 
   int size() const { return static_cast<int>(positions.size()); }
   int row_count(RowSet rows) const {

@@ -25,7 +25,8 @@ constexpr SamplerName kSamplerNames[] = {{SamplerKind::kPenalties, 'e', " penalt
                                          {SamplerKind::kMinP, 'm', " min_p "},
                                          {SamplerKind::kXtc, 'x', " xtc "},
                                          {SamplerKind::kTemperature, 't', " temperature temp "},
-                                         {SamplerKind::kGreedy, 'g', " greedy "}};
+                                         {SamplerKind::kGreedy, 'g', " greedy "},
+                                         {SamplerKind::kInfill, 'i', " infill "}};
 
 template <class Matches>
 SamplerKind find_sampler(std::string_view given, Matches matches) {
@@ -60,6 +61,11 @@ std::vector<SamplerKind> samplers_lettered(std::string_view letters) {
     samplers.push_back(
         find_sampler({&letter, 1}, [&](const SamplerName& sampler) { return sampler.letter == letter; }));
   return samplers;
+}
+
+std::string_view sampler_name(SamplerKind kind) {
+  const std::string_view names = std::ranges::find(kSamplerNames, kind, &SamplerName::kind)->names.substr(1);
+  return names.substr(0, names.find(' '));
 }
 
 void check_sampling(const SamplingOptions& options, int vocabulary) {

@@ -22,7 +22,8 @@ enum class SamplerKind {
   kMinP,
   kXtc,
   kTemperature,
-  kGreedy
+  kGreedy,
+  kInfill
 };
 
 inline constexpr size_t kMaxSamplers = 64;
@@ -79,6 +80,8 @@ void check_sampling(const SamplingOptions& options, int vocabulary);
 // From "top_k;temperature" and from "kt". Both throw ArgumentError.
 std::vector<SamplerKind> samplers_named(std::string_view names);
 std::vector<SamplerKind> samplers_lettered(std::string_view letters);
+
+std::string_view sampler_name(SamplerKind kind);
 
 // The defaults, with those that the model's own files give in their place.
 SamplingOptions recommended_sampling(const Checkpoint& checkpoint);

@@ -1,6 +1,7 @@
 #include "sampling/sampler.h"
 
 #include "sampling/cuts.h"
+#include "sampling/infill.h"
 #include "sampling/random.h"
 
 namespace suri {
@@ -13,6 +14,7 @@ constexpr uint64_t kCoinCounters = uint64_t{1} << 62;
 
 Sampler::Sampler(const SamplingOptions& options, const Tokenizer& tokenizer, int completion)
     : options_(options),
+      tokenizer_(tokenizer),
       seed_(options.seed + completion),
       repetition_(options, tokenizer),
       most_surprise_(2.0 * options.mirostat_tau) {}
@@ -24,6 +26,17 @@ Token Sampler::sample(std::span<float> logits, std::span<const Token> text, int 
   if (options_.mirostat != 0) return sample_by_mirostat(logits.size(), text, uniform_at(seed_, position));
   for (const SamplerKind sampler : options_.samplers) apply(sampler, text, position);
   return candidates_.draw(uniform_at(seed_, position));
+}
+
+TokenLogprobs Sampler::last_logprobs(Token chosen, int likeliest) {
+  const float top = candidates_.top();
+  const auto log_total = static_cast<float>(std::log(candidates_.total_weight(top)));
+  TokenLogprobs found;
+  for (const auto [logit, token] : candidates_.sorted()) {
+    if (token == chosen) found.chosen = {token, logit - top - log_total};
+    if (std::ssize(found.likeliest) < likeliest) found.likeliest.push_back({token, logit - top - log_total});
+  }
+  return found;
 }
 
 void Sampler::apply(SamplerKind sampler, std::span<const Token> text, int position) {
@@ -57,6 +70,8 @@ void Sampler::apply(SamplerKind sampler, std::span<const Token> text, int positi
       return;
     case SamplerKind::kGreedy:
       return candidates_.keep_likeliest(1);
+    case SamplerKind::kInfill:
+      return cut_for_infill(candidates_, tokenizer_);
     case SamplerKind::kTemperature: {
       if (options_.dynatemp_range == 0) return apply_temperature(options_.temperature);
       const double low = std::max(options_.temperature - options_.dynatemp_range, 0.0F);

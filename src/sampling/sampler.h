@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sampling/logprobs.h"
 #include "sampling/repetition.h"
 
 namespace suri {
@@ -13,12 +14,16 @@ class Sampler {
   // Spoils the logits. `text` is what came before, and `position` that of the token being chosen.
   Token sample(std::span<float> logits, std::span<const Token> text, int position);
 
+  // In the distribution that the last token was drawn from.
+  TokenLogprobs last_logprobs(Token chosen, int likeliest);
+
  private:
   void apply(SamplerKind sampler, std::span<const Token> text, int position);
   void apply_temperature(float temperature);
   Token sample_by_mirostat(size_t vocabulary, std::span<const Token> text, double uniform);
 
   const SamplingOptions& options_;
+  const Tokenizer& tokenizer_;
   uint64_t seed_;
   Candidates candidates_;
   Repetition repetition_;

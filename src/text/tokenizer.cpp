@@ -98,6 +98,11 @@ std::string_view Tokenizer::piece(Token token) const {
   return parts_->vocabulary.contains(token) ? parts_->pieces[token] : std::string_view();
 }
 
+std::optional<Token> Tokenizer::find(std::string_view spelling) const {
+  const Token token = parts_->vocabulary.find(spelling);
+  return token == kNoToken ? std::nullopt : std::optional(token);
+}
+
 bool Tokenizer::is_control(Token token) const {
   return parts_->vocabulary.contains(token) && parts_->vocabulary.is_control(token);
 }

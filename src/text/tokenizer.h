@@ -42,6 +42,9 @@ class Tokenizer {
   // spelling, and an id outside the vocabulary (models pad theirs) gives nothing.
   std::string_view piece(Token token) const;
 
+  // By its spelling in the vocabulary.
+  std::optional<Token> find(std::string_view spelling) const;
+
   bool is_control(Token token) const;
   bool ends_generation(Token token) const;  // EOS, and the end of a turn or of a message
   std::optional<Token> bos() const;

@@ -152,7 +152,7 @@ TEST(RealTemplates, ShowAgentHistoriesAndTheirCallsAreReadBack) {
     const PreparedChat chat = format.prepare(request);
     const size_t start = chat.prompt.text.rfind("Question?");
     const std::string rendered = chat.prompt.text.substr(start, chat.prompt.text.find("Result?") - start);
-    const ReplySyntax syntax{.format = chat.syntax->format, .tools = chat.syntax->tools};
+    ReplySyntax syntax{.format = chat.syntax->format, .tools = chat.syntax->tools};
     const ReplyParts parts = parse_reply(syntax, rendered);
     ASSERT_EQ(parts.calls.size(), syntax.format->between.empty() ? 1U : 2U) << rendered;
     expect_call(parts.calls[0], "get_weather", weather_arguments());

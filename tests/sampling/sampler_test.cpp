@@ -61,6 +61,15 @@ TEST_F(Sampling, Temperature) {
   }
 }
 
+TEST_F(Sampling, InfillKeepsWhatIsFairlySureOrElseEnds) {
+  options_.samplers = {Kind::kInfill};
+  ASSERT_TRUE(byte_tokenizer().ends_generation(0));
+  weights_ = {1, 8, 2, 9};
+  expect_shares({1, 8, 0, 9});
+  weights_ = {3, 4, 2, 3};
+  expect_shares({1, 0, 0, 0});
+}
+
 // The entropy is 1.2799 of at most 1.3863.
 TEST_F(Sampling, DynamicTemperature) {
   options_.dynatemp_range = 0.5F;

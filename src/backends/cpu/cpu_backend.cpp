@@ -65,6 +65,7 @@ class CpuExecutor final : public Executor {
                       scratch_.data() + buffer_bytes_,
                       workspace_bytes_};
     for (const auto& stage : pass.schedule.stages) {
+      if (step.is_abandoned && step.is_abandoned()) return;
       if (profile_ == nullptr) {
         stage->run(frame);
         continue;

@@ -1,5 +1,7 @@
 #include "chat/replies/reply_grammar.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "chat/replies/tool_formats.h"
 #include "constraint/automaton.h"

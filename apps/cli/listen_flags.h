@@ -1,0 +1,32 @@
+#pragma once
+
+#include "cli/flags.h"
+#include "server/http/http_server.h"
+#include "server/router.h"
+
+namespace suri::cli {
+
+// Where the server listens, whom it answers, and how much it takes.
+class ListenFlags {
+ public:
+  explicit ListenFlags(Flags& flags);
+  ListenFlags(const ListenFlags&) = delete;
+  ListenFlags& operator=(const ListenFlags&) = delete;
+
+  server::HttpOptions http_options() const;
+  server::RouterOptions router_options() const;  // reads the files of keys
+
+ private:
+  server::HttpOptions http_;
+  server::RouterOptions router_;
+  std::vector<std::string> key_files_;
+  int workers_ = -1;
+  int body_mib_ = static_cast<int>(http_.most_body_bytes >> 20);
+  int timeout_ = static_cast<int>(http_.timeout.count());
+  int drain_time_ = static_cast<int>(http_.drain_time.count());
+};
+
+// The items between commas or line ends, without the blanks around them.
+std::vector<std::string> split_list(std::string_view list, char separator = ',');
+
+}  // namespace suri::cli

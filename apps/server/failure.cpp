@@ -1,0 +1,82 @@
+#include "server/failure.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace suri::server {
+namespace {
+
+std::string_view usual_type(int status, Dialect dialect) {
+  const bool is_anthropic = dialect == Dialect::kAnthropic;
+  switch (status) {
+    case 401:
+      return "authentication_error";
+    case 403:
+      return "permission_error";
+    case 404:
+      return "not_found_error";
+    case 413:
+      return "request_too_large";
+    case 429:
+      return "rate_limit_error";
+    case 503:
+      return is_anthropic ? "overloaded_error" : "unavailable_error";
+    case 500:
+      return is_anthropic ? "api_error" : "server_error";
+    default:
+      return "invalid_request_error";
+  }
+}
+
+Failure own_failure(int status, const char* message) {
+  log(LogLevel::kWarning, fmt::format("a request failed: {}", message));
+  return {status, message};
+}
+
+}  // namespace
+
+Failure failure_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Failure& failure) {
+    return failure;
+  } catch (const UnsupportedError& cause) {
+    return {.message = cause.what(), .type = "not_supported_error"};
+  } catch (const IoError& cause) {
+    return own_failure(500, cause.what());
+  } catch (const Error& cause) {
+    return {.message = cause.what()};
+  } catch (const Json::exception& cause) {
+    return {.message = fmt::format("a value of the request has the wrong type: {}", cause.what())};
+  } catch (const std::bad_alloc&) {
+    return own_failure(503, "the server is out of memory");
+  } catch (const std::exception& cause) {
+    return own_failure(500, cause.what());
+  }
+}
+
+Json error_object(const Failure& failure, Dialect dialect) {
+  const std::string type(usual_type(failure.status, dialect));
+  if (dialect == Dialect::kAnthropic)
+    return {{"type", "error"}, {"error", {{"type", type}, {"message", failure.message}}}};
+  Json error = {{"code", failure.status},
+                {"message", failure.message},
+                {"type", failure.type.empty() ? type : failure.type},
+                {"param", failure.field.empty() ? Json() : Json(failure.field)}};
+  if (failure.context > 0)
+    error.update({{"n_prompt_tokens", failure.prompt_tokens}, {"n_ctx", failure.context}});
+  return {{"error", std::move(error)}};
+}
+
+HttpResponse error_response(const Failure& failure, Dialect dialect) {
+  HttpResponse response{failure.status, dump(error_object(failure, dialect))};
+  if (failure.status == 401) response.headers["WWW-Authenticate"] = "Bearer";
+  if (failure.status == 429 || failure.status == 503) response.headers["Retry-After"] = "1";
+  return response;
+}
+
+std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+}  // namespace suri::server

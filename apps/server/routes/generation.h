@@ -1,0 +1,47 @@
+#pragma once
+
+#include "server/answer.h"
+#include "server/routes/routes.h"
+
+// What the routes that generate have in common.
+namespace suri::server {
+
+struct Ask {
+  Request request;  // without its prompt
+  ChatOptions chat;
+  std::optional<int> slot;
+  bool is_stream = false;
+  bool times_each_piece = false;
+};
+
+// The fields that every such route takes, over the server's defaults.
+Ask read_ask(Call& call);
+
+// A text, tokens, a mix of both, or a list of any of these.
+struct Prompt {
+  std::vector<Token> tokens;
+  std::optional<std::string> text;  // if that is all that was given
+};
+std::vector<Prompt> read_prompts(const Json& given, const std::string& field, const Service& service,
+                                 const EncodeOptions& options = {});
+Prompt read_prompt(const Json& given, const std::string& field, const Service& service,
+                   const EncodeOptions& options);
+
+// Both throw a Failure that names the field.
+void check_token(int token, const Service& service, const std::string& field);
+void check_length(int tokens, const Service& service, const std::string& field);
+
+// A request for each prompt, which the reply continues.
+std::vector<Request> raw_requests(const Ask& ask, std::span<const Prompt> prompts, const Service& service);
+
+// Those of the tools, as they are.
+void copy_tool_fields(Fields& body, Json& chat);
+
+// `chat` has the messages and the tools in OpenAI's form; the body adds the template's arguments.
+PreparedChat prepare_chat(Call& call, Json chat, const ChatOptions& options);
+Request chat_request_for(Call& call, Json chat, const Ask& ask);
+
+// `field` is the one to blame for a prompt that is too long.
+Work start_work(Service& service, const Ask& ask, std::vector<Request> requests, const std::string& field);
+
+}  // namespace suri::server

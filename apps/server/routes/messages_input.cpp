@@ -1,0 +1,99 @@
+#include "server/routes/messages_input.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "server/routes/blocks.h"
+
+namespace suri::server {
+namespace {
+
+Json result_message(Fields& block) {
+  std::string text = read_text_parts(block, "content");
+  if (block.get("is_error", false) && !text.starts_with("Error")) text.insert(0, "Error: ");
+  return {{"role", "tool"},
+          {"tool_call_id", block.get<std::string>("tool_use_id")},
+          {"content", std::move(text)}};
+}
+
+// Results become messages of their own, before the text that came with them.
+void add_turn(Fields& turn, Json& messages) {
+  const auto role = turn.get<std::string>("role");
+  if (role != "user" && role != "assistant" && role != "system")
+    reject(turn.name("role"), fmt::format("expected user or assistant, not {}", quote(role)));
+  const Json& content = turn.require("content");
+  if (content.is_string()) return messages.push_back({{"role", role}, {"content", content}});
+  Json message = {{"role", role}, {"content", Json::array()}};
+  std::string reasoning;
+  const size_t before = messages.size();
+  for (Fields& block : turn.objects("content")) {
+    const auto type = block.get<std::string>("type");
+    if (type == "text") {
+      message["content"].push_back(block.get<std::string>("text"));
+    } else if (type == "thinking") {
+      reasoning += block.get<std::string>("thinking");
+    } else if (type == "tool_use") {
+      message["tool_calls"].push_back(
+          {{"id", block.get<std::string>("id")},
+           {"function",
+            {{"name", block.get<std::string>("name")}, {"arguments", block.object("input").json()}}}});
+    } else if (type == "tool_result") {
+      messages.push_back(result_message(block));
+    } else if (type != "redacted_thinking") {
+      throw UnsupportedError("{}: only text, thinking and tools are understood, not {}", block.name("type"),
+                             quote(type));
+    }
+  }
+  if (!reasoning.empty()) message["reasoning_content"] = reasoning;
+  if (messages.size() == before || !message["content"].empty()) messages.push_back(std::move(message));
+}
+
+void add_tools(Fields& body, Json& chat) {
+  for (Fields& tool : body.objects("tools")) {
+    if (const auto type = tool.get<std::string>("type", "custom"); type != "custom")
+      throw UnsupportedError("{}: only the client's own tools can be called, not {}", tool.name("type"),
+                             quote(type));
+    chat["tools"].push_back({{"name", tool.get<std::string>("name")},
+                             {"description", tool.get<std::string>("description", "")},
+                             {"parameters", tool.object("input_schema").json()}});
+  }
+  Fields choice = body.object("tool_choice");
+  const auto type = choice.get<std::string>("type", "auto");
+  if (type != "auto" && type != "any" && type != "tool" && type != "none")
+    reject(choice.name("type"), fmt::format("expected auto, any, tool or none, not {}", quote(type)));
+  chat["tool_choice"] = type == "tool" ? Json{{"name", choice.get<std::string>("name")}}
+                                       : Json(type == "any" ? "required" : type);
+  if (const auto is_single = choice.optional<bool>("disable_parallel_tool_use"))
+    chat["parallel_tool_calls"] = !*is_single;
+}
+
+// Clients that do not ask for thinking expect the text first, so it is off unless the server's flags say
+// otherwise.
+void add_thinking(Call& call, Ask& ask, Json& chat) {
+  Fields thinking = call.body.object("thinking");
+  if (thinking.json().empty() &&
+      Json::parse(call.service.options.template_arguments).contains("enable_thinking"))
+    return;
+  const auto type = thinking.json().empty() ? "disabled" : thinking.get<std::string>("type");
+  if (type != "enabled" && type != "adaptive" && type != "disabled")
+    reject(thinking.name("type"), fmt::format("expected enabled, adaptive or disabled, not {}", quote(type)));
+  chat["chat_template_kwargs"] = {{"enable_thinking", type != "disabled"}, {"thinking", type != "disabled"}};
+  ask.request.reasoning_budget =
+      thinking.within("budget_tokens", 0, INT_MAX).value_or(ask.request.reasoning_budget);
+}
+
+}  // namespace
+
+Json read_anthropic_chat(Call& call, Ask& ask) {
+  Json messages = Json::array();
+  if (std::string system = read_text_parts(call.body, "system"); !system.empty())
+    messages.push_back({{"role", "system"}, {"content", std::move(system)}});
+  if (call.body.require("messages").empty()) reject("messages", "the list is empty");
+  for (Fields& turn : call.body.objects("messages")) add_turn(turn, messages);
+  Json chat = {{"messages", std::move(messages)}};
+  add_tools(call.body, chat);
+  add_thinking(call, ask, chat);
+  return chat;
+}
+
+}  // namespace suri::server

@@ -1,0 +1,79 @@
+// /v1/rerank, in the form of Jina and Cohere, or with `texts` in that of Text Embeddings Inference.
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "server/routes/generation.h"
+
+namespace suri::server {
+namespace {
+
+struct RankingStyle {
+  std::vector<std::string> shown;  // the documents, if they are to be sent back
+  size_t most = 0;
+  bool is_bare = false;
+};
+
+class RankingPresenter final : public Presenter {
+ public:
+  RankingPresenter(RankingStyle style, const Service& service)
+      : style_(std::move(style)), service_(service) {}
+
+  std::string whole(std::span<const Result> results) override {
+    std::vector<std::pair<float, int>> ranking;
+    int64_t tokens = 0;
+    for (const Result& result : results) {
+      ranking.emplace_back(service_.rerank.relevance(result.embedding), result.index);
+      tokens += result.timings.prompt_tokens;
+    }
+    std::ranges::stable_sort(ranking, std::greater{}, &std::pair<float, int>::first);
+    ranking.resize(std::min(ranking.size(), style_.most));
+    Json list = Json::array();
+    for (const auto& [score, index] : ranking) {
+      Json& entry =
+          list.emplace_back(Json{{"index", index}, {style_.is_bare ? "score" : "relevance_score", score}});
+      if (!style_.shown.empty()) (style_.is_bare ? entry : entry["document"])["text"] = style_.shown[index];
+    }
+    if (style_.is_bare) return dump(list);
+    return dump({{"model", service_.name()},
+                 {"object", "list"},
+                 {"usage", {{"prompt_tokens", tokens}, {"total_tokens", tokens}}},
+                 {"results", std::move(list)}});
+  }
+
+ private:
+  RankingStyle style_;
+  const Service& service_;
+};
+
+}  // namespace
+
+HttpResponse rerank_documents(Call& call) {
+  Service& service = call.service;
+  Fields& body = call.body;
+  service.engine.context().output_width(PassId::kScore);
+  RankingStyle style{.most = static_cast<size_t>(body.within("top_n", 0, INT_MAX).value_or(kMaxResults)),
+                     .is_bare = body.find("texts") != nullptr};
+  const char* field = style.is_bare ? "texts" : "documents";
+  const auto query = body.get<std::string>("query");
+  const Json& documents = body.require(field);
+  if (!documents.is_array()) reject_type(field, "a list", documents);
+  if (documents.size() > kMaxResults) reject(field, fmt::format("it has more than {} items", kMaxResults));
+  const bool shows_documents = body.get("return_documents", body.get("return_text", false));
+
+  EmbeddingRequest request{.score = true};
+  for (const Json& document : documents) {
+    const std::string name = fmt::format("{}[{}]", field, request.inputs.size());
+    std::string text = document.is_object() ? Fields(document, name).get<std::string>("text")
+                                            : convert<std::string>(document, name);
+    request.inputs.push_back(service.rerank.encode(query, text));
+    check_length(static_cast<int>(request.inputs.back().tokens.size()), service, name);
+    if (shows_documents) style.shown.push_back(std::move(text));
+  }
+  Work work{.results_each = static_cast<int>(documents.size())};
+  work.streams.push_back(service.engine.embed(std::move(request)));
+  return answer_with(std::move(work), std::make_unique<RankingPresenter>(std::move(style), service), false,
+                     service.metrics);
+}
+
+}  // namespace suri::server

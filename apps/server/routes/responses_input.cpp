@@ -1,0 +1,79 @@
+#include "server/routes/responses_input.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "server/routes/blocks.h"
+#include "server/routes/generation.h"
+
+namespace suri::server {
+namespace {
+
+// The reasoning, the text and the calls of one turn are items of their own.
+Json& assistant_turn(Json& messages) {
+  if (messages.empty() || messages.back()["role"] != "assistant")
+    messages.push_back({{"role", "assistant"}, {"content", Json::array()}});
+  return messages.back();
+}
+
+void add_item(Fields item, Json& messages) {
+  const auto type = item.get<std::string>("type", "message");
+  if (type == "message") {
+    const auto role = item.get<std::string>("role");
+    item.require("content");
+    std::string text = read_text_parts(item, "content");
+    if (role == "assistant") return assistant_turn(messages)["content"].push_back(std::move(text));
+    messages.push_back({{"role", role}, {"content", std::move(text)}});
+  } else if (type == "reasoning") {
+    const std::string text = read_text_parts(item, "content");
+    assistant_turn(messages)["reasoning_content"] = text.empty() ? read_text_parts(item, "summary") : text;
+  } else if (type == "function_call") {
+    assistant_turn(messages)["tool_calls"].push_back(
+        {{"id", item.get<std::string>("call_id")},
+         {"function",
+          {{"name", item.get<std::string>("name")}, {"arguments", item.get<std::string>("arguments")}}}});
+  } else if (type == "function_call_output") {
+    messages.push_back({{"role", "tool"},
+                        {"tool_call_id", item.get<std::string>("call_id")},
+                        {"content", read_text_parts(item, "output")}});
+  } else {
+    throw UnsupportedError("{}: only messages, reasoning and function calls are understood, not {}",
+                           item.name("type"), quote(type));
+  }
+}
+
+}  // namespace
+
+Json read_items(Call& call) {
+  Json items = Json::array();
+  if (const auto id = call.body.optional<std::string>("previous_response_id")) {
+    const auto previous = call.service.responses.find(*id);
+    if (!previous)
+      reject("previous_response_id", fmt::format("the response {} is not stored, or no longer", quote(*id)));
+    items = Json::parse(previous->items);
+  }
+  const Json& input = call.body.require("input");
+  if (input.is_string()) {
+    items.push_back({{"role", "user"}, {"content", input}});
+    return items;
+  }
+  Json checked = Json::array();  // here, where an error can name the item as the client counts
+  for (const Fields& item : call.body.objects("input")) {
+    add_item(item, checked);
+    items.push_back(item.json());
+  }
+  if (items.empty()) reject("input", "the list is empty");
+  return items;
+}
+
+Json chat_of_items(const Json& items, Fields& body) {
+  Json messages = Json::array();
+  if (const auto instructions = body.optional<std::string>("instructions"))
+    messages.push_back({{"role", "system"}, {"content", *instructions}});
+  for (const Json& item : items) add_item(Fields(item), messages);
+  Json chat = {{"messages", std::move(messages)}};
+  copy_tool_fields(body, chat);
+  return chat;
+}
+
+}  // namespace suri::server

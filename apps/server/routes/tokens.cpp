@@ -1,0 +1,38 @@
+// /tokenize and /detokenize.
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/utf8.h"
+#include "server/routes/generation.h"
+#include "server/routes/wording.h"
+
+namespace suri::server {
+
+HttpResponse tokenize_text(Call& call) {
+  Fields& body = call.body;
+  const EncodeOptions options{body.get("add_special", false), body.get("parse_special", true)};
+  const bool with_pieces = body.get("with_pieces", false);
+  const Json* content = body.find("content");
+  const std::vector<Token> tokens = content == nullptr
+                                        ? std::vector<Token>{}
+                                        : read_prompt(*content, "content", call.service, options).tokens;
+  if (!with_pieces) return {200, fmt::format(R"({{"tokens":[{}]}})", fmt::join(tokens, ","))};
+  std::string list;
+  for (const Token token : tokens) {
+    const std::string_view piece = call.service.tokenizer.piece(token);
+    const bool is_text = find_invalid_utf8(piece) == std::string_view::npos;
+    if (!list.empty()) list += ',';
+    list += dump({{"id", token},
+                  {"piece", is_text ? Json(piece) : Json(std::vector<uint8_t>(piece.begin(), piece.end()))}});
+  }
+  return {200, R"({"tokens":[)" + list + "]}"};
+}
+
+HttpResponse detokenize_tokens(Call& call) {
+  const auto tokens = call.body.get("tokens", std::vector<Token>{});
+  for (const Token token : tokens) check_token(token, call.service, "tokens");
+  return {200, dump({{"content", spell_tokens(tokens, call.service.tokenizer)}})};
+}
+
+}  // namespace suri::server

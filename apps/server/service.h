@@ -1,0 +1,72 @@
+#pragma once
+
+#include "chat/chat_format.h"
+#include "engine/engine.h"
+#include "engine/infill_prompt.h"
+#include "engine/rerank_prompt.h"
+#include "server/metrics.h"
+#include "server/response_store.h"
+#include "server/slots.h"
+
+namespace suri::server {
+
+struct ServiceOptions {
+  ModelOptions model;
+  ContextOptions context;
+  DiskCacheOptions disk;
+  std::vector<std::string> names;  // the first is the model's id
+
+  // For what a request leaves out.
+  Request request;
+  bool has_seed = false;  // or each request gets a random one
+  ChatOptions chat;
+  std::string template_arguments = "{}";  // a JSON object
+  std::optional<Pooling> pooling;
+  int norm = 2;
+
+  std::optional<ChatTemplate> chat_template;  // in place of the model's own
+  bool suffix_first = false;                  // in a prompt for a gap
+  std::string slot_folder;
+  bool shows_slots = true;
+  bool shows_metrics = false;
+  bool shows_page = true;
+};
+
+// A loaded model, and all that the routes share. Any thread may use it.
+class Service {
+ public:
+  Service(Checkpoint opened, ServiceOptions given);
+
+  // Throws if the model's template cannot be read.
+  const ChatFormat& chat_format(bool has_tools) const;
+  bool generates() const;
+  int max_length() const { return engine.context().max_length(); }
+  const std::string& name() const { return options.names[0]; }
+
+  const ServiceOptions options;
+  const Checkpoint checkpoint;
+  const Model model;
+  const Tokenizer tokenizer;
+  const InfillPrompt infill;
+  const RerankPrompt rerank;
+  const int64_t started;  // seconds since 1970
+  Metrics metrics;
+  Slots slots;
+  ResponseStore responses;
+
+ private:
+  struct Formats {
+    std::optional<ChatFormat> usual;
+    std::optional<ChatFormat> for_tools;
+    std::string refusal;
+  };
+
+  Formats load_formats() const;
+
+  const Formats formats_;
+
+ public:
+  Engine engine;  // last, since all else is checked before the weights are read
+};
+
+}  // namespace suri::server

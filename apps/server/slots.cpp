@@ -1,0 +1,60 @@
+#include "server/slots.h"
+
+#include <algorithm>
+
+namespace suri::server {
+
+Slots::Slots(int usual) {
+  for (int id = 0; id < std::min(usual, kMaxSlots); ++id) slots_[id].id = id;
+}
+
+Slots::Slot& Slots::named_slot(int id) {
+  Slot& slot = slots_[id];
+  slot.id = id;
+  slot.is_named = true;
+  return slot;
+}
+
+// One whose conversation this prompt carries on, or else the longest unused.
+Slots::Slot* Slots::choose(std::span<const Token> prompt) {
+  Slot* best = nullptr;
+  std::pair<size_t, int64_t> best_rank;
+  for (auto& [id, slot] : slots_) {
+    const size_t common = std::ranges::mismatch(slot.prompt, prompt).in1 - slot.prompt.begin();
+    const bool goes_on = common > 0 && 10 * common >= 9 * std::min(slot.prompt.size(), prompt.size()) &&
+                         2 * common >= slot.prompt.size();
+    const std::pair rank(goes_on ? common : 0, -slot.last_task);
+    if (slot.running > 0 || (slot.is_named && !goes_on) || (best != nullptr && rank <= best_rank)) continue;
+    best = &slot;
+    best_rank = rank;
+  }
+  return best;
+}
+
+std::shared_ptr<const int> Slots::occupy(std::optional<int> named, std::span<const Token> prompt) {
+  std::unique_lock lock(mutex_);
+  Slot* slot = named ? &named_slot(*named) : choose(prompt);
+  if (slot == nullptr) return nullptr;
+  slot->prompt.assign(prompt.begin(), prompt.end());
+  slot->last_task = tasks_++;
+  ++slot->running;
+  lock.unlock();
+  return {&slot->id, [this, slot](const int* /*id*/) {
+            const std::lock_guard release(mutex_);
+            --slot->running;
+          }};
+}
+
+std::vector<Token> Slots::prompt_of(int id) const {
+  const std::lock_guard lock(mutex_);
+  return slots_.contains(id) ? slots_.at(id).prompt : std::vector<Token>{};
+}
+
+void Slots::set_prompt(int id, std::vector<Token> prompt) {
+  const std::lock_guard lock(mutex_);
+  Slot& slot = named_slot(id);
+  slot.is_named = !prompt.empty();
+  slot.prompt = std::move(prompt);
+}
+
+}  // namespace suri::server

@@ -58,7 +58,7 @@ void time_masks(const Grammar& grammar, const TokenIndex& index, const Json& ins
   }
 }
 
-void measure(const std::string& vocabulary, std::span<char*> files) {
+void measure_masks(const std::string& vocabulary, std::span<char*> files) {
   const Tokenizer tokenizer(open_checkpoint(vocabulary));
   std::optional<TokenIndex> index;
   fmt::print("index: {:.0f} µs\n", microseconds([&] { index.emplace(tokenizer); }));
@@ -87,7 +87,7 @@ void measure(const std::string& vocabulary, std::span<char*> files) {
 int main(int argc, char** argv) {
   try {
     if (argc < 3) throw ArgumentError("usage: bench_masks VOCABULARY FILE...");
-    measure(argv[1], {argv + 2, argv + argc});
+    measure_masks(argv[1], {argv + 2, argv + argc});
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -8,7 +8,8 @@ namespace suri::cli {
 namespace {
 
 std::optional<bool> read_mode(const std::string& mode, std::string_view flag) {
-  if (mode == "on" || mode == "off") return mode == "on";
+  if (mode == "on" || mode == "true" || mode == "1") return true;
+  if (mode == "off" || mode == "false" || mode == "0") return false;
   if (mode != "auto") throw ArgumentError("{} must be on, off or auto, not {}", flag, quote(mode));
   return std::nullopt;
 }

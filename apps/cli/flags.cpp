@@ -82,7 +82,7 @@ struct Flags::Parser {
     for (size_t i = 0; i < arguments.size(); ++i) {
       const std::string& word = arguments[i];
       const size_t equals = word.starts_with("--") ? word.find('=') : std::string::npos;
-      const auto found = spellings.find(word.substr(0, equals));
+      const auto found = spellings.find(CLI::detail::find_and_replace(word.substr(0, equals), "_", "-"));
       if (found == spellings.end()) {
         throw ArgumentError("unknown {} {}; see '{} --help'", word.starts_with('-') ? "flag" : "argument",
                             quote(word), app.get_name());
@@ -108,6 +108,8 @@ struct Flags::Parser {
     std::vector<std::string> words;
     for (const auto& [name, setting] : variables) {
       auto [flag, value] = setting;
+      // Container files leave variables empty. For a key, that is more likely a slip.
+      if (value.empty() && name.find("KEY") == std::string::npos) continue;
       if (!spellings.contains(flag))
         throw ArgumentError("the variable {} stands for no flag of '{}'", name, app.get_name());
       const Spelling& spelling = spellings.at(flag);

@@ -12,7 +12,8 @@ constexpr std::string_view kIdleSwitches = R"(
   -dio,--direct-io; -ndio,--no-direct-io; -cmoe,--cpu-moe; --op-offload; --no-op-offload; --warmup; --no-warmup;
   --cache-idle-slots; --no-cache-idle-slots; -bs,--backend-sampling; --mmproj-auto; --no-mmproj,--no-mmproj-auto;
   --mmproj-offload; --no-mmproj-offload; --props; --log-prefix; --no-log-prefix; --log-timestamps;
-  --no-log-timestamps; --spec-default; --embedding,--embeddings; --rerank,--reranking)";
+  --no-log-timestamps; --spec-default; --embedding,--embeddings; --rerank,--reranking;
+  -cmoed,--cpu-moe-draft,--spec-draft-cpu-moe; --no-ui-mcp-proxy,--no-webui-mcp-proxy; --no-skip-chat-parsing)";
 
 constexpr std::string_view kIdleValues = R"(
   -tb,--threads-batch; -C,--cpu-mask; -Cr,--cpu-range; --cpu-strict; --prio; --poll; -Cb,--cpu-mask-batch;
@@ -21,9 +22,13 @@ constexpr std::string_view kIdleValues = R"(
   -ts,--tensor-split; -mg,--main-gpu; -fitt,--fit-target; -fitc,--fit-ctx; -ctxcp,--swa-checkpoints,--ctx-checkpoints;
   -cpent,--checkpoint-every-nt,--checkpoint-every-n-tokens; -cram,--cache-ram; --cache-reuse;
   -sps,--slot-prompt-similarity; --sleep-idle-seconds; --tags; -lv,--verbosity,--log-verbosity;
-  -md,--model-draft,--spec-draft-model; -hfd,-hfrd,--hf-repo-draft,--spec-draft-hf; --spec-type;
-  --draft,--draft-max,--spec-draft-n-max; --draft-min,--spec-draft-n-min; --draft-p-min,--spec-draft-p-min;
-  -ngld,--gpu-layers-draft,--n-gpu-layers-draft; -devd,--device-draft; -td,--threads-draft)";
+  -md,--model-draft,--spec-draft-model; -hfd,-hfrd,--hf-repo-draft,--spec-draft-hf-repo,--spec-draft-hf;
+  --draft,--draft-n,--draft-max,--spec-draft-n-max; --draft-min,--draft-n-min,--spec-draft-n-min; --spec-type;
+  --draft-p-min,--spec-draft-p-min; --draft-p-split,--spec-draft-p-split; -td,--threads-draft,--spec-draft-threads;
+  -ngld,--gpu-layers-draft,--n-gpu-layers-draft,--spec-draft-ngl; -devd,--device-draft,--spec-draft-device;
+  -ctkd,--cache-type-k-draft,--spec-draft-type-k; -ctvd,--cache-type-v-draft,--spec-draft-type-v;
+  -tbd,--threads-batch-draft,--spec-draft-threads-batch; -otd,--override-tensor-draft,--spec-draft-override-tensor;
+  -lcs,--lookup-cache-static; -lcd,--lookup-cache-dynamic)";
 
 constexpr std::string_view kIdleModes = "-fa,--flash-attn; -fit,--fit; --log-colors";
 

@@ -42,7 +42,8 @@ void print_usage(FILE* stream) {
 
 int dispatch(std::string_view name, const Arguments& arguments) {
   for (const Command& command : kCommands) {
-    if (command.name == name) return command.run(arguments);
+    if (command.name == name)
+      return arguments == Arguments{"--version"} ? dispatch(arguments[0], {}) : command.run(arguments);
   }
   if (name == "-h" || name == "--help" || name == "help") {
     print_usage(stdout);

@@ -39,6 +39,8 @@ struct ServiceFlags {
     flags.add_switch("--slots", options.shows_slots, "serve GET /slots (default)");
     flags.add_switch("--no-slots", options.shows_slots, "do not", false);
     flags.add_switch("--spm-infill", options.suffix_first, "give /infill's suffix before its prefix");
+    flags.add_switch("--skip-hosted-tools", options.skips_hosted_tools,
+                     "leave out tools that are not functions, in place of refusing them");
     add_reply_flags(flags, options.request);
     flags.add_switch("-e,--escape", reads_escapes, R"(read \n and the like in -r (default))");
     flags.add_switch("--no-escape", reads_escapes, "do not", false);

@@ -1,11 +1,13 @@
 #include "server/answer.h"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 namespace suri::server {
 namespace {
 
-// The most that one turn of the loop writes out, so that a client far behind cannot keep it from the others.
+// The most that one poll writes out, so that a client far behind takes its turn with the others.
 constexpr size_t kLogprobsInATurn = 2048;
 constexpr int kPiecesInATurn = 256;
 
@@ -26,6 +28,7 @@ class Answer final : public Pending {
         unfinished_(results_.size()) {}
 
   bool is_stream() const override { return is_stream_; }
+  bool is_slow_to_poll() const override { return is_stream_ && work_.has_logprobs; }
 
   void on_news(const std::function<void()>& wake) override {
     wake_ = wake;
@@ -119,6 +122,13 @@ class Answer final : public Pending {
       piece.logprobs.clear();
       piece.prompt_logprobs.clear();
     }
+    for (const TokenLogprobs& step : piece.logprobs) held_logprobs_ += step.likeliest.size() + 1;
+    if (held_logprobs_ > kMaxLogprobs)
+      throw Failure{
+          400,
+          fmt::format("logprobs: the reply has more than {} of them; ask for fewer, or for a stream",
+                      kMaxLogprobs),
+          "logprobs"};
     result.take(piece);
   }
 
@@ -128,6 +138,7 @@ class Answer final : public Pending {
   Metrics& metrics_;
   std::vector<Result> results_;
   size_t unfinished_;
+  size_t held_logprobs_ = 0;
   std::function<void()> wake_;
   size_t next_stream_ = 0;
   Result piece_;

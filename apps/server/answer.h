@@ -36,11 +36,15 @@ class Presenter {
   virtual void fail(const Failure& failure, Events& events);
 };
 
+// Of chosen and likeliest tokens, in a response that is held whole.
+inline constexpr size_t kMaxLogprobs = size_t{1} << 20;
+
 // What the engine is doing for one HTTP request.
 struct Work {
   std::vector<Stream> streams;
   int results_each = 1;
   int results_per_prompt = 1;
+  bool has_logprobs = false;
   std::shared_ptr<const int> slot;
 };
 

@@ -30,6 +30,14 @@ std::string_view usual_type(int status, Dialect dialect) {
   }
 }
 
+// The library's messages start with the field, if they have one: "messages[2].content: ...".
+Failure clients_failure(std::string_view message, std::string type = {}) {
+  const size_t end = message.find_first_of(": ");
+  const bool has_field =
+      end != message.npos && (message[end] == ':' || message.substr(0, end).find('[') != message.npos);
+  return {400, std::string(message), std::string(has_field ? message.substr(0, end) : ""), std::move(type)};
+}
+
 Failure own_failure(int status, const char* message) {
   log(LogLevel::kWarning, fmt::format("a request failed: {}", message));
   return {status, message};
@@ -43,11 +51,11 @@ Failure failure_of(const std::exception_ptr& error) {
   } catch (const Failure& failure) {
     return failure;
   } catch (const UnsupportedError& cause) {
-    return {.message = cause.what(), .type = "not_supported_error"};
+    return clients_failure(cause.what(), "not_supported_error");
   } catch (const IoError& cause) {
     return own_failure(500, cause.what());
   } catch (const Error& cause) {
-    return {.message = cause.what()};
+    return clients_failure(cause.what());
   } catch (const Json::exception& cause) {
     return {.message = fmt::format("a value of the request has the wrong type: {}", cause.what())};
   } catch (const std::bad_alloc&) {

@@ -19,7 +19,8 @@ constexpr std::string_view kUnimplemented = R"({
   "moderation": [], "best_of": [1], "background": [false], "conversation": [], "container": [], "mcp_servers": [[]],
   "min_tokens": [0], "use_beam_search": [false], "num_beams": [1], "length_penalty": [1], "bad_words": [[]],
   "allowed_token_ids": [], "guided_json": [], "guided_regex": [], "guided_choice": [], "guided_grammar": [],
-  "structured_outputs": [], "truncate_prompt_tokens": [], "include_stop_str_in_output": [false], "chat_template": []
+  "structured_outputs": [], "truncate_prompt_tokens": [], "include_stop_str_in_output": [false], "chat_template": [],
+  "add_special_tokens": [], "prompt_logprobs": [], "cfg_scale": [1], "guidance_scale": [1], "negative_prompt": [""]
 })";
 
 constexpr std::string_view kHarmless[] = {"model",

@@ -22,6 +22,7 @@ const Route kRoutes[] = {
     {"POST", {"/v1/chat/completions", "/chat/completions"}, chat_completions},
     {"POST", {"/v1/completions"}, text_completions},
     {"POST", {"/v1/responses", "/responses"}, create_response},
+    {"POST", {"/v1/responses/input_tokens"}, count_response_tokens},
     {"GET", {"/v1/responses/", "/responses/"}, get_response},
     {"DELETE", {"/v1/responses/", "/responses/"}, delete_response},
     {"POST", {"/v1/messages"}, create_message},

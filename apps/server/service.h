@@ -25,7 +25,8 @@ struct ServiceOptions {
   int norm = 2;
 
   std::optional<ChatTemplate> chat_template;  // in place of the model's own
-  bool suffix_first = false;                  // in a prompt for a gap
+  bool skips_hosted_tools = false;
+  bool suffix_first = false;  // in a prompt for a gap
   std::string slot_folder;
   bool shows_slots = true;
   bool shows_metrics = false;

@@ -50,6 +50,16 @@ std::vector<Token> Slots::prompt_of(int id) const {
   return slots_.contains(id) ? slots_.at(id).prompt : std::vector<Token>{};
 }
 
+bool Slots::shares_text(int id) const {
+  const std::vector<Token> own = prompt_of(id);
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(slots_, [&](const auto& entry) {
+    const std::vector<Token>& other = entry.second.prompt;
+    const auto [own_end, other_end] = std::ranges::mismatch(own, other);
+    return entry.first != id && entry.second.is_named && (own_end == own.end() || other_end == other.end());
+  });
+}
+
 void Slots::set_prompt(int id, std::vector<Token> prompt) {
   const std::lock_guard lock(mutex_);
   Slot& slot = named_slot(id);

@@ -32,6 +32,7 @@ class Slots {
   std::shared_ptr<const int> occupy(std::optional<int> named, std::span<const Token> prompt);
 
   std::vector<Token> prompt_of(int id) const;
+  bool shares_text(int id) const;  // whether another slot's prompt starts this one's, or the other way round
   void set_prompt(int id, std::vector<Token> prompt);
 
   template <class Visit>

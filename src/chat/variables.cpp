@@ -32,7 +32,7 @@ bool is_plain_word(const Json& role) {
   return text != nullptr && std::all_of(text->begin(), text->end(), is_plain);
 }
 
-class Importer {
+class VariableImporter {
  public:
   TemplateVariables run(const Json& variables) {
     jinja::Table table;
@@ -102,7 +102,7 @@ TemplateVariables import_variables(const Json& variables) {
   if (!variables.is_object()) {
     throw ArgumentError("a template's variables must be a JSON object, not {}", variables.type_name());
   }
-  return Importer().run(variables);
+  return VariableImporter().run(variables);
 }
 
 }  // namespace suri

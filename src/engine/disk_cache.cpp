@@ -18,6 +18,12 @@ constexpr size_t kMostNoted = 16;
 // Loading a token takes less than this share of the time of reading it.
 constexpr int kLoadsPerRead = 32;
 
+void make_folder(const std::string& folder) {
+  std::error_code error;
+  if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
+  if (error) throw IoError("{}: cannot make the cache folder: {}", folder, error.message());
+}
+
 // As many as can be listed.
 std::vector<fs::path> files_in(const fs::path& folder, std::string_view start, std::string_view end) {
   std::vector<fs::path> paths;
@@ -79,10 +85,7 @@ DiskCache::DiskCache(DiskCacheOptions options, Context& context, const Scheduler
     : options_(std::move(options)), context_(context), scheduler_(scheduler), files_(files) {
   if (context.model().bidirectional)
     throw UnsupportedError("{}: an encoder has no prefixes to keep in a cache folder", context.model().path);
-  std::error_code error;
-  if (fs::create_directories(options_.folder, error))
-    fs::permissions(options_.folder, fs::perms::owner_all, error);
-  if (error) throw IoError("{}: cannot make the cache folder: {}", options_.folder, error.message());
+  make_folder(options_.folder);
   const AtomicFile probe(fs::path(options_.folder) / "any file");
 
   const Capacity& capacity = context.plan().capacity;
@@ -166,6 +169,7 @@ bool DiskCache::store(std::span<const Token> prompt, const std::function<bool()>
   const fs::path path =
       fs::path(options_.folder) /
       fmt::format("{}{:016x}{}", name_start_, hash_bytes(tokens.data(), tokens.size_bytes()), kExtension);
+  make_folder(options_.folder);  // someone may have cleared it
   auto file = std::make_unique<AtomicFile>(path);
   const std::optional<StateSummary> text = files_.write(sequence, *file, [&](uint64_t bytes) {
     if (bytes > options_.most_bytes)

@@ -59,15 +59,13 @@ struct Engine::Worker {
     return result;
   }
 
-  Stream submit(Submission submission, std::vector<Token> prompt_for_disk = {}) {
-    post([this, jobs = std::move(submission.jobs), prompt = std::move(prompt_for_disk)]() mutable {
-      if (disk) disk->prepare_for(prompt);
-      scheduler.add(std::move(jobs));
-    });
+  Stream submit(Submission submission) {
+    post([this, jobs = std::move(submission.jobs)]() mutable { scheduler.add(std::move(jobs)); });
     return std::move(submission.stream);
   }
 
   void serve() {
+    if (disk) scheduler.before_start = [this](std::span<const Token> prompt) { disk->prepare_for(prompt); };
     for (std::vector<std::packaged_task<void()>> due; !stopping; due.clear()) {
       {
         std::unique_lock lock(mutex);
@@ -111,9 +109,7 @@ Engine::~Engine() = default;
 const Context& Engine::context() const { return worker_->context; }
 
 Stream Engine::generate(Request request) {
-  std::vector<Token> prompt = worker_->disk && request.use_cache ? request.prompt : std::vector<Token>{};
-  return worker_->submit(prepare_generation(worker_->context, worker_->vocabulary, std::move(request)),
-                         std::move(prompt));
+  return worker_->submit(prepare_generation(worker_->context, worker_->vocabulary, std::move(request)));
 }
 
 Stream Engine::embed(EmbeddingRequest request) {
@@ -122,7 +118,10 @@ Stream Engine::embed(EmbeddingRequest request) {
 
 int Engine::save_state(const std::string& path, std::span<const Token> prompt) {
   worker_->files.learn_model();
-  return worker_->call([&] { return worker_->files.save(worker_->scheduler.fork_longest(prompt), path); });
+  return worker_->call([&] {
+    return worker_->files.save(
+        prompt.empty() ? worker_->context.new_sequence() : worker_->scheduler.fork_longest(prompt), path);
+  });
 }
 
 std::vector<Token> Engine::load_state(const std::string& path) {

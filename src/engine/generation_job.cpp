@@ -29,6 +29,7 @@ class GenerationJob final : public Job {
     scored_ = request_.prompt_logprobs && index == 0 ? 0 : prompt_size_ - 1;
     use_cache = request_.use_cache || index > 0;
     reports_progress = request_.reports_progress;
+    awaits_disk = request_.use_cache && index == 0;
     piece_.timings.prompt_tokens = static_cast<int>(request_.prompt.size());
     if (index == 0)
       writer_.emplace(request_, vocabulary, index);  // so that its errors reach the caller at once

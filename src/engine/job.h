@@ -24,6 +24,7 @@ class Job {
   int anchor = 0;           // the landmark to keep for longest
   bool use_cache = true;
   bool reports_progress = false;
+  bool awaits_disk = false;  // the cache folder has yet to be told of its prompt
   Sequence sequence;
 
   // Fills in the lists above, which a job in a long queue need not hold. Called before each try to start it.

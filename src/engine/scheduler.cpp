@@ -99,6 +99,11 @@ Scheduler::Admission Scheduler::admit(Job& job) {
       job.sequence = context_.new_sequence();
       return Admission::kNoRoom;
     }
+    if (before_start && std::exchange(job.awaits_disk, false)) {
+      job.sequence = context_.new_sequence();
+      before_start(job.text);
+      return admit(job);
+    }
     // Where two texts have parted, a third may well.
     if (match.shared >= match.resume + kWorthSharing) job.landmarks.insert(match.shared);
     // So that the lists need not grow with each token.

@@ -18,6 +18,10 @@ class Scheduler {
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler();  // cancels what is left
 
+  // Called once with a prompt that may use the cache, when there is room to start it. It may add to the
+  // cache.
+  std::function<void(std::span<const Token>)> before_start;
+
   void add(std::vector<std::unique_ptr<Job>> jobs);
   bool idle() const { return waiting_.empty() && running_.empty(); }
   void step() noexcept;

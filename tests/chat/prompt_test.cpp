@@ -30,12 +30,12 @@ Tokenizer tiny_tokenizer(bool adds_bos) {
   return Tokenizer(checkpoint);
 }
 
-struct Message {
+struct ChatMessage {
   std::string role;
   std::string content;
 };
 
-std::vector<Token> prompt_of(std::string_view source, const Message& message, bool adds_bos = false) {
+std::vector<Token> prompt_of(std::string_view source, const ChatMessage& message, bool adds_bos = false) {
   const Tokenizer tokenizer = tiny_tokenizer(adds_bos);
   Json variables = {{"messages", {{{"role", message.role}, {"content", message.content}}}}};
   add_token_variables(variables, tokenizer);

@@ -186,7 +186,7 @@ TEST(Reasoning, OnceOpenedIsNoAnswer) {
   Matcher matcher(*chat.grammar, index);
   for (const Token token : marker_tokenizer().encode("\t<think>x")) matcher.accept(token);
   EXPECT_FALSE(matcher.is_complete());
-  for (const Token token : marker_tokenizer().encode("</think>y")) matcher.accept(token);
+  for (const Token token : marker_tokenizer().encode("</think>\n\ny")) matcher.accept(token);
   EXPECT_TRUE(matcher.is_complete());
 }
 

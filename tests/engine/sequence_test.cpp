@@ -275,7 +275,7 @@ TEST(Context, AFullCacheOrABadBatchChangesNothing) {
 
 TEST(Plan, TakesTheMostThatFitsOrSaysWhatWould) {
   const Fixture loaded("qwen35");
-  const auto backend = make_backend({.threads = 1});
+  const auto backend = suri::make_backend({.threads = 1});
   const auto plan = [&](int size, uint64_t memory) {
     return plan_context(loaded.model, *backend, {.size = size}, memory);
   };

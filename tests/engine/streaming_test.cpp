@@ -6,7 +6,7 @@ namespace {
 
 TEST(Streaming, WeightsThatDoNotFitStayInTheFile) {
   const Fixture loaded("ling");
-  const auto backend = make_backend({.threads = 1});
+  const auto backend = suri::make_backend({.threads = 1});
   Model large = loaded.model;
   // Only its shape is looked at: a vocabulary of a million makes the weights outweigh all else.
   for (Tensor& tensor : large.program.weights) {

@@ -13,7 +13,7 @@ using Weights = std::vector<double>;
 using Kind = SamplerKind;
 
 // Token t is the byte t - 1.
-const Tokenizer& byte_tokenizer() {
+const Tokenizer& plain_tokenizer() {
   static const Tokenizer tokenizer = tokenizer_with({});
   return tokenizer;
 }
@@ -30,7 +30,7 @@ class Sampling : public ::testing::Test {
   // Each count must be within 4.5 deviations.
   void expect_shares(const Weights& expected) {
     constexpr int kDraws = 20000;
-    Sampler sampler(options_, byte_tokenizer());
+    Sampler sampler(options_, plain_tokenizer());
     std::vector<int> counts(weights_.size());
     for (int position = 0; position < kDraws; ++position) ++counts[draw(sampler, position)];
     for (size_t token = 0; token < counts.size(); ++token) {
@@ -63,7 +63,7 @@ TEST_F(Sampling, Temperature) {
 
 TEST_F(Sampling, InfillKeepsWhatIsFairlySureOrElseEnds) {
   options_.samplers = {Kind::kInfill};
-  ASSERT_TRUE(byte_tokenizer().ends_generation(0));
+  ASSERT_TRUE(plain_tokenizer().ends_generation(0));
   weights_ = {1, 8, 2, 9};
   expect_shares({1, 8, 0, 9});
   weights_ = {3, 4, 2, 3};
@@ -168,7 +168,7 @@ TEST_F(Sampling, MirostatHoldsItsTarget) {
     for (const float target : {2.0F, 5.0F}) {
       options_.mirostat = version;
       options_.mirostat_tau = target;
-      Sampler sampler(options_, byte_tokenizer());
+      Sampler sampler(options_, plain_tokenizer());
       std::map<Token, double> shares;
       for (int position = 0; position < 2000; ++position) shares[draw(sampler, position)] += 1 / 2000.0;
       double entropy = 0;
@@ -186,9 +186,9 @@ TEST(Guidance, MovesAwayFromTheNegative) {
 
 TEST_F(Sampling, DependsOnlyOnTheSeedAndThePosition) {
   weights_.assign(100000, 1);
-  Sampler used(options_, byte_tokenizer());
-  Sampler fresh(options_, byte_tokenizer());
-  Sampler other(options_, byte_tokenizer(), 1);
+  Sampler used(options_, plain_tokenizer());
+  Sampler fresh(options_, plain_tokenizer());
+  Sampler other(options_, plain_tokenizer(), 1);
   draw(used, 1);
   EXPECT_EQ(draw(used, 9), draw(fresh, 9));
   EXPECT_NE(draw(used, 9), draw(other, 9));
@@ -212,7 +212,7 @@ TEST(Sampler, FindsTheLikeliestAsAStableSortWould) {
 TEST_F(Sampling, NamesWhatIsWrong) {
   weights_.assign(500, 1);
   weights_[321] = NAN;
-  Sampler sampler(options_, byte_tokenizer());
+  Sampler sampler(options_, plain_tokenizer());
   EXPECT_THAT(error_of([&] { draw(sampler, 0); }), Mentions("nan", "321"));
   const auto error = [](const SamplingOptions& options) {
     return error_of([&] { check_sampling(options, 10); });

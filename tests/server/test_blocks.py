@@ -98,3 +98,19 @@ def test_a_response_can_be_carried_on_until_it_is_deleted(server):
     assert "previous_response_id" in server.refusal(
         RESPONSES, {"input": "a", "previous_response_id": first["id"]}
     )
+
+
+def test_a_changing_billing_line_does_not_defeat_the_cache(server):
+    for stamp in ("1a", "2b"):
+        system = [
+            {"type": "text", "text": text}
+            for text in (f"x-anthropic-billing-header: cch={stamp};", "Be kind.")
+        ]
+        usage = server.post(MESSAGES, system=system, messages=HELLO, max_tokens=1)["usage"]
+    assert usage["input_tokens"] == 1
+
+
+def test_hosted_tools_are_skipped_only_if_asked(server, serve):
+    ask = {"input": "a", "max_output_tokens": 1, "tools": [{"type": "web_search"}, {"name": "feed"}]}
+    assert "--skip-hosted-tools" in server.refusal(RESPONSES, ask)
+    assert serve("--skip-hosted-tools").post(RESPONSES, **ask, tool_choice={"name": "feed"})["status"]

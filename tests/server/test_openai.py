@@ -104,7 +104,7 @@ def test_an_echo_gives_the_text_and_its_offsets(server):
     [
         {"messages": "Hello"},
         {"temperature": "warm"},
-        {"temperature": -1},
+        {"top_p": 2},
         {"max_tokens": 1.5},
         {"max_tokens": 1e30},
         {"n": 0},
@@ -182,3 +182,16 @@ def test_documents_come_back_ranked(serve):
     found = [(item["relevance_score"], item["document"]["text"]) for item in reply["results"]]
     assert found == sorted(zip(alone, texts, strict=True), reverse=True)[:2]
     assert server.post("/v1/rerank", query="q", documents=[])["results"] == []
+
+
+def test_the_prompts_of_a_batch_draw_apart(server):
+    reply = server.post("/v1/completions", prompt=["a"] * 3, max_tokens=20, temperature=2, ignore_eos=True)
+    assert len({choice["text"] for choice in reply["choices"]}) == 3
+
+
+def test_a_small_request_cannot_ask_for_a_huge_reply(server):
+    assert "logprobs" in server.refusal(
+        "/v1/completions", {"prompt": ids(8000), "echo": True, "logprobs": 999}
+    )
+    assert "logprobs" in server.refusal("/completion", {"prompt": "a", "n_probs": 259, "ignore_eos": True})
+    assert "stop" in server.refusal("/completion", {"prompt": "a", "n": 99, "stop": "a" * (1 << 20)})

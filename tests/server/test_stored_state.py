@@ -43,7 +43,18 @@ def test_a_slots_file_stays_in_its_folder(serve, tmp_path):
     assert (tmp_path / "outside").read_text() == "mine"
     assert "not a state file" in server.refusal("/slots/0?action=restore", {"filename": "junk"})
     assert "no file" in server.refusal("/slots/0?action=restore", {"filename": "none"})
-    assert "no conversation" in server.refusal("/slots/7?action=save", {"filename": "a"})
+
+
+def test_a_slot_can_be_saved_empty_evicted_or_beside_its_twin(serve, tmp_path):
+    server = serve("--slot-save-path", tmp_path, "-c", 512)
+    assert server.post("/slots/0?action=save", filename="empty")["n_saved"] == 0
+    assert server.post("/slots/0?action=restore", filename="empty")["n_restored"] == 0
+    for slot in (0, 1):
+        server.greedy(ids(300), id_slot=slot)
+    server.post("/slots/0?action=erase")
+    assert server.post("/slots/1?action=save", filename="twin")["n_saved"] == 303
+    server.greedy(ids(500, 1))
+    assert server.post("/slots/1?action=save", filename="evicted")["n_saved"] == 300
 
 
 @pytest.mark.parametrize("model", KINDS)

@@ -35,6 +35,20 @@ auto Connection::guarded(Action action) {
   };
 }
 
+// The request keeps its place until the work is done, even if the client has left.
+template <class Work, class Then>
+void Connection::run_on_worker(Work work, Then then) {
+  is_working_ = true;
+  asio::post(commons_.workers, [this, self = shared_from_this(), work = std::move(work), then] {
+    asio::post(commons_.loop,
+               guarded([this, then, result = has_left_ ? decltype(work()){} : work()]() mutable {
+                 is_working_ = false;
+                 commons_.body_bytes -= std::exchange(body_bytes_, 0);
+                 phase_ == Phase::kClosed ? release() : then(std::move(result));
+               }));
+  });
+}
+
 void Connection::start() {
   ErrorCode error;
   socket_.non_blocking(true, error);
@@ -124,24 +138,12 @@ void Connection::dispatch() {
   has_place_ = true;
   ++commons_.requests;
   run_on_worker(
-      [this, body = std::move(reader_->body())] { return commons_.handler->answer(reader_->head(), body); });
+      [this, body = std::move(reader_->body())] { return commons_.handler->answer(reader_->head(), body); },
+      [this](HttpResponse response) { respond(std::move(response)); });
 }
 
 void Connection::refuse(int status, const std::string& message) {
   respond(commons_.handler->refusal(reader_->head(), status, message));
-}
-
-// The request keeps its place until the work is done, even if the client has left.
-void Connection::run_on_worker(std::function<HttpResponse()> work) {
-  is_working_ = true;
-  asio::post(commons_.workers, [this, self = shared_from_this(), work = std::move(work)] {
-    HttpResponse response = has_left_ ? HttpResponse{} : work();
-    asio::post(commons_.loop, guarded([this, response = std::move(response)]() mutable {
-                 is_working_ = false;
-                 commons_.body_bytes -= std::exchange(body_bytes_, 0);
-                 phase_ == Phase::kClosed ? release() : respond(std::move(response));
-               }));
-  });
 }
 
 void Connection::respond(HttpResponse response) {
@@ -153,8 +155,8 @@ void Connection::respond(HttpResponse response) {
     has_ended_ = true;
     return flush();
   }
-  pending_->on_news([this, weak = weak_from_this(), &loop = commons_.loop] {
-    if (is_woken_.exchange(true)) return;
+  pending_->on_news([is_woken = is_woken_, weak = weak_from_this(), &loop = commons_.loop] {
+    if (is_woken->exchange(true)) return;
     asio::post(loop, [weak] {
       if (const auto self = weak.lock()) self->guarded([&] { self->pump(); })();
     });
@@ -183,15 +185,28 @@ void Connection::write_head(HttpResponse& response, bool is_stream) {
 
 // While the client does not read, nothing is asked for, and the engine keeps the results in their short form.
 void Connection::pump() {
-  is_woken_ = false;
-  if (!pending_ || is_blocked_) return;
-  std::string events;
-  const bool is_done = pending_->poll(events);
-  if (!pending_->is_stream()) {
-    if (!is_done) return;
-    pending_->on_news(nullptr);
-    return run_on_worker([pending = std::move(pending_)] { return pending->whole(); });
+  if (!pending_ || is_blocked_ || is_working_) return;
+  *is_woken_ = false;
+  const auto poll = [pending = pending_] {
+    std::pair<std::string, bool> news;
+    news.second = pending->poll(news.first);
+    return news;
+  };
+  if (pending_->is_slow_to_poll()) {
+    return run_on_worker(poll, [this](const auto& news) {
+      send_events(news.first, news.second);
+      if (*is_woken_) pump();
+    });
   }
+  const auto [events, is_done] = poll();
+  if (pending_->is_stream()) return send_events(events, is_done);
+  if (is_done) {
+    run_on_worker([pending = std::move(pending_)] { return pending->whole(); },
+                  [this](HttpResponse whole) { respond(std::move(whole)); });
+  }
+}
+
+void Connection::send_events(const std::string& events, bool is_done) {
   if (!events.empty()) append_chunk(events);
   if (is_done) {
     append_chunk({});

@@ -59,10 +59,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool admit_head();
   void dispatch();
   void refuse(int status, const std::string& message);
-  void run_on_worker(std::function<HttpResponse()> work);
+  template <class Work, class Then>
+  void run_on_worker(Work work, Then then);
   void respond(HttpResponse response);
   void write_head(HttpResponse& response, bool is_stream);
   void pump();
+  void send_events(const std::string& events, bool is_done);
   void append_chunk(std::string_view bytes);
   void flush();
   void release();
@@ -88,7 +90,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   int status_ = 0;
   bool has_ended_ = false;  // all of the response is in the output
   bool keeps_alive_ = false;
-  std::atomic<bool> is_woken_ = false;
+  std::shared_ptr<std::atomic<bool>> is_woken_ = std::make_shared<std::atomic<bool>>(false);
   std::atomic<bool> has_left_ = false;
 };
 

@@ -38,6 +38,7 @@ class Pending {
   virtual ~Pending() = default;
 
   virtual bool is_stream() const = 0;
+  virtual bool is_slow_to_poll() const = 0;  // then that is left to a worker
 
   // `wake` may be called on any thread, when `poll` has something to do. It comes before any `poll`.
   virtual void on_news(const std::function<void()>& wake) = 0;

@@ -77,9 +77,9 @@ class ChatPresenter final : public ChoicesPresenter {
   bool as_probabilities_;
 };
 
-Json read_chat(Fields& body) {
-  Json chat = {{"messages", body.require("messages")}};
-  copy_tool_fields(body, chat);
+Json read_chat(Call& call) {
+  Json chat = {{"messages", call.body.require("messages")}};
+  copy_tool_fields(call, chat);
   return chat;
 }
 
@@ -99,7 +99,7 @@ HttpResponse chat_completions(Call& call) {
       "chat.completion",       "chat.completion.chunk",
       ask.request.completions, call.body.object("stream_options").get("include_usage", false),
       ask.times_each_piece};
-  Work work = start_work(call.service, ask, {chat_request_for(call, read_chat(call.body), ask)}, "messages");
+  Work work = start_work(call.service, ask, {chat_request_for(call, read_chat(call), ask)}, "messages");
   return answer_with(std::move(work),
                      std::make_unique<ChatPresenter>(style, ask.request, call.service.tokenizer),
                      ask.is_stream, call.service.metrics);
@@ -107,7 +107,7 @@ HttpResponse chat_completions(Call& call) {
 
 // Without a BOS that /completion would add again.
 HttpResponse apply_template(Call& call) {
-  const PreparedChat chat = prepare_chat(call, read_chat(call.body), read_ask(call).chat);
+  const PreparedChat chat = prepare_chat(call, read_chat(call), read_ask(call).chat);
   const Tokenizer& tokenizer = call.service.tokenizer;
   std::string_view prompt = chat.prompt.text;
   if (const std::string_view bos = tokenizer.adds_bos() ? tokenizer.piece(*tokenizer.bos()) : "";

@@ -10,12 +10,16 @@ struct Ask {
   Request request;  // without its prompt
   ChatOptions chat;
   std::optional<int> slot;
+  bool has_random_seed = false;
   bool is_stream = false;
   bool times_each_piece = false;
 };
 
 // The fields that every such route takes, over the server's defaults.
 Ask read_ask(Call& call);
+
+// `logprobs` where it is a number, as for completions.
+void read_logprobs_count(Fields& body, Request& request);
 
 // A text, tokens, a mix of both, or a list of any of these.
 struct Prompt {
@@ -34,10 +38,12 @@ void check_length(int tokens, const Service& service, const std::string& field);
 // A request for each prompt, which the reply continues.
 std::vector<Request> raw_requests(const Ask& ask, std::span<const Prompt> prompts, const Service& service);
 
-// Those of the tools, as they are.
-void copy_tool_fields(Fields& body, Json& chat);
+// False for a tool that is no function, if the server is to skip those; otherwise it throws for one.
+bool is_offered(Fields& tool, const std::string& usual_type, const Service& service);
+void copy_tool_fields(Call& call, Json& chat);
 
-// `chat` has the messages and the tools in OpenAI's form; the body adds the template's arguments.
+// `chat` has the messages and the tools in OpenAI's form; the body adds the template's arguments. Any that
+// `chat` has are the route's way with reasoning, for when neither the body nor a flag says.
 PreparedChat prepare_chat(Call& call, Json chat, const ChatOptions& options);
 Request chat_request_for(Call& call, Json chat, const Ask& ask);
 

@@ -113,17 +113,17 @@ class MessagePresenter final : public BlockPresenter {
 }  // namespace
 
 HttpResponse create_message(Call& call) {
-  Ask ask = read_ask(call);
+  const Ask ask = read_ask(call);
   refuse_choices_and_logprobs(ask.request);
-  Json chat = read_anthropic_chat(call, ask);
+  Json chat = read_anthropic_chat(call);
   Work work = start_work(call.service, ask, {chat_request_for(call, std::move(chat), ask)}, "messages");
   return answer_with(std::move(work), std::make_unique<MessagePresenter>(call.service.name()), ask.is_stream,
                      call.service.metrics);
 }
 
 HttpResponse count_message_tokens(Call& call) {
-  Ask ask = read_ask(call);
-  const PreparedChat chat = prepare_chat(call, read_anthropic_chat(call, ask), ask.chat);
+  const Ask ask = read_ask(call);
+  const PreparedChat chat = prepare_chat(call, read_anthropic_chat(call), ask.chat);
   return {200, dump({{"input_tokens", encode_chat(chat.prompt, call.service.tokenizer).size()}})};
 }
 

@@ -48,11 +48,10 @@ void add_turn(Fields& turn, Json& messages) {
   if (messages.size() == before || !message["content"].empty()) messages.push_back(std::move(message));
 }
 
-void add_tools(Fields& body, Json& chat) {
+void add_tools(Call& call, Json& chat) {
+  Fields& body = call.body;
   for (Fields& tool : body.objects("tools")) {
-    if (const auto type = tool.get<std::string>("type", "custom"); type != "custom")
-      throw UnsupportedError("{}: only the client's own tools can be called, not {}", tool.name("type"),
-                             quote(type));
+    if (!is_offered(tool, "custom", call.service)) continue;
     chat["tools"].push_back({{"name", tool.get<std::string>("name")},
                              {"description", tool.get<std::string>("description", "")},
                              {"parameters", tool.object("input_schema").json()}});
@@ -67,32 +66,26 @@ void add_tools(Fields& body, Json& chat) {
     chat["parallel_tool_calls"] = !*is_single;
 }
 
-// Clients that do not ask for thinking expect the text first, so it is off unless the server's flags say
-// otherwise.
-void add_thinking(Call& call, Ask& ask, Json& chat) {
-  Fields thinking = call.body.object("thinking");
-  if (thinking.json().empty() &&
-      Json::parse(call.service.options.template_arguments).contains("enable_thinking"))
-    return;
-  const auto type = thinking.json().empty() ? "disabled" : thinking.get<std::string>("type");
-  if (type != "enabled" && type != "adaptive" && type != "disabled")
-    reject(thinking.name("type"), fmt::format("expected enabled, adaptive or disabled, not {}", quote(type)));
-  chat["chat_template_kwargs"] = {{"enable_thinking", type != "disabled"}, {"thinking", type != "disabled"}};
-  ask.request.reasoning_budget =
-      thinking.within("budget_tokens", 0, INT_MAX).value_or(ask.request.reasoning_budget);
+// Claude Code starts it with a line for Anthropic's accounts, which changes and so would defeat the cache.
+std::string read_system(Fields& body) {
+  std::string text = read_text_parts(body, "system");
+  if (text.starts_with("x-anthropic-billing-header:"))
+    text.erase(0, std::min(text.find('\n'), text.size()) + 1);
+  return text;
 }
 
 }  // namespace
 
-Json read_anthropic_chat(Call& call, Ask& ask) {
+Json read_anthropic_chat(Call& call) {
   Json messages = Json::array();
-  if (std::string system = read_text_parts(call.body, "system"); !system.empty())
+  if (std::string system = read_system(call.body); !system.empty())
     messages.push_back({{"role", "system"}, {"content", std::move(system)}});
   if (call.body.require("messages").empty()) reject("messages", "the list is empty");
   for (Fields& turn : call.body.objects("messages")) add_turn(turn, messages);
   Json chat = {{"messages", std::move(messages)}};
-  add_tools(call.body, chat);
-  add_thinking(call, ask, chat);
+  add_tools(call, chat);
+  // Clients that do not ask for thinking expect the text first.
+  chat["chat_template_kwargs"] = {{"enable_thinking", false}, {"thinking", false}};
   return chat;
 }
 

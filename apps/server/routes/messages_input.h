@@ -4,7 +4,7 @@
 
 namespace suri::server {
 
-// A request of Anthropic's as a chat in OpenAI's form. It also sets the reasoning's budget.
-Json read_anthropic_chat(Call& call, Ask& ask);
+// A request of Anthropic's as a chat in OpenAI's form.
+Json read_anthropic_chat(Call& call);
 
 }  // namespace suri::server

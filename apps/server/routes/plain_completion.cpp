@@ -118,13 +118,15 @@ HttpResponse answer_plainly(Call& call, const Ask& ask, std::vector<Request> req
 }  // namespace
 
 HttpResponse plain_completion(Call& call) {
-  const Ask ask = read_ask(call);
+  Ask ask = read_ask(call);
+  read_logprobs_count(call.body, ask.request);
   const std::vector<Prompt> prompts = read_prompts(call.body.require("prompt"), "prompt", call.service);
   return answer_plainly(call, ask, raw_requests(ask, prompts, call.service));
 }
 
 HttpResponse infill_completion(Call& call) {
-  const Ask ask = read_ask(call);
+  Ask ask = read_ask(call);
+  read_logprobs_count(call.body, ask.request);
   Fields& body = call.body;
   Infill infill{body.get<std::string>("input_prefix"), body.get<std::string>("input_suffix")};
   infill.prefix += body.get<std::string>("prompt", "");

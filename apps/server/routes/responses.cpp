@@ -211,20 +211,34 @@ HttpResponse create_response(Call& call) {
   if (ask.request.logprobs_after_sampling) reject("post_sampling_probs", "this route has no place for them");
   body.find("truncation");  // it matters only for an input that is too long, which is refused in any case
   const auto included = body.get("include", std::vector<std::string>{});
-  const int likeliest = body.within("top_logprobs", 0, kMaxListedTokens).value_or(0);
+  ask.chat.takes_prefill = false;
+  constexpr int kMostListed = 20;  // as in the specification; the last events repeat them all
+  const int likeliest = body.within("top_logprobs", 0, kMostListed).value_or(0);
   if (likeliest > 0 || std::ranges::count(included, "message.output_text.logprobs") > 0)
     ask.request.logprobs = likeliest;
 
   Json items = read_items(call);
   Json response = blank_response(call, ask.request);
   Work work =
-      start_work(call.service, ask, {chat_request_for(call, chat_of_items(items, body), ask)}, "input");
+      start_work(call.service, ask, {chat_request_for(call, chat_of_items(items, call), ask)}, "input");
   return answer_with(std::move(work),
                      std::make_unique<ResponsePresenter>(std::move(response), std::move(items), call.service),
                      ask.is_stream, call.service.metrics);
 }
 
+HttpResponse count_response_tokens(Call& call) {
+  ChatOptions options = read_ask(call).chat;
+  options.takes_prefill = false;
+  const PreparedChat chat = prepare_chat(call, chat_of_items(read_items(call), call), options);
+  return {200, dump({{"object", "response.input_tokens"},
+                     {"input_tokens", encode_chat(chat.prompt, call.service.tokenizer).size()}})};
+}
+
 HttpResponse get_response(Call& call) {
+  if (call.parameter.find('/') != std::string_view::npos ||
+      call.query.find("stream=true") != std::string_view::npos)
+    throw UnsupportedError(
+        "of a stored response, only the whole can be had: no stream, and no list of its input");
   const auto entry = call.service.responses.find(call.parameter);
   if (!entry) throw_not_stored(call.parameter);
   return {200, entry->response};

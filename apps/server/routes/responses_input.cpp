@@ -66,13 +66,13 @@ Json read_items(Call& call) {
   return items;
 }
 
-Json chat_of_items(const Json& items, Fields& body) {
+Json chat_of_items(const Json& items, Call& call) {
   Json messages = Json::array();
-  if (const auto instructions = body.optional<std::string>("instructions"))
+  if (const auto instructions = call.body.optional<std::string>("instructions"))
     messages.push_back({{"role", "system"}, {"content", *instructions}});
   for (const Json& item : items) add_item(Fields(item), messages);
   Json chat = {{"messages", std::move(messages)}};
-  copy_tool_fields(body, chat);
+  copy_tool_fields(call, chat);
   return chat;
 }
 

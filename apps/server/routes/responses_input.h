@@ -8,6 +8,6 @@ namespace suri::server {
 Json read_items(Call& call);
 
 // The items, with the request's instructions and tools, as a chat in the form of chat completions.
-Json chat_of_items(const Json& items, Fields& body);
+Json chat_of_items(const Json& items, Call& call);
 
 }  // namespace suri::server

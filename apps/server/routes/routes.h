@@ -21,6 +21,7 @@ struct Call {
 HttpResponse chat_completions(Call& call);
 HttpResponse text_completions(Call& call);
 HttpResponse create_response(Call& call);
+HttpResponse count_response_tokens(Call& call);
 HttpResponse get_response(Call& call);
 HttpResponse delete_response(Call& call);
 HttpResponse create_message(Call& call);

@@ -40,14 +40,23 @@ std::filesystem::path slot_file(const Service& service, const std::string& name,
   return path;
 }
 
+// What has been evicted of the prompt is read again.
+size_t save_whole(Engine& engine, const std::string& path, const std::vector<Token>& prompt) {
+  try {
+    if (const size_t saved = engine.save_state(path, prompt); saved >= prompt.size()) return saved;
+  } catch (const ArgumentError&) {  // NOLINT(bugprone-empty-catch): all of it has
+  }
+  engine.generate({.prompt = prompt, .max_tokens = 0}).collect();
+  return engine.save_state(path, prompt);
+}
+
 Json save_or_restore(Call& call, int id, bool saves) {
   Service& service = call.service;
   const auto name = call.body.get<std::string>("filename");
   const std::filesystem::path path = slot_file(service, name, !saves);
   const auto start = std::chrono::steady_clock::now();
   std::vector<Token> prompt = saves ? service.slots.prompt_of(id) : service.engine.load_state(path);
-  if (saves && prompt.empty()) reject("id_slot", fmt::format("slot {} holds no conversation", id));
-  const size_t tokens = saves ? service.engine.save_state(path, prompt) : prompt.size();
+  const size_t tokens = saves ? save_whole(service.engine, path, prompt) : prompt.size();
   if (!saves) service.slots.set_prompt(id, std::move(prompt));
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
   std::error_code gone;
@@ -89,9 +98,11 @@ HttpResponse act_on_slot(Call& call) {
   if (action != "erase")
     reject("action", fmt::format("expected save, restore or erase, not {}", quote(action)));
   const std::vector<Token> prompt = call.service.slots.prompt_of(id);
+  const bool keeps_text = prompt.empty() || call.service.slots.shares_text(id);
   call.service.slots.set_prompt(id, {});
-  return {200,
-          dump({{"id_slot", id}, {"n_erased", prompt.empty() ? 0 : call.service.engine.forget(prompt)}})};
+  return {200, dump({{"id_slot", id},
+                     {"n_erased",
+                      keeps_text ? static_cast<int>(prompt.size()) : call.service.engine.forget(prompt)}})};
 }
 
 }  // namespace suri::server

@@ -1,4 +1,6 @@
 // What the server says of itself and of its model.
+#include <fmt/chrono.h>
+
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -22,6 +24,8 @@ Json describe_model(const Service& service) {
           {"owned_by", "suri"},
           {"aliases", service.options.names},
           {"type", "model"},
+          {"lifecycle", "active"},
+          {"created_at", fmt::format("{:%FT%TZ}", fmt::gmtime(service.started))},
           {"display_name", service.name()},
           {"meta", std::move(meta)}};
 }

@@ -111,7 +111,11 @@ class TextPresenter final : public ChoicesPresenter {
 // The engine scores a prompt for its first completion only.
 std::vector<Request> with_scored_prompts(const std::vector<Request>& requests) {
   std::vector<Request> singles;
+  size_t logprobs = 0;
   for (const Request& request : requests) {
+    logprobs += request.prompt.size() * request.completions * (*request.logprobs + 1);
+    if (logprobs > kMaxLogprobs)
+      reject("logprobs", fmt::format("the prompts would have more than {} of them", kMaxLogprobs));
     for (int completion = 0; completion < request.completions; ++completion) {
       Request& single = singles.emplace_back(request);
       single.completions = 1;
@@ -128,8 +132,7 @@ std::vector<Request> with_scored_prompts(const std::vector<Request>& requests) {
 HttpResponse text_completions(Call& call) {
   Service& service = call.service;
   Ask ask = read_ask(call);
-  if (const Json* logprobs = call.body.find("logprobs"); logprobs != nullptr && *logprobs != false)
-    ask.request.logprobs = *logprobs == true ? 0 : *call.body.within("logprobs", 0, kMaxListedTokens);
+  read_logprobs_count(call.body, ask.request);
   const bool echoes = call.body.get("echo", false);
   std::vector<Prompt> prompts = read_prompts(call.body.require("prompt"), "prompt", service);
   std::vector<Request> requests = raw_requests(ask, prompts, service);
@@ -145,7 +148,7 @@ HttpResponse text_completions(Call& call) {
       random_id("cmpl-"),      service.name(),
       "text_completion",       "text_completion",
       ask.request.completions, call.body.object("stream_options").get("include_usage", false),
-      ask.times_each_piece};
+      ask.times_each_piece,    true};
   Work work = start_work(service, ask, std::move(requests), "prompt");
   return answer_with(
       std::move(work),

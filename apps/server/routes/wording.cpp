@@ -118,6 +118,8 @@ void ChoicesPresenter::add(const Result& piece, Events& events) {
     const bool ends = !choice["finish_reason"].is_null();
     Json chunk = chunk_with(Json::array({std::move(choice)}));
     if (style_.streams_usage) chunk["usage"] = nullptr;
+    if (ends && style_.ends_with_usage && !style_.streams_usage)
+      chunk["usage"] = describe_usage({&piece, 1}, 1);
     if (ends || (style_.times_each_piece && !piece.tokens.empty()))
       chunk["timings"] = describe_timings(piece.timings);
     if (!ends) add_progress(piece, chunk);

@@ -37,6 +37,7 @@ class ChoicesPresenter : public Presenter {
     int results_per_prompt = 1;
     bool streams_usage = false;
     bool times_each_piece = false;
+    bool ends_with_usage = false;  // in the chunk that finishes a choice, as llama-server's completions do
   };
 
   explicit ChoicesPresenter(Style style);

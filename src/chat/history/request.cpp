@@ -64,6 +64,8 @@ class MessageTidier {
  public:
   Json tidy(const Json& given, const std::string& path) {
     std::string role = string_field(given, "role", path);
+    constexpr size_t kMostKeys = 256;
+    check_range(path + ": the count of keys", given.size(), 0, kMostKeys);
     if (role == "developer") role = "system";
     if (role == "function") role = "tool";
     Json message = {{"role", role}, {"content", content_of(given, path)}};

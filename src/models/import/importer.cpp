@@ -30,7 +30,7 @@ std::vector<std::string> layer_indices(const std::map<std::string, Tensor>& tens
   return indices;
 }
 
-std::string describe_value(const MetaValue& value) {
+std::string describe_setting(const MetaValue& value) {
   const auto describe = []<class T>(const T& held) -> std::string {
     if constexpr (std::is_arithmetic_v<T>) return fmt::format(" = {}", held);
     if constexpr (std::is_same_v<T, std::string>) return " = " + quote(held);
@@ -113,7 +113,7 @@ void Importer::require(std::string_view config_key, const MetaValue& value) cons
 void Importer::refuse(std::string_view config_key) const {
   const MetaValue* value = config().find_value(config_key);
   throw UnsupportedError("{}: {}{} is not supported", config().source(), config_key,
-                         value == nullptr ? "" : describe_value(*value));
+                         value == nullptr ? "" : describe_setting(*value));
 }
 
 void Importer::move(const std::string& from, const std::string& to) {

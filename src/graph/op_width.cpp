@@ -56,6 +56,7 @@ struct WidthRules {
 
   int64_t operator()(const op::Norm& norm) const {
     expect_divides("norm: the size", norm.size, in[0]);
+    if (norm.gain == kAbsent) return in[0];
     const int64_t size = program.weights[norm.gain].elements() == in[0] ? in[0] : norm.size;
     expect_vector(norm.gain, size);
     expect_vector(norm.bias, size);
@@ -82,6 +83,50 @@ struct WidthRules {
 
   int64_t operator()(const op::Scale& /*scale*/) const { return in[0]; }
 
+  int64_t operator()(const op::KeepOutliers& /*keep*/) const { return in[0]; }
+  int64_t operator()(const op::Xielu& /*xielu*/) const { return in[0]; }
+  int64_t operator()(const op::ScaleByPosition& /*scale*/) const { return in[0]; }
+  int64_t operator()(const op::Constant& constant) const {
+    return program.weights[constant.values].elements();
+  }
+
+  int64_t operator()(const op::HeadMatMul& matmul) const {
+    const Shape& shape = program.weights[matmul.matrices].shape;
+    expect("a product by heads: the number of axes", std::ssize(shape), 3);
+    expect("a product by heads: the width", in[0], shape[0] * shape[2]);
+    return shape[1] * shape[2];
+  }
+
+  int64_t operator()(const op::Join& join) const {
+    int64_t width = 0;
+    for (const auto [input, first, count] : join.runs) {
+      expect_within("join: the start of a run", first + 1, in[input]);
+      expect_within("join: the length of a run", count, in[input] - first);
+      width += count;
+    }
+    return width;
+  }
+
+  int64_t operator()(const op::Multiply& /*multiply*/) const {
+    expect_divides("multiply: the second width", in[1], in[0]);
+    return in[0];
+  }
+
+  int64_t operator()(const op::MatchLength& /*match*/) const {
+    expect_divides("matching lengths: the second width", in[1], in[0]);
+    return in[0];
+  }
+
+  int64_t operator()(const op::Sum& sum) const {
+    expect_divides("sum: the size", sum.size, in[0]);
+    return in[0] / sum.size;
+  }
+
+  int64_t operator()(const op::Mix& mix) const {
+    for (const int width : in) expect_divides("mix: the count of parts", mix.parts, width);
+    return int64_t{in[0] / mix.parts} * (in[1] / mix.parts);
+  }
+
   int64_t operator()(const op::RopeAngles& angles) const { return 2 * std::ssize(angles.frequencies); }
 
   int64_t operator()(const op::Rope& rope) const {
@@ -101,6 +146,7 @@ struct WidthRules {
     const RowState& state = program.state.rows[attention.state];
     expect_divides("attention: the count of key heads", state.heads, attention.heads);
     expect("attention: the width of the queries", in[0], int64_t{attention.heads} * state.key_size);
+    expect_vector(attention.sinks, attention.heads);
     if (attention.bias.table != kAbsent) expect_bias(attention.bias, attention.heads);
     return int64_t{attention.heads} * state.value_size;
   }
@@ -111,6 +157,7 @@ struct WidthRules {
     expect_within("routing: the count of experts used", route.used,
                   int64_t{in[0]} / route.groups * route.groups_used);
     expect_vector(route.bias, in[0]);
+    expect_vector(route.factors, in[0]);
     return 2 * int64_t{route.used};
   }
 
@@ -119,7 +166,9 @@ struct WidthRules {
     expect("experts: the number of axes", std::ssize(up), 3);
     expect_within("experts: the hidden width", up[1], kMaxWidth);
     expect_shape(experts.up, {in[0], up[1], up[2]});
-    expect_shape(experts.gate, up);
+    if (experts.gate != kAbsent) expect_shape(experts.gate, up);
+    for (const WeightId bias : {experts.gate_bias, experts.up_bias}) expect_vector(bias, up[1] * up[2]);
+    expect_vector(experts.down_bias, in[0] * up[2]);
     expect_shape(experts.down, {up[1], in[0], up[2]});
     return in[0];
   }
@@ -155,6 +204,22 @@ struct WidthRules {
     expect_time_step(net.time, heads);
     expect_block("delta net: the size of the state", net.state, width * net.key_size);
     return width;
+  }
+
+  int64_t operator()(const op::MambaScan& scan) const {
+    expect("scan: the width of the steps", in[1], in[0]);
+    expect("scan: the width of C", in[3], in[2]);
+    expect_shape(scan.rates, {in[2], in[0]});
+    expect_vector(scan.skip, in[0]);
+    expect_block("scan: the size of the state", scan.state, int64_t{in[0]} * in[2]);
+    return in[0];
+  }
+
+  int64_t operator()(const op::Wkv& wkv) const {
+    for (const int width : in) expect("WKV: the width of an input", width, in[0]);
+    expect_divides("WKV: the head size", wkv.head_size, in[0]);
+    expect_block("WKV: the size of the state", wkv.state, int64_t{in[0]} * wkv.head_size);
+    return in[0];
   }
 
   int64_t operator()(const op::SelectOutputs& /*select*/) const { return in[0]; }

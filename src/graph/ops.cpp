@@ -18,4 +18,9 @@ int RelativeBias::bucket(int distance, int buckets) const {
   return first + std::min(exact + static_cast<int>(fraction * static_cast<float>(count - exact)), count - 1);
 }
 
+float ScaleByPosition::at(int32_t position) const {
+  const int64_t intervals = (int64_t{position} + offset) / interval;
+  return static_cast<float>(1 + factor * std::log1p(static_cast<double>(intervals)));
+}
+
 }  // namespace suri::op

@@ -14,19 +14,36 @@ using ValueId = int;
 using WeightId = int;
 inline constexpr int kAbsent = -1;  // in place of an optional id
 
-enum class Activation { kSilu, kGeluTanh, kGeluErf, kRelu, kSigmoid, kTanh, kIdentity };
+enum class Activation {
+  kSilu,
+  kGeluTanh,
+  kGeluErf,
+  kRelu,
+  kSigmoid,
+  kTanh,
+  kIdentity,
+  kReluSquared,
+  kExp,  // 0 below -64, and no more than that of 88
+  // g sigmoid(kSwishSlope g) for g = min(x, kSwishLimit). As a gate of y, it takes 1 plus y, held within that
+  // limit.
+  kClampedSwish,
+};
+inline constexpr float kSwishSlope = 1.702F;
+inline constexpr float kSwishLimit = 7;
 
 namespace op {
 
 // () -> a row of `table`. With kToken, a step's own embeddings take the place of the rows.
-// With kSegment, the table's last row also serves any later segment.
+// With kSegment, the table's last row also serves any later segment. kSideToken is for a further table of
+// tokens, whose first row serves those that it lacks, and embeddings.
 struct Embed {
-  enum class Index { kToken, kPosition, kSegment };
+  enum class Index { kToken, kPosition, kSegment, kSideToken };
   WeightId table = kAbsent;
   Index index = Index::kToken;
 };
 
 // (x) -> each run of `size` values normalised, times `gain`, plus `bias`. These hold `size` values, or a row.
+// Without a gain there is no bias.
 struct Norm {
   enum class Kind { kRms, kLayer };
   Kind kind = Kind::kRms;
@@ -43,6 +60,26 @@ struct MatMul {
   bool fine_input = false;  // a back end that rounds x must keep about 16 bits of it, not 8
 };
 
+// (x) -> each head's own matrix times that head's part of x. The weight is [in, out, heads].
+struct HeadMatMul {
+  WeightId matrices = kAbsent;
+};
+
+// () -> the same row for each token.
+struct Constant {
+  WeightId values = kAbsent;
+};
+
+// (x, ...) -> runs of the inputs, end to end.
+struct Join {
+  struct Run {
+    int input = 0;
+    int first = 0;
+    int count = 0;
+  };
+  std::vector<Run> runs;
+};
+
 // (x) -> f(x), or (x, y) -> f(x) y
 struct Activate {
   Activation function = Activation::kSilu;
@@ -51,9 +88,53 @@ struct Activate {
 // (x, y) -> x + y
 struct Add {};
 
-// (x) -> factor x
+// (x, y) -> x y. If y is narrower, each of its values multiplies a run of x.
+struct Multiply {};
+
+// (x) -> factor x + offset
 struct Scale {
   float factor = 1;
+  float offset = 0;
+};
+
+// (x) -> the sum of each run of `size` values.
+struct Sum {
+  int size = 0;
+};
+
+// (x, weights) -> weighted sums of the `parts` equal parts of x, end to end. Sum j has the weights from j *
+// parts on.
+struct Mix {
+  int parts = 1;
+};
+
+// (x, y) -> each run of x that is as wide as y, scaled to y's length. Its own mean square counts as at least
+// `least`.
+struct MatchLength {
+  float least = 0;
+};
+
+// (x) -> what each value has above the row's mean plus so many standard deviations, or 0.
+struct KeepOutliers {
+  float deviations = 0;
+};
+
+// (x) -> slope x, plus `positive` x^2 above 0, or else `negative` (exp(min(x, epsilon)) - 1 - x).
+struct Xielu {
+  float positive = 0;
+  float negative = 0;
+  float slope = 0;
+  float epsilon = 0;
+};
+
+// (x) -> x (1 + factor ln(1 + floor((position + offset) / interval))), which sharpens attention in long
+// texts.
+struct ScaleByPosition {
+  float factor = 0;
+  int interval = 1;
+  int offset = 0;
+
+  float at(int32_t position) const;
 };
 
 // () -> the cosine of each pair's angle, then the sines, all times `magnitude`.
@@ -95,7 +176,8 @@ struct Attention {
   int heads = 0;
   float scale = 1;
   RelativeBias bias;
-  float softcap = 0;  // if set, a score s becomes softcap tanh(s / softcap)
+  float softcap = 0;         // if set, a score s becomes softcap tanh(s / softcap)
+  WeightId sinks = kAbsent;  // for each head, the score of a further row whose values are 0
 };
 
 // (router logits) -> the `used` chosen experts, best first, then their weights. Ties go to the lower index.
@@ -104,20 +186,27 @@ struct Route {
   Gating gating = Gating::kSoftmax;
   int used = 0;
   WeightId bias = kAbsent;  // added to the scores to choose, but not to weigh
-  int groups = 1;           // a group scores the sum of its two best biased scores
+  int groups = 1;           // each scores the sum of its `group_members` best biased scores
   int groups_used = 1;
   bool normalise = false;  // divide the weights by their sum, or by kMinWeightSum if that is more
   float scale = 1;
+  int group_members = 2;       // or 1
+  WeightId factors = kAbsent;  // one for each expert, on its final weight
 
   static constexpr float kMinWeightSum = 0x1p-14F;
 };
 
-// (x, routing) -> the sum, by rising expert, of weight down(f(gate x) up x). Weights are [in, out, experts].
+// (x, routing) -> the sum, by rising expert, of weight down(f(gate x) up x). Weights are [in, out, experts],
+// and biases [out, experts]. Without a gate, it is down(f(up x)).
 struct Experts {
   WeightId gate = kAbsent;
   WeightId up = kAbsent;
   WeightId down = kAbsent;
   Activation function = Activation::kSilu;
+  WeightId gate_bias = kAbsent;
+  WeightId up_bias = kAbsent;
+  WeightId down_bias = kAbsent;
+  bool weighs_input = false;  // the weight multiplies x, in place of the result
 };
 
 // (x) -> f(bias + the sum over j of taps[j] x[t - (size - 1) + j]), for each channel on its own.
@@ -168,19 +257,39 @@ struct DeltaNet {
   float epsilon = 1e-6F;
 };
 
+// (x, step inputs, B, C) -> y. The first two have a value for each channel. For each channel and token:
+//   step = softplus(step input)    S = exp(step rates) S + B step x    y = S' C + skip x
+// `state` holds S as [B's width][channels].
+struct MambaScan {
+  BlockId state = kAbsent;
+  WeightId rates = kAbsent;  // [B's width, channels]
+  WeightId skip = kAbsent;   // a value for each channel
+};
+
+// (r, k, v, w) -> y, as in RWKV-6, or (r, k, v, w, a, b) -> y, as in RWKV-7. For each head and token:
+//   y = S' r    S = diag(w) S + k v'          or    S = diag(w) S + k v' + b (S' a)'    y = S' r
+// `state` holds each head's S as [head_size][head_size].
+struct Wkv {
+  BlockId state = kAbsent;
+  int head_size = 0;
+};
+
 // (x) -> the rows that the step wants output for.
 struct SelectOutputs {};
 
 }  // namespace op
 
-using Op = std::variant<op::Embed, op::Norm, op::MatMul, op::Activate, op::Add, op::Scale, op::RopeAngles,
-                        op::Rope, op::Store, op::Attention, op::Route, op::Experts, op::Convolve,
-                        op::Mamba2Scan, op::DeltaNet, op::SelectOutputs>;
+using Op =
+    std::variant<op::Embed, op::Norm, op::MatMul, op::Activate, op::Add, op::Scale, op::RopeAngles, op::Rope,
+                 op::Store, op::Attention, op::Route, op::Experts, op::Convolve, op::Mamba2Scan, op::DeltaNet,
+                 op::SelectOutputs, op::HeadMatMul, op::Constant, op::Join, op::Multiply, op::Sum, op::Mix,
+                 op::MatchLength, op::KeepOutliers, op::Xielu, op::ScaleByPosition, op::MambaScan, op::Wkv>;
 
 // Such an op must see every token, whether or not its result is used.
 inline bool writes_state(const Op& op) {
   return std::holds_alternative<op::Store>(op) || std::holds_alternative<op::Convolve>(op) ||
-         std::holds_alternative<op::Mamba2Scan>(op) || std::holds_alternative<op::DeltaNet>(op);
+         std::holds_alternative<op::Mamba2Scan>(op) || std::holds_alternative<op::DeltaNet>(op) ||
+         std::holds_alternative<op::MambaScan>(op) || std::holds_alternative<op::Wkv>(op);
 }
 
 }  // namespace suri

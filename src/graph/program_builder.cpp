@@ -14,6 +14,18 @@ Value operator+(Value x, Value y) { return x.builder->add(op::Add{}, {x, y}); }
 
 Value operator*(Value x, float factor) { return factor == 1 ? x : x.builder->add(op::Scale{factor}, {x}); }
 
+Value operator-(Value x, Value y) { return x + y * -1; }
+
+Value operator*(Value x, Value y) { return x.builder->add(op::Multiply{}, {x, y}); }
+
+Value operator+(Value x, float offset) { return x.builder->add(op::Scale{1, offset}, {x}); }
+
+Value slice(Value x, int first, int count) { return x.builder->add(op::Join{{{0, first, count}}}, {x}); }
+
+Value join(Value x, Value y) {
+  return x.builder->add(op::Join{{{0, 0, x.width()}, {1, 0, y.width()}}}, {x, y});
+}
+
 Value activate(Activation function, Value x) { return x.builder->add(op::Activate{function}, {x}); }
 
 Value gate(Activation function, Value x, Value y) { return x.builder->add(op::Activate{function}, {x, y}); }

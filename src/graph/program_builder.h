@@ -19,9 +19,14 @@ struct Value {
 
 Value operator+(Value x, Value y);
 Value operator*(Value x, float factor);
+Value operator-(Value x, Value y);
+Value operator*(Value x, Value y);
+Value operator+(Value x, float offset);
 inline Value& operator+=(Value& x, Value y) { return x = x + y; }
 Value activate(Activation function, Value x);
 Value gate(Activation function, Value x, Value y);  // function(x) y
+Value slice(Value x, int first, int count);
+Value join(Value x, Value y);
 
 class ProgramBuilder {
  public:

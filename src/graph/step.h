@@ -51,6 +51,11 @@ struct Step {
   }
   int token_of(RowSet rows, int row) const { return rows == RowSet::kAll ? row : outputs[row]; }
 
+  // Of a table for op::Embed::Index::kSideToken.
+  int64_t side_row(int token, int64_t rows) const {
+    return tokens.empty() || tokens[token] >= rows ? 0 : tokens[token];
+  }
+
   const Range& range_of(int token) const {
     size_t low = 0;
     for (size_t high = ranges.size(); high - low > 1;) {

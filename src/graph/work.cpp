@@ -42,11 +42,13 @@ Work estimate_work(const Program& program, PassId pass, const Capacity& capacity
     const double rows = 1.0 * shape.sequences * rows_each;
     if (const auto* matmul = std::get_if<op::MatMul>(&node.op)) {
       add_matrix(work, program.weights[matmul->matrix], 1, rows);
+    } else if (const auto* by_head = std::get_if<op::HeadMatMul>(&node.op)) {
+      add_matrix(work, program.weights[by_head->matrices], 1, rows);
     } else if (const auto* experts = std::get_if<op::Experts>(&node.op)) {
       const double share =
           nodes[node.inputs[1]].width / 2.0 / static_cast<double>(program.weights[experts->up].shape[2]);
       for (const WeightId id : {experts->gate, experts->up, experts->down}) {
-        add_matrix(work, program.weights[id], 1 - std::pow(1 - share, rows), rows * share);
+        if (id != kAbsent) add_matrix(work, program.weights[id], 1 - std::pow(1 - share, rows), rows * share);
       }
     } else if (const auto* attention = std::get_if<op::Attention>(&node.op)) {
       add_attention(work, *attention, program.state, capacity, shape, rows_each);

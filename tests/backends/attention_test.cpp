@@ -22,6 +22,7 @@ class Attention : public OnEveryBackend {
     float softcap = 0;
     int max_distance = 0;  // of a relative bias
     int length = 530;
+    bool has_sinks = false;
   };
 
   void check(const Case& test, TensorType key_type, TensorType value_type) {
@@ -32,6 +33,7 @@ class Attention : public OnEveryBackend {
     const StateId state = graph.add_rows(test.rows, test.retention);
     store_from(graph, state, test.rows, x);
     op::Attention attention{.state = state, .heads = test.heads, .scale = 0.5F, .softcap = test.softcap};
+    if (test.has_sinks) attention.sinks = graph.random_vector(test.heads);
     if (test.max_distance > 0) {
       attention.bias = {graph.random_weight({test.heads, 32}), test.max_distance, test.bidirectional};
     }
@@ -77,6 +79,12 @@ TEST_P(Attention, WithARelativeBiasOrACap) {
                          .softcap = 1.5F,
                          .max_distance = 40}};
   for (const Case& test : cases) check(test, TensorType::kF16, TensorType::kF16);
+}
+
+TEST_P(Attention, WithSinks) {
+  for (const Retention retention : {Retention{}, {Retention::Kind::kWindow, 3}})
+    check({.rows = {2, 16, 16}, .heads = 6, .retention = retention, .has_sinks = true}, TensorType::kF16,
+          TensorType::kF16);
 }
 
 TEST_P(Attention, LayersOfAnEncoderShareOneStateAndKeepTheirRangesApart) {

@@ -1,6 +1,7 @@
 // The ops without state, on every back end, against the reference.
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <set>
 
 #include "backends/harness.h"
@@ -163,7 +164,8 @@ TEST_P(Ops, AFineInputIsRoundedTwice) {
 TEST_P(Ops, ActivateAddAndScale) {
   for (const Activation function :
        {Activation::kSilu, Activation::kGeluTanh, Activation::kGeluErf, Activation::kRelu,
-        Activation::kSigmoid, Activation::kTanh, Activation::kIdentity}) {
+        Activation::kSigmoid, Activation::kTanh, Activation::kIdentity, Activation::kReluSquared,
+        Activation::kClampedSwish}) {
     for (const float deviation : {0.001F, 1.0F, 100.0F}) {
       check(
           77, 5, kFloatBound, [&](TestProgram& /*graph*/, Value x) { return activate(function, x); },
@@ -172,6 +174,43 @@ TEST_P(Ops, ActivateAddAndScale) {
           77, 5, kFloatBound,
           [&](TestProgram& /*graph*/, Value x) { return gate(function, x, x * 0.5F) + x; }, deviation);
     }
+  }
+}
+
+TEST_P(Ops, RowArithmetic) {
+  const std::function<Value(TestProgram&, Value)> cases[] = {
+      [](TestProgram& /*graph*/, Value x) { return activate(Activation::kExp, x); },
+      [](TestProgram& /*graph*/, Value x) { return join(slice(x, 50, 25), x) + 0.5F; },
+      [](TestProgram& graph, Value x) { return x * graph.add(op::Constant{graph.random_vector(75)}); },
+      [](TestProgram& graph, Value x) { return x * graph.add(op::Sum{25}, {x * x}); },
+      [](TestProgram& graph, Value x) {
+        return graph.add(op::Mix{3}, {x, slice(x, 4, 6)});
+      },
+      [](TestProgram& graph, Value x) {
+        return graph.add(op::MatchLength{1e-5F}, {x, slice(x, 3, 25)});
+      },
+      [](TestProgram& graph, Value x) { return graph.add(op::KeepOutliers{0.5F}, {x}); },
+      [](TestProgram& graph, Value x) {
+        return graph.add(op::Xielu{0.8F, 1.3F, 0.5F, -1e-6F}, {x});
+      },
+      [](TestProgram& graph, Value x) {
+        return graph.add(op::ScaleByPosition{0.3F, 4, 1}, {x});
+      },
+      [](TestProgram& graph, Value x) { return graph.add(op::Norm{.size = 25, .epsilon = 0.1F}, {x}); }};
+  for (const auto& record : cases) {
+    SCOPED_TRACE(&record - cases);
+    for (const int tokens : {1, 30}) check(75, tokens, kFloatBound, record);
+  }
+}
+
+TEST_P(Ops, HeadMatMul) {
+  for (const int tokens : {1, 70}) {
+    check(3 * 21, tokens, kFloatBound, [](TestProgram& graph, Value x) {
+      return graph.add(op::HeadMatMul{graph.random_weight({21, 70, 3})}, {x});
+    });
+    check(5 * 64, tokens, kByteBound, [](TestProgram& graph, Value x) {
+      return graph.add(op::HeadMatMul{graph.random_weight({64, 128, 5}, TensorType::kQ8_0)}, {x});
+    });
   }
 }
 
@@ -204,6 +243,9 @@ TEST_P(Ops, Route) {
     check(24, 40, kFloatBound, [&](TestProgram& graph, Value x) {
       return graph.add(op::Route{gating, 5, graph.random_vector(24), 4, 2, true, 2.5F}, {x});
     });
+    check(24, 40, kFloatBound, [&](TestProgram& graph, Value x) {
+      return graph.add(op::Route{gating, 5, kAbsent, 4, 2, false, 1, 1, graph.random_vector(24)}, {x});
+    });
   }
 }
 
@@ -234,6 +276,25 @@ TEST_P(Ops, Experts) {
                                   graph.random_weight({96, hidden, 5}, type),
                                   graph.random_weight({hidden, 96, 5}, type)};
         return graph.add(experts, {x, graph.add(op::Route{.used = 2}, {logits})});
+      });
+    }
+  }
+}
+
+TEST_P(Ops, ExpertsWithBiasesOrWithoutAGateOrWeighingTheirInput) {
+  for (const int kind : {0, 1, 2}) {
+    for (const int tokens : {1, 90}) {
+      check(40, tokens, kFloatBound, [&](TestProgram& graph, Value x) {
+        op::Experts experts{kind == 1 ? kAbsent : graph.random_weight({40, 70, 5}),
+                            graph.random_weight({40, 70, 5}), graph.random_weight({70, 40, 5}),
+                            kind == 1 ? Activation::kReluSquared : Activation::kClampedSwish};
+        if (kind == 0) {
+          experts.gate_bias = graph.random_weight({70, 5});
+          experts.up_bias = graph.random_weight({70, 5});
+          experts.down_bias = graph.random_weight({40, 5});
+        }
+        experts.weighs_input = kind == 2;
+        return graph.add(experts, {x * 4.0F, graph.add(op::Route{.used = 2}, {slice(x, 0, 5)})});
       });
     }
   }

@@ -62,6 +62,39 @@ TEST_P(Recurrent, Mamba2Scan) {
   }
 }
 
+TEST_P(Recurrent, MambaScan) {
+  for (const auto& [channels, state_size] : {std::pair{13, 3}, {64, 16}, {301, 5}}) {
+    TestProgram graph;
+    const Value x = graph.input(2 * channels + 2 * state_size);
+    Floats rates = graph.random_floats(channels * state_size, 2);
+    for (float& rate : rates) rate = -std::exp(rate);
+    const op::MambaScan scan{graph.add_block(channels * state_size),
+                             graph.add_weight(tensor_from_floats("rates", {state_size, channels}, rates)),
+                             graph.random_vector(channels)};
+    check(graph, x,
+          graph.add(scan,
+                    {slice(x, 0, channels), slice(x, channels, channels), slice(x, 2 * channels, state_size),
+                     slice(x, 2 * channels + state_size, state_size)}));
+  }
+}
+
+TEST_P(Recurrent, Wkv) {
+  for (const auto& [heads, head_size] : {std::pair{3, 7}, {2, 64}, {1, 80}}) {
+    for (const bool replaces : {false, true}) {
+      TestProgram graph;
+      const int width = heads * head_size;
+      const Value x = graph.input(5 * width);
+      const auto part = [&](int index) { return slice(x, index * width, width); };
+      const op::Wkv wkv{graph.add_block(width * head_size), head_size};
+      const Value decays = activate(Activation::kSigmoid, part(3) + 2);
+      const Value removed = part(4) * 0.08F;
+      check(graph, x,
+            replaces ? graph.add(wkv, {part(0), part(1), part(2), decays, removed * -1, removed})
+                     : graph.add(wkv, {part(0), part(1), part(2), decays}));
+    }
+  }
+}
+
 TEST_P(Recurrent, DeltaNet) {
   struct Case {
     int key_heads, key_size, value_heads, value_size;

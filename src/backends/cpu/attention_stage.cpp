@@ -1,5 +1,7 @@
 #include "backends/cpu/attention_stage.h"
 
+#include <cmath>
+
 namespace suri::cpu {
 namespace {
 
@@ -109,12 +111,15 @@ class AttentionStage final : public Stage {
         }
       }
       const int size = stage_.state_.value_size;
+      const float* sinks = frame_.weights.vector(stage_.operands_.op.sinks);
       for (int q = 0; q < block_.count; ++q) {
         float* out = head_in(stage_.operands_.out, q, size);
         if (workspace_.totals[q].sum == 0) {
           std::fill_n(out, size, 0.0F);
         } else {
-          frame_.kernels.scale(total_sums_ + q * size_, 1 / workspace_.totals[q].sum, out, size);
+          const auto [top, sum] = workspace_.totals[q];
+          const float sunk = sinks == nullptr ? 0 : std::exp(sinks[head_of(q)] - top);
+          frame_.kernels.scale(total_sums_ + q * size_, 1 / (sum + sunk), out, size);
         }
       }
     }

@@ -95,24 +95,42 @@ class ExpertsStage final : public Stage {
   // One panel of a party's hidden rows.
   void expand(const Frame& frame, std::span<const Party> parties, size_t index, int panel, int thread) const {
     const Party& party = parties[index];
-    const PanelId gate{operands_.op.gate, panel, party.expert};
-    const PanelId up{operands_.op.up, panel, party.expert};
+    const op::Experts& op = operands_.op;
+    const bool is_gated = op.gate != kAbsent;
+    const PanelId first{is_gated ? op.gate : op.up, panel, party.expert};
+    const PanelId up{op.up, panel, party.expert};
     const bool party_ends = (panel + 1) * kPanelRows >= hidden_.width && index + 1 < parties.size();
-    const PanelId next = party_ends ? PanelId{gate.matrix, 0, parties[index + 1].expert}
-                                    : PanelId{gate.matrix, panel + 1, party.expert};
+    const PanelId next = party_ends ? PanelId{first.matrix, 0, parties[index + 1].expert}
+                                    : PanelId{first.matrix, panel + 1, party.expert};
 
     PanelWorkspace& workspace = PanelWorkspace::of(frame, thread);
     const int rows = frame.step.row_count(operands_.rows);
-    const auto row_of = [&](int i) { return frame.buffer<Visit>(visits_)[party.first + i].row; };
+    const Visit* visits = frame.buffer<Visit>(visits_) + party.first;
+    const auto row_of = [&](int i) { return visits[i].row; };
     const Strip whole{panel * kPanelRows, kPanelRows};
-    multiply_panel(frame, thread, gate, whole, up, Operands{operands_.gate_input, rows, party.count, row_of},
-                   workspace.gate_sums);
-    multiply_panel(frame, thread, up, whole, next, Operands{operands_.up_input, rows, party.count, row_of},
-                   workspace.sums);
+    const int width = whole.width_within(hidden_.width);
+    const auto project = [&](PanelId id, PanelId then, const MatrixInput& input, WeightId bias,
+                             PanelWorkspace::Sums& sums) {
+      multiply_panel(frame, thread, id, whole, then, Operands{input, rows, party.count, row_of}, sums);
+      for (int i = 0; op.weighs_input && i < party.count; ++i)
+        frame.kernels.scale(sums[i], visits[i].weight, sums[i], width);
+      add_bias(frame, bias, party, whole, hidden_.width, sums);
+    };
+    if (is_gated) project(first, up, operands_.gate_input, op.gate_bias, workspace.gate_sums);
+    project(up, next, operands_.up_input, op.up_bias, workspace.sums);
     for (int i = 0; i < party.count; ++i) {
-      frame.kernels.activate(operands_.op.function, workspace.gate_sums[i], workspace.sums[i],
-                             hidden_.at(frame, party.first + i) + whole.first,
-                             whole.width_within(hidden_.width));
+      frame.kernels.activate(op.function, is_gated ? workspace.gate_sums[i] : workspace.sums[i],
+                             is_gated ? workspace.sums[i] : nullptr,
+                             hidden_.at(frame, party.first + i) + whole.first, width);
+    }
+  }
+
+  static void add_bias(const Frame& frame, WeightId bias, const Party& party, Strip strip, ptrdiff_t width,
+                       PanelWorkspace::Sums& sums) {
+    for (int i = 0; bias != kAbsent && i < party.count; ++i) {
+      float* own = sums[i] + strip.offset();
+      frame.kernels.add(own, frame.weights.vector(bias) + party.expert * width + strip.first, own,
+                        strip.width_within(width));
     }
   }
 
@@ -144,10 +162,11 @@ class ExpertsStage final : public Stage {
       const auto row_of = [&](int i) { return party.first + i; };
       multiply_panel(frame, thread, {operands_.op.down, panel, party.expert}, strip, next,
                      Operands{down_input_, rows * used_, party.count, row_of}, workspace.sums);
+      add_bias(frame, operands_.op.down_bias, party, strip, down.rows, workspace.sums);
       for (int i = 0; i < party.count; ++i) {
         const Visit& visit = frame.buffer<Visit>(visits_)[party.first + i];
-        frame.kernels.add_scaled(workspace.sums[i] + strip.offset(), visit.weight, totals[visit.row],
-                                 strip.rows);
+        frame.kernels.add_scaled(workspace.sums[i] + strip.offset(),
+                                 operands_.op.weighs_input ? 1 : visit.weight, totals[visit.row], strip.rows);
       }
     }
     for (int row = run.begin; row < run.end; ++row) {

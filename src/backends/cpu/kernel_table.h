@@ -146,6 +146,32 @@ struct ScanProduct {
   float* workspace;      // [rows][kScanColumns]
 };
 
+// Some channels of op::MambaScan, through consecutive tokens.
+struct ChannelScan {
+  float* state;        // [rows][stride]
+  const float* rates;  // the same
+  const float* skip;
+  ptrdiff_t stride;
+  int rows;
+  int channels;
+  int tokens;
+  TokenRows<const float> values;   // [channels]
+  TokenRows<const float> steps;    // [channels], before the softplus
+  TokenRows<const float> keys;     // [rows]
+  TokenRows<const float> queries;  // [rows]
+  TokenRows<float> out;
+};
+
+// One head of op::Wkv, through consecutive tokens. Each row has `size` values.
+struct WkvScan {
+  float* state;
+  int size;
+  int tokens;
+  TokenRows<const float> queries, keys, values, decays;
+  TokenRows<const float> probes, gains;  // RWKV-7's a and b, or null
+  TokenRows<float> out;
+};
+
 struct KernelTable {
   // A null `multiply` if the type does not run.
   MatrixKernel (*matrix)(TensorType type);
@@ -163,15 +189,21 @@ struct KernelTable {
 
   void (*convolve)(const ConvolutionRow&);
   void (*scan)(const ScanProduct&);
+  void (*scan_channels)(const ChannelScan&);
+  void (*scan_wkv)(const WkvScan&);
   // For each of `heads`. `bias` may be null.
   void (*time_steps)(const op::TimeStep& time, const float* x, const float* bias, const float* rates,
                      float* steps, float* decays, int heads);
 
-  // Over `size` floats. The result may be one of the inputs; `bias` and `factors` may be null.
+  // Over `size` floats. The result may be one of the inputs; `gain`, `bias` and `factors` may be null.
   void (*norm)(const op::Norm& norm, const float* x, const float* gain, const float* bias, float* y);
   void (*activate)(Activation function, const float* x, const float* factors, float* y, int size);
   void (*add)(const float* x, const float* other, float* y, int size);
   void (*scale)(const float* x, float factor, float* y, int size);
+  void (*scale_and_add)(const float* x, float factor, float offset, float* y, int size);
+  void (*xielu)(const op::Xielu& xielu, const float* x, float* y, int size);
+  float (*sum)(const float* x, int size);
+  float (*sum_squares)(const float* x, float centre, int size);
   void (*add_scaled)(const float* x, float factor, float* y, int size);  // y += factor x
   // y = length x / sqrt(the sum of squares + epsilon)
   void (*set_length)(const float* x, float length, float epsilon, float* y, int size);

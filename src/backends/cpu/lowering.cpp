@@ -6,8 +6,10 @@
 #include <map>
 
 #include "backends/cpu/attention_stage.h"
+#include "backends/cpu/channel_scan_stage.h"
 #include "backends/cpu/convolution_stage.h"
 #include "backends/cpu/experts_stage.h"
+#include "backends/cpu/head_matmul_stage.h"
 #include "backends/cpu/matmul_stage.h"
 #include "backends/cpu/row_stage.h"
 #include "backends/cpu/scan_stage.h"
@@ -35,7 +37,8 @@ class Lowering {
       add_stage("attention",
                 make_attention_stage({*attention, node.rows, rows(node.inputs[0]), rows(id)}, context_));
     } else if (const auto* experts = std::get_if<op::Experts>(&node.op)) {
-      const MatrixInput gate_input = matrix_input(node.inputs[0], experts->gate);
+      const MatrixInput gate_input =
+          matrix_input(node.inputs[0], experts->gate == kAbsent ? experts->up : experts->gate);
       const MatrixInput up_input = matrix_input(node.inputs[0], experts->up);
       begin_stage();
       add_stage("experts " + type_name(experts->up),
@@ -44,13 +47,12 @@ class Lowering {
     } else if (const auto* convolve = std::get_if<op::Convolve>(&node.op)) {
       begin_stage();
       add_stage("convolution", make_convolution_stage(*convolve, rows(node.inputs[0]), rows(id), context_));
-    } else if (const auto* scan = std::get_if<op::Mamba2Scan>(&node.op)) {
+    } else if (const auto* by_head = std::get_if<op::HeadMatMul>(&node.op)) {
       begin_stage();
-      add_stage("scan", make_scan_stage(*scan, inputs_of(id), rows(id), context_));
-    } else if (const auto* net = std::get_if<op::DeltaNet>(&node.op)) {
-      begin_stage();
-      add_stage("scan", make_scan_stage(*net, inputs_of(id), rows(id), context_));
-    } else {
+      add_stage("matmul by heads " + type_name(by_head->matrices),
+                make_head_matmul_stage(*by_head, node.rows, rows(node.inputs[0]), rows(id), context_));
+    } else if (!lower_scan<op::Mamba2Scan>(id) && !lower_scan<op::DeltaNet>(id) &&
+               !lower_scan<op::MambaScan>(id) && !lower_scan<op::Wkv>(id)) {
       lower_row_op(id);
     }
     return id + 1;
@@ -92,6 +94,14 @@ class Lowering {
       add_stage("norms, rope and other row-wise ops", std::move(stage));
     }
     return *open_row_stage_;
+  }
+
+  template <class Scan>
+  bool lower_scan(ValueId id) {
+    if (op_at<Scan>(id) == nullptr) return false;
+    begin_stage();
+    add_stage("scan", make_scan_stage(*op_at<Scan>(id), inputs_of(id), rows(id), context_));
+    return true;
   }
 
   void lower_row_op(ValueId id) {

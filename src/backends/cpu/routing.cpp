@@ -62,7 +62,9 @@ void route_token(const op::Route& route, std::span<const float> logits, const fl
   const int group_size = count / route.groups;
   Ranking groups(storage, route.groups_used);
   for (int first = 0; first < count; first += group_size)
-    groups.offer({sum_of_best_two(biased + first, group_size), first});
+    groups.offer({route.group_members == 1 ? *std::max_element(biased + first, biased + first + group_size)
+                                           : sum_of_best_two(biased + first, group_size),
+                  first});
   std::ranges::sort(groups.choices(), {}, &Choice::index);
 
   Ranking experts(storage + count, route.used);

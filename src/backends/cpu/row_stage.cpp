@@ -9,10 +9,13 @@ namespace suri::cpu {
 namespace {
 
 struct RowTasks {
+  using Floats = std::span<float>;
+
   RowSet rows;
   Rows x;      // the first input
   Rows other;  // the second
   Rows y;
+  const std::vector<Rows>& inputs;
   StageContext& context;
 
   RowTask operator()(const op::Embed& embed) const {
@@ -26,6 +29,9 @@ struct RowTasks {
       } else if (embed.index == op::Embed::Index::kSegment) {
         const int64_t segment = step.segments.empty() ? 0 : step.segments[token];
         frame.weights.look_up(embed.table, std::min(segment, last_row), y.at(frame, row), workspace);
+      } else if (embed.index == op::Embed::Index::kSideToken) {
+        frame.weights.look_up(embed.table, step.side_row(static_cast<int>(token), last_row + 1),
+                              y.at(frame, row), workspace);
       } else if (step.embeddings.empty()) {
         frame.weights.look_up(embed.table, step.tokens[token], y.at(frame, row), workspace);
       } else {
@@ -35,7 +41,7 @@ struct RowTasks {
   }
 
   RowTask operator()(const op::Norm& norm) const {
-    const bool shared = context.program.weights[norm.gain].elements() == norm.size;
+    const bool shared = norm.gain == kAbsent || context.program.weights[norm.gain].elements() == norm.size;
     return [norm, shared, x = x, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
       const float* gain = frame.weights.vector(norm.gain);
       const float* bias = frame.weights.vector(norm.bias);
@@ -62,7 +68,91 @@ struct RowTasks {
 
   RowTask operator()(const op::Scale& scale) const {
     return [scale, x = x, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
-      frame.kernels.scale(x.at(frame, row), scale.factor, y.at(frame, row), y.width);
+      frame.kernels.scale_and_add(x.at(frame, row), scale.factor, scale.offset, y.at(frame, row), y.width);
+    };
+  }
+
+  // For an op that needs only the kernels and its rows: `body(kernels, x, other, y)`.
+  template <class Body>
+  RowTask on_rows(Body body) const {
+    return [body, x = x, other = other, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
+      const auto floats = [&](Rows of) {
+        return of.buffer == kAbsent ? std::span<float>() : std::span(of.at(frame, row), of.width);
+      };
+      body(frame.kernels, floats(x), floats(other), floats(y));
+    };
+  }
+
+  RowTask operator()(const op::Multiply& /*multiply*/) const {
+    return on_rows(
+        [size = x.width / other.width](const KernelTable& kernels, Floats from, Floats factors, Floats to) {
+          if (size == 1)
+            return kernels.activate(Activation::kIdentity, from.data(), factors.data(), to.data(), to.size());
+          for (size_t run = 0; run < factors.size(); ++run)
+            kernels.scale(&from[run * size], factors[run], &to[run * size], size);
+        });
+  }
+
+  RowTask operator()(const op::Sum& sum) const {
+    return on_rows([sum](const KernelTable& kernels, Floats from, Floats /*other*/, Floats to) {
+      for (size_t run = 0; run < to.size(); ++run) to[run] = kernels.sum(&from[run * sum.size], sum.size);
+    });
+  }
+
+  RowTask operator()(const op::Mix& mix) const {
+    return on_rows([mix, size = x.width / mix.parts](const KernelTable& kernels, Floats from, Floats weights,
+                                                     Floats to) {
+      std::ranges::fill(to, 0.0F);
+      for (size_t i = 0; i < weights.size(); ++i)
+        kernels.add_scaled(&from[i % mix.parts * size], weights[i], &to[i / mix.parts * size], size);
+    });
+  }
+
+  RowTask operator()(const op::MatchLength& match) const {
+    return on_rows(
+        [match, size = other.width](const KernelTable& kernels, Floats from, Floats model, Floats to) {
+          const float wanted = kernels.sum_squares(model.data(), 0, size);
+          for (size_t start = 0; start < from.size(); start += size) {
+            const float own = std::max(kernels.sum_squares(&from[start], 0, size), match.least * size);
+            kernels.scale(&from[start], std::sqrt(wanted / own), &to[start], size);
+          }
+        });
+  }
+
+  RowTask operator()(const op::KeepOutliers& keep) const {
+    return on_rows(
+        [keep, size = x.width](const KernelTable& kernels, Floats from, Floats /*other*/, Floats to) {
+          const float mean = kernels.sum(from.data(), size) / size;
+          const float deviation = std::sqrt(kernels.sum_squares(from.data(), mean, size) / size);
+          kernels.scale_and_add(from.data(), 1, -mean - keep.deviations * deviation, to.data(), size);
+          kernels.activate(Activation::kRelu, to.data(), nullptr, to.data(), size);
+        });
+  }
+
+  RowTask operator()(const op::Xielu& xielu) const {
+    return on_rows([xielu](const KernelTable& kernels, Floats from, Floats /*other*/, Floats to) {
+      kernels.xielu(xielu, from.data(), to.data(), to.size());
+    });
+  }
+
+  RowTask operator()(const op::ScaleByPosition& scale) const {
+    return [scale, rows = rows, x = x, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
+      const float factor = scale.at(frame.step.positions[frame.step.token_of(rows, row)][0]);
+      frame.kernels.scale(x.at(frame, row), factor, y.at(frame, row), y.width);
+    };
+  }
+
+  RowTask operator()(const op::Constant& constant) const {
+    return [constant, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
+      std::copy_n(frame.weights.vector(constant.values), y.width, y.at(frame, row));
+    };
+  }
+
+  RowTask operator()(const op::Join& join) const {
+    return [&join, inputs = inputs, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
+      float* target = y.at(frame, row);
+      for (const auto [input, first, count] : join.runs)
+        target = std::copy_n(inputs[input].at(frame, row) + first, count, target);
     };
   }
 
@@ -107,6 +197,10 @@ struct RowTasks {
     return [route, x = x, y = y](const Frame& frame, int row, std::byte* workspace) {
       route_token(route, {x.at(frame, row), static_cast<size_t>(x.width)}, frame.weights.vector(route.bias),
                   y.at(frame, row), frame.kernels, workspace);
+      const float* factors = frame.weights.vector(route.factors);
+      float* chosen = y.at(frame, row);
+      for (int i = 0; factors != nullptr && i < route.used; ++i)
+        chosen[route.used + i] *= factors[static_cast<int>(chosen[i])];
     };
   }
 
@@ -132,7 +226,7 @@ void RowStage::run(const Frame& frame) const {
 
 RowTask make_row_task(const Node& node, const std::vector<Rows>& inputs, Rows output, StageContext& context) {
   const auto input = [&](size_t index) { return index < inputs.size() ? inputs[index] : Rows{}; };
-  return std::visit(RowTasks{node.rows, input(0), input(1), output, context}, node.op);
+  return std::visit(RowTasks{node.rows, input(0), input(1), output, inputs, context}, node.op);
 }
 
 }  // namespace suri::cpu

@@ -79,9 +79,17 @@ void Weights::note_uses(const Op& op) {
     hold(Form::kPanels, {matmul->matrix});
     hold(Form::kFloats, {matmul->bias});
   } else if (const auto* route = std::get_if<op::Route>(&op)) {
-    hold(Form::kFloats, {route->bias});
+    hold(Form::kFloats, {route->bias, route->factors});
+  } else if (const auto* by_head = std::get_if<op::HeadMatMul>(&op)) {
+    hold(Form::kPanels, {by_head->matrices});
+  } else if (const auto* constant = std::get_if<op::Constant>(&op)) {
+    hold(Form::kFloats, {constant->values});
+  } else if (const auto* mamba = std::get_if<op::MambaScan>(&op)) {
+    hold(Form::kTransposed, {mamba->rates});
+    hold(Form::kFloats, {mamba->skip});
   } else if (const auto* experts = std::get_if<op::Experts>(&op)) {
     hold(Form::kPanels, {experts->gate, experts->up, experts->down});
+    hold(Form::kFloats, {experts->gate_bias, experts->up_bias, experts->down_bias});
   } else if (const auto* convolve = std::get_if<op::Convolve>(&op)) {
     hold(Form::kTransposed, {convolve->taps});
     hold(Form::kFloats, {convolve->bias});
@@ -90,6 +98,7 @@ void Weights::note_uses(const Op& op) {
   } else if (const auto* net = std::get_if<op::DeltaNet>(&op)) {
     hold(Form::kFloats, {net->time.bias, net->time.rates});
   } else if (const auto* attention = std::get_if<op::Attention>(&op)) {
+    hold(Form::kFloats, {attention->sinks});
     if (attention->bias.table == kAbsent) return;
     Entry& entry = entries_[attention->bias.table];
     if (entry.form == Form::kByDistance && entry.bias != attention->bias) {

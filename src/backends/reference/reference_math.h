@@ -36,10 +36,24 @@ inline double apply(Activation function, double x) {
       return sigmoid(x);
     case Activation::kTanh:
       return std::tanh(x);
+    case Activation::kReluSquared:
+      return x > 0 ? x * x : 0;
+    case Activation::kExp:
+      return x < -64 ? 0 : std::exp(std::min(x, 88.0));
+    case Activation::kClampedSwish:
+      return std::min<double>(x, kSwishLimit) * sigmoid(kSwishSlope * std::min<double>(x, kSwishLimit));
     case Activation::kIdentity:
       break;
   }
   return x;
 }
+
+inline double apply(Activation function, double x, double gated) {
+  return apply(function, x) * (function == Activation::kClampedSwish
+                                   ? std::clamp<double>(gated, -kSwishLimit, kSwishLimit) + 1
+                                   : gated);
+}
+
+inline double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
 
 }  // namespace suri::reference

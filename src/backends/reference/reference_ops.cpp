@@ -54,13 +54,15 @@ struct Definitions : TokenContext {
       const int64_t segment = step.segments.empty() ? 0 : step.segments[token];
       return weight_row(embed.table, std::min(segment, program.weights[embed.table].rows() - 1));
     }
+    if (embed.index == op::Embed::Index::kSideToken)
+      return weight_row(embed.table, step.side_row(token, program.weights[embed.table].rows()));
     if (step.embeddings.empty()) return weight_row(embed.table, step.tokens[token]);
     const int64_t width = program.weights[embed.table].columns();
     return {step.embeddings.begin() + token * width, step.embeddings.begin() + (token + 1) * width};
   }
 
   Floats operator()(const op::Norm& norm) const {
-    const Floats gain = program.weights[norm.gain].to_floats();
+    const Floats gain = norm.gain == kAbsent ? Floats{1} : program.weights[norm.gain].to_floats();
     const Floats bias = optional_vector(norm.bias, gain.size());
     const Floats& x = inputs[0];
     Doubles y(x.size());
@@ -89,7 +91,8 @@ struct Definitions : TokenContext {
   Floats operator()(const op::Activate& activate) const {
     Floats y = inputs[0];
     for (size_t i = 0; i < y.size(); ++i) {
-      y[i] = static_cast<float>(apply(activate.function, y[i]) * (inputs.size() == 2 ? inputs[1][i] : 1));
+      y[i] = static_cast<float>(inputs.size() == 2 ? apply(activate.function, y[i], inputs[1][i])
+                                                   : apply(activate.function, y[i]));
     }
     return y;
   }
@@ -102,8 +105,87 @@ struct Definitions : TokenContext {
 
   Floats operator()(const op::Scale& scale) const {
     Floats y = inputs[0];
-    for (float& value : y) value *= scale.factor;
+    for (float& value : y) value = value * scale.factor + scale.offset;
     return y;
+  }
+
+  Floats operator()(const op::HeadMatMul& matmul) const {
+    const Shape& shape = program.weights[matmul.matrices].shape;
+    Floats y;
+    for (int head = 0; head < shape[2]; ++head) {
+      const auto part = inputs[0].begin() + head * shape[0];
+      std::ranges::copy(multiply(matmul.matrices, {part, part + shape[0]}, head), std::back_inserter(y));
+    }
+    return y;
+  }
+
+  Floats operator()(const op::Constant& constant) const {
+    return program.weights[constant.values].to_floats();
+  }
+
+  Floats operator()(const op::Join& join) const {
+    Floats y;
+    for (const auto [input, first, count] : join.runs)
+      std::copy_n(&inputs[input][first], count, std::back_inserter(y));
+    return y;
+  }
+
+  Floats operator()(const op::Multiply& /*multiply*/) const {
+    Floats y = inputs[0];
+    for (size_t i = 0; i < y.size(); ++i) y[i] *= inputs[1][i / (y.size() / inputs[1].size())];
+    return y;
+  }
+
+  Floats operator()(const op::Sum& sum) const {
+    Doubles y(inputs[0].size() / sum.size);
+    for (size_t i = 0; i < inputs[0].size(); ++i) y[i / sum.size] += inputs[0][i];
+    return to_floats(y);
+  }
+
+  Floats operator()(const op::Mix& mix) const {
+    const size_t width = inputs[0].size() / mix.parts;
+    Doubles y(inputs[1].size() / mix.parts * width);
+    for (size_t i = 0; i < y.size(); ++i) {
+      for (int part = 0; part < mix.parts; ++part)
+        y[i] += double{inputs[1][i / width * mix.parts + part]} * inputs[0][part * width + i % width];
+    }
+    return to_floats(y);
+  }
+
+  Floats operator()(const op::MatchLength& match) const {
+    const size_t size = inputs[1].size();
+    const auto mean_square = [&](const float* run) {
+      return dot(run, run, size) / static_cast<double>(size);
+    };
+    Doubles y(inputs[0].begin(), inputs[0].end());
+    for (size_t start = 0; start < y.size(); start += size) {
+      const double factor = std::sqrt(mean_square(inputs[1].data()) /
+                                      std::max<double>(mean_square(&inputs[0][start]), match.least));
+      for (size_t i = start; i < start + size; ++i) y[i] *= factor;
+    }
+    return to_floats(y);
+  }
+
+  Floats operator()(const op::KeepOutliers& keep) const {
+    Doubles y(inputs[0].begin(), inputs[0].end());
+    const auto size = static_cast<double>(y.size());
+    const double mean = std::accumulate(y.begin(), y.end(), 0.0) / size;
+    double variance = 0;
+    for (const double value : y) variance += (value - mean) * (value - mean) / size;
+    for (double& value : y) value = std::max(value - mean - keep.deviations * std::sqrt(variance), 0.0);
+    return to_floats(y);
+  }
+
+  Floats operator()(const op::Xielu& xielu) const {
+    Doubles y(inputs[0].begin(), inputs[0].end());
+    for (double& x : y)
+      x = xielu.slope * x + (x > 0 ? xielu.positive * x * x
+                                   : xielu.negative * (std::expm1(std::min<double>(x, xielu.epsilon)) - x));
+    return to_floats(y);
+  }
+
+  Floats operator()(const op::ScaleByPosition& scale) const {
+    return (*this)(op::Scale{scale.at(step.positions[token][0])});
   }
 
   Floats operator()(const op::RopeAngles& angles) const {
@@ -158,6 +240,7 @@ struct Definitions : TokenContext {
         if (attention.softcap != 0) score = attention.softcap * std::tanh(score / attention.softcap);
         scores.push_back(score + relative_bias(attention.bias, head, index - own_index));
       }
+      if (attention.sinks != kAbsent) scores.push_back(program.weights[attention.sinks].to_floats()[head]);
       softmax(scores);
       for (int index = seen.begin; index < seen.end; ++index) {
         const Floats values = state.value(attention.state, range, index, stored);
@@ -182,7 +265,8 @@ struct Definitions : TokenContext {
 
     Doubles group_scores(route.groups);
     for (int group = 0; group < route.groups; ++group) {
-      for (const int member : best(groups[group], 2)) group_scores[group] += groups[group][member];
+      for (const int member : best(groups[group], route.group_members))
+        group_scores[group] += groups[group][member];
     }
     Doubles candidates(scores.size(), -HUGE_VAL);
     for (const int group : best(group_scores, route.groups_used)) {
@@ -194,7 +278,9 @@ struct Definitions : TokenContext {
     for (const int expert : chosen) sum += scores[expert];
     const double divisor = route.normalise ? std::max<double>(sum, op::Route::kMinWeightSum) : 1;
     Doubles y(chosen.begin(), chosen.end());
-    for (const int expert : chosen) y.push_back(scores[expert] / divisor * route.scale);
+    const Floats factors =
+        route.factors == kAbsent ? Floats(scores.size(), 1) : program.weights[route.factors].to_floats();
+    for (const int expert : chosen) y.push_back(scores[expert] / divisor * route.scale * factors[expert]);
     return to_floats(y);
   }
 
@@ -204,12 +290,23 @@ struct Definitions : TokenContext {
     Doubles y(inputs[0].size());
     for (size_t choice = 0; choice < used; ++choice) {
       const auto expert = static_cast<int>(routing[choice]);
-      const Floats gates = multiply(experts.gate, inputs[0], expert);
-      Floats hidden = multiply(experts.up, inputs[0], expert);
+      const auto project = [&](WeightId matrix, WeightId bias, const Floats& x, float factor) {
+        Floats result = multiply(matrix, x, expert);
+        const Floats offsets = optional_vector(bias, result.size() * (expert + 1));
+        for (size_t i = 0; i < result.size(); ++i)
+          result[i] = result[i] * factor + offsets[expert * result.size() + i];
+        return result;
+      };
+      const float before = experts.weighs_input ? routing[used + choice] : 1;
+      const double after = experts.weighs_input ? 1 : routing[used + choice];
+      Floats hidden = project(experts.up, experts.up_bias, inputs[0], before);
+      const Floats gates =
+          experts.gate == kAbsent ? Floats{} : project(experts.gate, experts.gate_bias, inputs[0], before);
       for (size_t i = 0; i < hidden.size(); ++i)
-        hidden[i] *= static_cast<float>(apply(experts.function, gates[i]));
-      const Floats result = multiply(experts.down, hidden, expert);
-      for (size_t i = 0; i < y.size(); ++i) y[i] += double{routing[used + choice]} * result[i];
+        hidden[i] = static_cast<float>(gates.empty() ? apply(experts.function, hidden[i])
+                                                     : apply(experts.function, gates[i], hidden[i]));
+      const Floats result = project(experts.down, experts.down_bias, hidden, 1);
+      for (size_t i = 0; i < y.size(); ++i) y[i] += after * result[i];
     }
     return to_floats(y);
   }
@@ -217,6 +314,8 @@ struct Definitions : TokenContext {
   Floats operator()(const op::Convolve& convolve) const { return advance(convolve, *this); }
   Floats operator()(const op::Mamba2Scan& scan) const { return advance(scan, *this); }
   Floats operator()(const op::DeltaNet& net) const { return advance(net, *this); }
+  Floats operator()(const op::MambaScan& scan) const { return advance(scan, *this); }
+  Floats operator()(const op::Wkv& wkv) const { return advance(wkv, *this); }
 
   Floats operator()(const op::SelectOutputs& /*select*/) const { return inputs[0]; }
 };

@@ -15,8 +15,7 @@ struct HeadTime {
 HeadTime head_time(const op::TimeStep& time, size_t head, const TokenContext& context) {
   const Floats& inputs = context.inputs[1];
   const double x = double{inputs[head]} + context.optional_vector(time.bias, inputs.size())[head];
-  const double softplus = std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
-  const double step = std::min<double>(std::max<double>(softplus, time.least), time.most);
+  const double step = std::min<double>(std::max<double>(softplus(x), time.least), time.most);
   return {step, std::exp(step * context.optional_vector(time.rates, inputs.size())[head])};
 }
 
@@ -98,6 +97,47 @@ Floats advance(const op::DeltaNet& net, const TokenContext& context) {
         value = static_cast<float>(decay * value + k[n] * change);
         y[channel] += value * q[n] / std::sqrt(net.key_size);
       }
+    }
+  }
+  return to_floats(y);
+}
+
+Floats advance(const op::MambaScan& scan, const TokenContext& context) {
+  const Floats& x = context.inputs[0];
+  const Floats& b = context.inputs[2];
+  const Floats rates = context.program.weights[scan.rates].to_floats();
+  const Floats skip = context.program.weights[scan.skip].to_floats();
+  const std::span<float> state = own_block(scan.state, context);
+  Doubles y(x.size());
+  for (size_t channel = 0; channel < x.size(); ++channel) {
+    const double step = softplus(context.inputs[1][channel]);
+    y[channel] = double{skip[channel]} * x[channel];
+    for (size_t n = 0; n < b.size(); ++n) {
+      float& value = state[n * x.size() + channel];
+      value = static_cast<float>(std::exp(step * rates[channel * b.size() + n]) * value +
+                                 b[n] * step * x[channel]);
+      y[channel] += double{value} * context.inputs[3][n];
+    }
+  }
+  return to_floats(y);
+}
+
+Floats advance(const op::Wkv& wkv, const TokenContext& context) {
+  const std::span<const Floats> in = context.inputs;
+  const bool replaces = in.size() == 6;
+  const size_t size = wkv.head_size;
+  Doubles y(in[0].size());
+  for (size_t channel = 0; channel < y.size(); ++channel) {
+    const size_t head = channel / size * size;
+    float* column = &own_block(wkv.state, context)[head * size + channel % size];
+    double recalled = 0;
+    for (size_t n = 0; replaces && n < size; ++n) recalled += double{column[n * size]} * in[4][head + n];
+    for (size_t n = 0; n < size; ++n) {
+      const double old = column[n * size];
+      const double added =
+          double{in[1][head + n]} * in[2][channel] + (replaces ? in[5][head + n] * recalled : 0);
+      column[n * size] = static_cast<float>(in[3][head + n] * old + added);
+      y[channel] += (replaces ? column[n * size] : old) * in[0][head + n];
     }
   }
   return to_floats(y);

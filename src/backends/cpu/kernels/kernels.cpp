@@ -8,6 +8,7 @@ KernelTable make_kernels() {
   add_quantize_kernels(table);
   add_attention_kernels(table);
   add_recurrent_kernels(table);
+  add_channel_scan_kernels(table);
   add_row_kernels(table);
   add_limit_kernels(table);
   return table;

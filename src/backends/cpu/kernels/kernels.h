@@ -9,6 +9,7 @@ void add_matrix_kernels(KernelTable& table);
 void add_quantize_kernels(KernelTable& table);
 void add_attention_kernels(KernelTable& table);
 void add_recurrent_kernels(KernelTable& table);
+void add_channel_scan_kernels(KernelTable& table);
 void add_row_kernels(KernelTable& table);
 void add_limit_kernels(KernelTable& table);
 

@@ -21,14 +21,23 @@ SURI_INLINE float sum_row(const float* x, int size, Function term) {
   return sum_lanes(sums);
 }
 
+float sum_values(const float* x, int size) {
+  return sum_row(x, size, [](F32 v) { return v; });
+}
+
+float sum_squares(const float* x, float centre, int size) {
+  return sum_row(x, size, [&](F32 v) { return (v - centre) * (v - centre); });
+}
+
 void norm_row(const op::Norm& norm, const float* x, const float* gain, const float* bias, float* y) {
   const auto size = static_cast<float>(norm.size);
-  const float mean =
-      norm.kind == op::Norm::Kind::kLayer ? sum_row(x, norm.size, [](F32 v) { return v; }) / size : 0;
-  const float variance = sum_row(x, norm.size, [&](F32 v) { return (v - mean) * (v - mean); }) / size;
+  const float mean = norm.kind == op::Norm::Kind::kLayer ? sum_values(x, norm.size) / size : 0;
+  const float variance = sum_squares(x, mean, norm.size) / size;
   const float factor = 1 / __builtin_sqrtf(variance + norm.epsilon);
-  const auto scaled = [&](F32 v, F32 g) { return (v - mean) * factor * g; };
+  const auto plain = [&](F32 v) { return (v - mean) * factor; };
+  const auto scaled = [&](F32 v, F32 g) { return plain(v) * g; };
   const auto shifted = [&](F32 v, F32 g, F32 b) { return scaled(v, g) + b; };
+  if (gain == nullptr) return map_row(y, norm.size, plain, x);
   if (bias == nullptr) return map_row(y, norm.size, scaled, x, gain);
   map_row(y, norm.size, shifted, x, gain, bias);
 }
@@ -54,7 +63,32 @@ void activate_row(Activation function, const float* x, const float* factors, flo
       return apply([](F32 v) { return tanh(v); });
     case Activation::kIdentity:
       return apply([](F32 v) { return v; });
+    case Activation::kReluSquared:
+      return apply([](F32 v) { return greater(v, F32{}) * greater(v, F32{}); });
+    case Activation::kExp:
+      return apply([](F32 v) { return exp(v); });
+    case Activation::kClampedSwish: {
+      const F32 limit = splat(kSwishLimit);
+      const auto curve = [&](F32 v) { return lesser(v, limit) * sigmoid(lesser(v, limit) * kSwishSlope); };
+      const auto gated = [&](F32 v, F32 factor) {
+        return curve(v) * (lesser(greater(factor, -limit), limit) + 1.0F);
+      };
+      return factors == nullptr ? map_row(y, size, curve, x) : map_row(y, size, gated, x, factors);
+    }
   }
+}
+
+void xielu_row(const op::Xielu& xielu, const float* x, float* y, int size) {
+  const auto curve = [&](F32 v) {
+    const F32 below = (exp(lesser(v, splat(xielu.epsilon))) - 1.0F - v) * xielu.negative;
+    return fma(v, splat(xielu.slope), v > 0.0F ? v * v * xielu.positive : below);
+  };
+  map_row(y, size, curve, x);
+}
+
+void scale_and_add_row(const float* x, float factor, float offset, float* y, int size) {
+  const auto line = [&](F32 v) { return v * factor + offset; };
+  map_row(y, size, line, x);
 }
 
 void add_rows(const float* x, const float* other, float* y, int size) {
@@ -73,7 +107,7 @@ void add_scaled_row(const float* x, float factor, float* y, int size) {
 }
 
 void set_row_length(const float* x, float length, float epsilon, float* y, int size) {
-  const float squares = sum_row(x, size, [](F32 v) { return v * v; });
+  const float squares = sum_squares(x, 0, size);
   scale_row(x, length / __builtin_sqrtf(squares + epsilon), y, size);
 }
 
@@ -82,7 +116,7 @@ void softmax_row(const float* x, float* y, int size) {
   for (int i = 1; i < size; ++i) top = greater(top, x[i]);
   const auto weight = [&](F32 v) { return exp(v - top); };
   map_row(y, size, weight, x);
-  scale_row(y, 1 / sum_row(y, size, [](F32 v) { return v; }), y, size);
+  scale_row(y, 1 / sum_values(y, size), y, size);
 }
 
 void rotate_head(RopeStyle style, const float* x, const float* angles, int pairs, float* y) {
@@ -130,6 +164,10 @@ void add_row_kernels(KernelTable& table) {
   table.activate = activate_row;
   table.add = add_rows;
   table.scale = scale_row;
+  table.scale_and_add = scale_and_add_row;
+  table.xielu = xielu_row;
+  table.sum = sum_values;
+  table.sum_squares = sum_squares;
   table.add_scaled = add_scaled_row;
   table.set_length = set_row_length;
   table.softmax = softmax_row;

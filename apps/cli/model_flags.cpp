@@ -59,7 +59,7 @@ void ModelFlags::add_size_flags(Flags& flags) {
 }
 
 ModelOptions ModelFlags::model_options() const {
-  ModelOptions options{.overrides = source_.overrides, .rope = rope_};
+  ModelOptions options{.overrides = source_.overrides, .rope = rope_, .context = context_.size};
   if (quantize_) options.quantize = named_type(*quantize_, "--quant");
   RopeOverrides& rope = options.rope;
   if (frequency_scale_.value_or(0) != 0) {

@@ -51,6 +51,7 @@ std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint, boo
 // A built-in template, such as "chatml", or a text of Jinja. `origin` is the flag or the key that messages
 // name.
 ChatTemplate chat_template_from(std::string_view name_or_source, const std::string& origin);
+bool is_template_name(std::string_view text);
 
 // Gives an object of variables the tokenizer's `bos_token` and `eos_token`, unless it has its own.
 void add_token_variables(Json& variables, const Tokenizer& tokenizer);

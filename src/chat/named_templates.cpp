@@ -1,5 +1,7 @@
 // The templates that can be asked for by name.
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "chat/chat_template.h"
 
@@ -32,6 +34,11 @@ constexpr NamedTemplate kNamedTemplates[] = {
      R"({% elif m.role == 'system' %}{{ '[INST] ' + m.content + '\n\n' if loop.first else raise_exception('late system message') }})"
      R"({% else %}{{ ('' if loop.index0 == 1 and messages[0].role == 'system' else '[INST] ') + m.content + '[/INST]' }}{% endif %})",
      ""},
+    {"mistral-v7-tekken", "",
+     R"({% if m.role == 'system' %}{{ '[SYSTEM_PROMPT]' + m.content + '[/SYSTEM_PROMPT]' }})"
+     R"({% elif m.role == 'assistant' %}{{ m.content + '</s>' }}{% else %}{{ '[INST]' + m.content + '[/INST]' }}{% endif %})",
+     ""},
+    {"rwkv-world", "", R"({{ m.role|capitalize + ': ' + m.content|trim + '\n\n' }})", "Assistant:"},
     {"gemma", "",
      R"({% if m.role == 'system' %}{{ '<start_of_turn>user\n' + m.content|trim + '\n\n' if loop.first else raise_exception('late system message') }})"
      R"({% else %}{{ '' if loop.index0 == 1 and messages[0].role == 'system' else '<start_of_turn>' + ('model' if m.role == 'assistant' else 'user') + '\n' }})"
@@ -56,6 +63,10 @@ constexpr NamedTemplate kNamedTemplates[] = {
      "<role>ASSISTANT</role>"}};
 
 }  // namespace
+
+bool is_template_name(std::string_view text) {
+  return std::ranges::any_of(kNamedTemplates, [&](const NamedTemplate& known) { return known.name == text; });
+}
 
 ChatTemplate chat_template_from(std::string_view name_or_source, const std::string& origin) {
   if (name_or_source.find('{') != std::string_view::npos) return {name_or_source, origin};

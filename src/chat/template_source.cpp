@@ -58,8 +58,9 @@ std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint, boo
   if (checkpoint.format == CheckpointFormat::kGguf) {
     std::string key = "tokenizer.chat_template";
     if (for_tools && checkpoint.metadata.contains(key + ".tool_use")) key += ".tool_use";
-    return parse_unless_empty(checkpoint.metadata.find<std::string>(key).value_or(""),
-                              checkpoint.path + ": " + key);
+    const std::string source = checkpoint.metadata.find<std::string>(key).value_or("");
+    const std::string origin = checkpoint.path + ": " + key;
+    return is_template_name(source) ? chat_template_from(source, origin) : parse_unless_empty(source, origin);
   }
   const std::filesystem::path folder = checkpoint.path;
   if (const std::string file = folder / "chat_template.jinja"; is_listed(file)) {

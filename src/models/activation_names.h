@@ -18,6 +18,7 @@ inline std::optional<Activation> find_activation(std::string_view name) {
                                                                 {"gelu_fast", Activation::kGeluTanh},
                                                                 {"gelu_pytorch_tanh", Activation::kGeluTanh},
                                                                 {"relu", Activation::kRelu},
+                                                                {"relu2", Activation::kReluSquared},
                                                                 {"silu", Activation::kSilu},
                                                                 {"swish", Activation::kSilu}};
   for (const auto& [known, function] : kNames) {

@@ -18,7 +18,7 @@ Model record_model(const Checkpoint& stored, const Checkpoint& gguf, const Model
   ModelBuilder builder(gguf, Settings(metadata, architecture.name), options);
   architecture.build(builder);
   Model model = builder.finish();
-  model.settings = describe_identity(stored, options);
+  model.settings.insert(0, describe_identity(stored, options));
   model.stored_tensors = stored.tensors();
   return model;
 }

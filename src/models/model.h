@@ -28,6 +28,7 @@ struct ModelOptions {
   std::vector<std::string> overrides;  // KEY=TYPE:VALUE, with GGUF's keys
   std::optional<TensorType> quantize;  // Q8_0 or Q4_0
   RopeOverrides rope;
+  int context = 0;  // the longest text that will be read, if known; LongRoPE has other factors for short ones
 };
 
 // How the hidden states of a text become one vector.

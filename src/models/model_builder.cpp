@@ -67,6 +67,11 @@ void ModelBuilder::note_rope(double length) {
   model_.trained_context = static_cast<int>(std::clamp<double>(length, model_.trained_context, kMaxContext));
 }
 
+void ModelBuilder::limit_context(int length) {
+  model_.trained_context = std::min(model_.trained_context, length);
+  model_.settings = fmt::format("limited to {}\n", length);
+}
+
 // cls.output gives the scores, after BERT's pooler, cls, if there is one. Older files call a lone classifier
 // cls; it is told from a lone pooler by its shape.
 void ModelBuilder::add_classifier(Value x, Pooling pooled) {

@@ -30,8 +30,18 @@ class Scope {
   WeightId weight(const std::string& name, const Shape& shape, Precision precision = Precision::kFull) const;
   WeightId bias(std::string_view name, int64_t size) const;  // kAbsent if there is none
 
+  // A tensor of any shape with this many values, by its whole name; and values as the same row for each
+  // token.
+  std::vector<float> floats(const std::string& name, int64_t count) const;
+  Value constant(std::span<const float> values) const;
+  Value constant(const std::string& name, int64_t count) const { return constant(floats(name, count)); }
+
+  // Lets the tensors whose names start so go unused.
+  void skip(const std::string& start) const;
+
   // Over the whole row, or over each run of `size` values with one gain for all.
   Value rms_norm(std::string_view name, Value x, int size = 0) const;
+  Value plain_rms_norm(Value x, int size = 0) const;  // without a gain
   Value layer_norm(std::string_view name, Value x) const;
 
   Value linear(std::string_view name, Value x, int64_t width, Precision precision = Precision::kAny) const;
@@ -61,6 +71,10 @@ class Layer : public Scope {
     return settings().count(key, fallback, index_);
   }
 
+  // Whether the key's pattern has this layer: it holds a flag for each, or n for all but every nth (0 for
+  // all).
+  bool is_in_pattern(std::string_view key, int usual_n) const;
+
  private:
   int index_;
 };
@@ -82,9 +96,6 @@ class ModelBuilder : public Scope {
   // Without the NextN layers at the end, which only draft tokens.
   std::vector<Layer> layers(const std::string& stack = "blk", std::string_view count_key = "block_count");
 
-  // Lets the tensors whose names start so go unused.
-  void skip(const std::string& prefix) { weights_.skip(prefix); }
-
   Value embed(std::string_view name);
   Value embed_positions(std::string_view name);
   Value embed_segments(std::string_view name);
@@ -96,6 +107,12 @@ class ModelBuilder : public Scope {
 
   // Notes that positions are rotated, and that their scaling reaches `length`, if that is further.
   void note_rope(double length);
+
+  // For a model whose stored keys cannot be turned to another position.
+  void fix_positions() { model_.absolute_positions = true; }
+
+  // For a program that is right only for texts up to this length.
+  void limit_context(int length);
 
   // Ends an encoder: `x` is its hidden state, whose `pooled` row goes to the classifier if there is one.
   void hidden(Value x, Pooling pooled);

@@ -6,18 +6,55 @@
 
 // A line for each architecture in architectures/.
 #define SURI_ARCHITECTURES(X) \
+  X(kApertus)                 \
+  X(kArcee)                   \
+  X(kBailingMoe)              \
   X(kBailingMoe2)             \
   X(kBert)                    \
+  X(kDeepSeek2)               \
+  X(kDots1)                   \
+  X(kErnie45)                 \
+  X(kErnie45Moe)              \
+  X(kExaone)                  \
+  X(kExaone4)                 \
+  X(kGemma2)                  \
   X(kGemma3)                  \
+  X(kGemma3n)                 \
+  X(kGemma4)                  \
+  X(kGlm4Moe)                 \
   X(kGpt2)                    \
+  X(kGptOss)                  \
   X(kGranite)                 \
   X(kGraniteHybrid)           \
   X(kGraniteMoe)              \
+  X(kHunyuanDense)            \
+  X(kHunyuanMoe)              \
+  X(kLfm2)                    \
+  X(kLfm2Moe)                 \
   X(kLlama)                   \
+  X(kLlama4)                  \
+  X(kMamba)                   \
+  X(kMamba2)                  \
+  X(kMiniCpm3)                \
+  X(kMistral3)                \
+  X(kNemotronH)               \
+  X(kNemotronHMoe)            \
+  X(kNomicBert)               \
+  X(kPhi3)                    \
+  X(kPlamo2)                  \
+  X(kPlm)                     \
   X(kQwen2)                   \
+  X(kQwen2Vl)                 \
   X(kQwen3)                   \
   X(kQwen35)                  \
+  X(kQwen35Moe)               \
   X(kQwen3Moe)                \
+  X(kQwen3Next)               \
+  X(kRwkv6)                   \
+  X(kRwkv7)                   \
+  X(kSeedOss)                 \
+  X(kSmallThinker)            \
+  X(kSmolLm3)                 \
   X(kT5)                      \
   X(kT5Encoder)
 

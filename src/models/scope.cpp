@@ -25,15 +25,36 @@ WeightId Scope::bias(std::string_view name, int64_t size) const {
   return has_tensor(full_name) ? weight(full_name, {size}) : kAbsent;
 }
 
+std::vector<float> Scope::floats(const std::string& name, int64_t count) const {
+  const Tensor values = tensor(name, Shape(4, kAnySize));
+  if (values.elements() != count)
+    throw FormatError("tensor {} has {} values, expected {}", quote(values.name), values.elements(), count);
+  return values.to_floats();
+}
+
+Value Scope::constant(std::span<const float> values) const {
+  return graph().add(op::Constant{
+      graph().add_weight(tensor_from_floats(prefix_ + "constant", {std::ssize(values)}, values))});
+}
+
+void Scope::skip(const std::string& start) const { model_->weights_.skip(prefix_ + start); }
+
 Value Scope::norm(std::string_view name, Value x, op::Norm norm) const {
   if (norm.size == 0) norm.size = x.width();
-  norm.gain = weight(fmt::format("{}.weight", name), {norm.size});
+  // PLaMo's files name some gains without a suffix.
+  norm.gain = weight(fmt::format("{}{}", name, has_tensor(std::string(name)) ? "" : ".weight"), {norm.size});
   norm.bias = bias(name, norm.size);
   return graph().add(norm, {x});
 }
 
 Value Scope::rms_norm(std::string_view name, Value x, int size) const {
   return norm(name, x, {op::Norm::Kind::kRms, size, settings().number("attention.layer_norm_rms_epsilon")});
+}
+
+Value Scope::plain_rms_norm(Value x, int size) const {
+  return graph().add(op::Norm{.size = size > 0 ? size : x.width(),
+                              .epsilon = settings().number("attention.layer_norm_rms_epsilon")},
+                     {x});
 }
 
 Value Scope::layer_norm(std::string_view name, Value x) const {
@@ -81,5 +102,11 @@ std::vector<Value> Scope::split_linear(std::string_view name, Value x,
 
 Layer::Layer(ModelBuilder& model, const std::string& stack, int index)
     : Scope(model, fmt::format("{}.{}.", stack, index)), index_(index) {}
+
+bool Layer::is_in_pattern(std::string_view key, int usual_n) const {
+  if (settings().integers(key) != nullptr) return settings().count_or_zero(key, index_) != 0;
+  const int n = settings().find<int64_t>(key) ? settings().count_or_zero(key) : usual_n;
+  return n == 0 || (index_ + 1) % n != 0;
+}
 
 }  // namespace suri

@@ -94,6 +94,14 @@ float Settings::number(std::string_view key, std::optional<float> fallback) cons
   return *value;
 }
 
+std::optional<double> Settings::layer_value(const std::string& whole_key, int layer) const {
+  const auto* each = std::get_if<std::vector<double>>(metadata_.find_value(whole_key));
+  if (each == nullptr) return metadata_.find<double>(whole_key);
+  if (layer >= std::ssize(*each))
+    throw FormatError("{} has {} values, but there is a layer {}", whole_key, each->size(), layer);
+  return (*each)[layer];
+}
+
 void Settings::refuse_idle_override(std::string_view assignment) const {
   const std::string_view key = assignment.substr(0, assignment.find('='));
   const std::string prefix = full_key("");

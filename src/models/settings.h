@@ -35,6 +35,9 @@ class Settings {
   // Finite and not negative.
   float number(std::string_view key, std::optional<float> fallback = {}) const;
 
+  // Any number, from a key that holds one or one for each layer. This key is given whole, with any prefix.
+  std::optional<double> layer_value(const std::string& whole_key, int layer) const;
+
   bool flag(std::string_view key, bool fallback) const { return find<bool>(key).value_or(fallback); }
 
   // Null unless the key holds an array of whole numbers or booleans.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -22,7 +23,29 @@ struct GgufDefaults {
   bool adds_bos = false;
   bool adds_eos = false;
   bool adds_separator = false;
+  bool escapes = false;  // tokens are written as in Python's byte strings
 };
+
+std::string unescape_spelling(std::string_view text) {
+  std::string bytes;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const bool is_escape = text[at] == '\\' && at + 1 < text.size();
+    const char letter = text[at += is_escape];
+    uint8_t code = 0;
+    if (is_escape && letter == 'x' && at + 2 < text.size()) {
+      std::from_chars(&text[at + 1], &text[at + 2] + 1, code, 16);
+      bytes += static_cast<char>(code);
+      at += 2;
+    } else {
+      bytes += !is_escape      ? letter
+               : letter == 't' ? '\t'
+               : letter == 'n' ? '\n'
+               : letter == 'r' ? '\r'
+                               : letter;
+    }
+  }
+  return bytes;
+}
 
 class GgufTokenizerReader {
  public:
@@ -41,10 +64,18 @@ class GgufTokenizerReader {
       read_word_piece();
     } else if (model == "t5") {
       read_unigram();
+    } else if (model == "rwkv") {
+      read_vocabulary({.escapes = true});
+      read_frames({});
+      pipeline_.model = make_longest_match(vocabulary_, token_id("unknown_token_id"));
+    } else if (model == "plamo2") {
+      read_vocabulary({.bos = 1, .eos = 2});
+      read_frames({});
+      pipeline_.model = make_backward_unigram(vocabulary_, scores());
     } else {
       throw UnsupportedError(
-          "{}: the tokenizer {} is not supported; known are llama, gpt2, gemma4, bert and t5", place("model"),
-          quote(model));
+          "{}: the tokenizer {} is not supported; known are llama, gpt2, gemma4, bert, t5, rwkv and plamo2",
+          place("model"), quote(model));
     }
     read_added_tokens();
   }
@@ -110,7 +141,7 @@ class GgufTokenizerReader {
       }
       types[i] = static_cast<TokenType>(std::max<int64_t>(codes[i], 1));  // 0 is "undefined"
       if (!has_types && parse_byte_spelling(tokens[i])) types[i] = TokenType::kByte;
-      spellings.push_back(tokens[i]);
+      spellings.push_back(defaults.escapes ? unescape_spelling(tokens[i]) : tokens[i]);
     }
     vocabulary_ = Vocabulary(std::move(spellings), std::move(types));
 

@@ -11,11 +11,29 @@ namespace {
 // Offsets within a word are held in 32 bits.
 constexpr size_t kMaxWordBytes = size_t{1} << 31;
 
-constexpr std::string_view kEndOfTurnSpellings[] = {
-    "<|im_end|>",       "<|eot_id|>",         "<|eom_id|>",           "<|end|>",
-    "<|endoftext|>",    "<|end_of_text|>",    "<|return|>",           "<|call|>",
-    "<|calls|>",        "<|flush|>",          "<end_of_turn>",        "<turn|>",
-    "<|tool_response>", "<end_of_utterance>", "<｜end▁of▁sentence｜>"};
+constexpr std::string_view kEndOfTurnSpellings[] = {"<|im_end|>",
+                                                    "<|eot_id|>",
+                                                    "<|eom_id|>",
+                                                    "<|end|>",
+                                                    "<|endoftext|>",
+                                                    "<|end_of_text|>",
+                                                    "<|return|>",
+                                                    "<|call|>",
+                                                    "<|calls|>",
+                                                    "<|flush|>",
+                                                    "<end_of_turn>",
+                                                    "<turn|>",
+                                                    "<|tool_response>",
+                                                    "<end_of_utterance>",
+                                                    "<｜end▁of▁sentence｜>",
+                                                    "<|eot|>",
+                                                    "<|eom|>",
+                                                    "[|endofturn|]",
+                                                    "<|assistant_end|>",
+                                                    "<|endofresponse|>",
+                                                    "<|end_of_sentence|>",
+                                                    "<seed:eos>",
+                                                    "<|role_end|>"};
 
 // Some vocabularies have these as plain text: Gemma's </s> closes an HTML tag.
 constexpr std::string_view kAmbiguousEndSpellings[] = {"</s>",   "<eos>", "<EOT>", "_<EOT>",

@@ -56,6 +56,13 @@ WordModel make_scored_bpe(const Vocabulary& vocabulary, const std::vector<double
 // The split with the highest sum of scores.
 WordModel make_unigram(const Vocabulary& vocabulary, std::vector<double> scores, Token unknown);
 
+// PLaMo's: the same on scores that are rounded to four places. Of equal splits, that with the longer first
+// piece wins, and a character without a piece becomes bytes.
+WordModel make_backward_unigram(const Vocabulary& vocabulary, const std::vector<double>& scores);
+
+// RWKV's: at each point, the longest token.
+WordModel make_longest_match(const Vocabulary& vocabulary, Token unknown);
+
 struct WordPieceOptions {
   std::string first_prefix;  // of a word's first token
   std::string later_prefix;  // of the others

@@ -53,8 +53,9 @@ TEST(History, FitsAStrictTemplate) {
 }
 
 TEST(History, FitsEveryNamedTemplate) {
-  for (const char* name : {"chatml", "llama2", "llama3", "llama4", "mistral", "gemma", "phi3", "deepseek",
-                           "deepseek3", "bailing", "bailing-think", "bailing2"}) {
+  for (const char* name :
+       {"chatml", "llama2", "llama3", "llama4", "mistral", "gemma", "phi3", "deepseek", "deepseek3",
+        "bailing", "bailing-think", "bailing2", "mistral-v7-tekken", "rwkv-world"}) {
     SCOPED_TRACE(name);
     expect_shows_all({chat_template_from(name, "test"), marker_tokenizer()});
   }

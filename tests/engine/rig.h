@@ -16,10 +16,10 @@ using Tokens = std::vector<Token>;
 
 inline constexpr Token kEndOfTurn = 2;  // in the fixtures' byte tokenizer
 
-// One of the tiny models of tests/fixtures/models.
+// One of the tiny models of tests/fixtures/models, or any other by its path from tests/fixtures.
 struct Fixture {
   explicit Fixture(const std::string& name, const ModelOptions& options = {})
-      : checkpoint(open_checkpoint(fixture("models/" + name))),
+      : checkpoint(open_checkpoint(fixture(name.find('/') == std::string::npos ? "models/" + name : name))),
         model(build_model(checkpoint, options)),
         tokenizer(checkpoint) {}
 
@@ -107,9 +107,10 @@ class ForEachModel : public ::testing::TestWithParam<std::string> {
   Fixture fixture_{GetParam()};
 };
 
-#define SURI_FOR_MODELS(Suite, ...)                                       \
-  INSTANTIATE_TEST_SUITE_P(Models, Suite, ::testing::Values(__VA_ARGS__), \
-                           [](const auto& test) { return test.param; })
+#define SURI_FOR_MODELS(Suite, ...)                                                              \
+  INSTANTIATE_TEST_SUITE_P(Models, Suite, ::testing::Values(__VA_ARGS__), [](const auto& test) { \
+    return std::filesystem::path(test.param).stem().string();                                    \
+  })
 
 // All rows, windows alone, windows beside all rows, and the two recurrent hybrids.
 #define SURI_DECODERS "llama", "mistral", "gemma3", "granitehybrid", "qwen35"

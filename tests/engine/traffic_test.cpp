@@ -159,7 +159,9 @@ class Traffic : public ForEachModel {
     }
   }
 };
-SURI_FOR_MODELS(Traffic, SURI_DECODERS, "gpt2", "t5", "bert");
+// The families add latent rows, chunks, rows that layers share, convolutions alone, and the other scans.
+SURI_FOR_MODELS(Traffic, SURI_DECODERS, "gpt2", "t5", "bert", "families/deepseek3", "families/llama4",
+                "families/gemma4", "families/lfm2", "families/mamba", "families/rwkv7.gguf");
 
 // The variable SURI_TRAFFIC_ROUNDS asks for a longer run.
 TEST_P(Traffic, EveryReplyEqualsItsSoloColdRun) {
@@ -174,8 +176,8 @@ TEST_P(Traffic, EveryReplyEqualsItsSoloColdRun) {
   }
   if (!generates()) return;
   EXPECT_GT(cached, 0);
-  // A model with windows alone keeps no pages that could run out.
-  if (GetParam() != "mistral") {
+  // A model with windows or recurrent layers alone keeps no pages that could run out.
+  if (GetParam() != "mistral" && GetParam() != "families/mamba" && GetParam() != "families/rwkv7.gguf") {
     EXPECT_GT(pauses, 0);
   }
 }

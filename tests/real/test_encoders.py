@@ -11,6 +11,7 @@ from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoModelForSequenceC
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+XLM_ROBERTA = "FacebookAI/xlm-roberta-base"
 FLAN = "google/flan-t5-small"
 T5 = "google-t5/t5-small"
 
@@ -85,6 +86,16 @@ def test_each_pooling(suri, lines_file, hidden_states, pooling, pool):
     found = embed(suri, lines_file, "--pooling", pooling, "--embd-normalize", -1, *cache_flags("f32"))
     expected = torch.vstack([pool(states) for states in hidden_states])
     assert worst_relative_error(expected, torch.vstack(found)) < BOUNDS["f32"]
+
+
+def test_xlm_roberta(suri, lines, lines_file, report):
+    tokenizer, network = load(XLM_ROBERTA, AutoModel)
+    states = [network(**tokenizer(line, return_tensors="pt")).last_hidden_state[0] for line in lines]
+    flags = ["--pooling", "mean", "--embd-normalize", -1, "--embd-output-format", "array"]
+    answer = suri.output("embed", "-hf", XLM_ROBERTA, "-f", lines_file, *flags, *cache_flags("f32"))
+    error = worst_relative_error(torch.stack([x.mean(0) for x in states]), torch.tensor(json.loads(answer)))
+    report(f"{XLM_ROBERTA}, f32 cache: worst error {error:.1e} over {len(states)} texts")
+    assert error < BOUNDS["f32"]
 
 
 @pytest.fixture(scope="module")

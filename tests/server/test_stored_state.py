@@ -82,7 +82,7 @@ def test_the_folder_keeps_the_latest_within_its_budget(serve, tmp_path):
     seen = set()
     for seed in range(12):
         server.greedy(ids(700, seed))
-        seen |= wait_until(lambda: set(entries(tmp_path)) - seen)
+        seen |= wait_until(lambda seen=seen: set(entries(tmp_path)) - seen)
     server.stop()
     assert sum(path.stat().st_size for path in entries(tmp_path)) <= 1 << 20
     assert (tmp_path / "notes.txt").exists()

@@ -65,6 +65,25 @@ std::string streamed(const Tokenizer& tokenizer, const Tokens& tokens, const Dec
   return text += detokenizer.finish();
 }
 
+TEST(Gguf, RwkvTakesTheLongestPieceAndReadsEscapes) {
+  const Strings tokens = {"<s>", "a", "b", "ab", "abb", R"(\n)", R"(\n\n)", R"(\xc3)", R"(\xa9)", R"(\\)"};
+  const Tokenizer tokenizer(gguf_with({{"model", "rwkv"s}, {"tokens", tokens}}));
+  const std::string text = "ababb\n\n\né\\a";
+  EXPECT_EQ(tokenizer.encode(text), (Tokens{3, 4, 6, 5, 7, 8, 9, 1}));
+  EXPECT_EQ(joined_pieces(tokenizer, tokenizer.encode(text)), text);
+}
+
+TEST(Gguf, PlamoTakesTheBestScoreAndFallsBackToBytes) {
+  const Strings tokens = {"<unk>", "<s>", "</s>", "a", "b", "c", "ab", "bc", " ", "<0xC3>", "<0xA9>"};
+  const Tokenizer tokenizer(
+      gguf_with({{"model", "plamo2"s},
+                 {"tokens", tokens},
+                 {"token_type", Integers{2, 3, 3, 1, 1, 1, 1, 1, 1, 6, 6}},
+                 {"scores", std::vector<double>{0, 0, 0, -2, -2, -2, -3, -1, -1, 0, 0}}}));
+  EXPECT_EQ(tokenizer.encode("abc abé"), (Tokens{3, 7, 8, 6, 9, 10}));
+  EXPECT_EQ(joined_pieces(tokenizer, tokenizer.encode("abc abé")), "abc abé");
+}
+
 TEST(Gguf, AnyBytesRoundTrip) {
   std::vector<Tokenizer> tokenizers;
   tokenizers.emplace_back(gguf_with(sentence_piece_keys(), {{"add_space_prefix", false}}));
@@ -199,7 +218,7 @@ TEST(Detokenizer, HoldsBackPartsOfCharacters) {
 
 TEST(Gguf, RefusesDamageByName) {
   const std::pair<TokenizerKeys, const char*> cases[] = {
-      {{{"model", "rwkv"s}}, "rwkv"},
+      {{{"model", "morse"s}}, "morse"},
       {{{"pre", "qwen"s}}, "qwen"},
       {{{"tokens", Strings{}}}, "tokens is empty"},
       {{{"token_type", Integers{1, 1}}}, "2 entries for 263 tokens"},

@@ -28,11 +28,7 @@ void import_bailingmoe2(Importer& hf) {
   hf.require("norm_softmax", false);
   hf.require("norm_topk_prob", true);
   hf.require("use_sliding_window", false);
-  const int64_t layers = hf.count("num_hidden_layers");
-  const int64_t drafting =
-      std::min<int64_t>(hf.config().get<int64_t>("num_nextn_predict_layers", 0), kMaxLayers);
-  for (int64_t layer = layers; layer < layers + drafting; ++layer)
-    hf.drop("layers." + std::to_string(layer) + ".");
+  drop_drafting_layers(hf);
 
   import_decoder(hf, {.rope_base = 600000, .rotary_share = 0.5});
   hf.rename("word_embeddings", "token_embd");
@@ -49,9 +45,7 @@ void import_bailingmoe2(Importer& hf) {
   hf.copy("expert_weights_scale", "routed_scaling_factor");
   hf.set("expert_weights_norm", hf.count("num_experts_per_tok") > 1);
   hf.rename("layers.#.mlp.gate.expert_bias", "blk.#.exp_probs_b.bias");
-  hf.rename("layers.#.mlp.shared_experts.gate_proj", "blk.#.ffn_gate_shexp");
-  hf.rename("layers.#.mlp.shared_experts.up_proj", "blk.#.ffn_up_shexp");
-  hf.rename("layers.#.mlp.shared_experts.down_proj", "blk.#.ffn_down_shexp");
+  import_shared_expert(hf, "layers.#.mlp.shared_experts");
 }
 
 }  // namespace

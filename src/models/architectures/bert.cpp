@@ -1,4 +1,5 @@
-// BERT: an encoder with learned positions and segments, and a layer norm after each block.
+// BERT, RoBERTa and XLM-RoBERTa: an encoder with learned positions and segments, and a layer norm after each
+// block.
 #include "models/architecture.h"
 
 namespace suri {
@@ -16,6 +17,16 @@ void bert(ModelBuilder& model) {
   model.hidden(x, Pooling::kCls);
 }
 
+// RoBERTa counts positions from behind its padding token, and has a pooler of its own in its classifier.
+void import_roberta_parts(Importer& hf) {
+  const int64_t first = hf.config().get<int64_t>("pad_token_id", 1) + 1;
+  hf.change("position_embd.weight",
+            [first](const Tensor& table) { return slice_rows(table, first, table.rows() - first); });
+  hf.rename("classifier.dense", "cls");
+  hf.rename("classifier.out_proj", "cls.output");
+  hf.drop("lm_head.");
+}
+
 void import_bert(Importer& hf) {
   hf.require("position_embedding_type", "absolute");
   hf.require("is_decoder", false);
@@ -28,6 +39,7 @@ void import_bert(Importer& hf) {
   hf.copy("attention.layer_norm_epsilon", "layer_norm_eps", 1e-12);
 
   hf.strip_prefix("bert.");
+  hf.strip_prefix("roberta.");
   hf.rename("embeddings.word_embeddings", "token_embd");
   hf.rename("embeddings.token_type_embeddings", "token_types");
   hf.rename("embeddings.position_embeddings", "position_embd");
@@ -40,6 +52,7 @@ void import_bert(Importer& hf) {
   hf.rename("encoder.layer.#.intermediate.dense", "blk.#.ffn_up");
   hf.rename("encoder.layer.#.output.dense", "blk.#.ffn_down");
   hf.rename("encoder.layer.#.output.LayerNorm", "blk.#.layer_output_norm");
+  if (hf.config().get<std::string>("model_type", "").ends_with("roberta")) import_roberta_parts(hf);
   if (import_classifier(hf, "classifier")) hf.rename("pooler.dense", "cls");
   // Heads for other tasks, and buffers that older versions saved.
   for (const char* unused :
@@ -50,6 +63,6 @@ void import_bert(Importer& hf) {
 
 }  // namespace
 
-extern const Architecture kBert = {"bert", bert, {"bert"}, import_bert};
+extern const Architecture kBert = {"bert", bert, {"bert", "roberta", "xlm-roberta"}, import_bert};
 
 }  // namespace suri

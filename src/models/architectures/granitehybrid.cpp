@@ -1,4 +1,5 @@
-// Granite 4: Mamba-2 or attention, then experts beside a shared one or a dense layer, with fixed multipliers.
+// Granite 3 and 4: Mamba-2 or attention, then experts beside a shared one or a dense layer, with fixed
+// multipliers.
 #include "models/architecture.h"
 
 namespace suri {
@@ -10,12 +11,6 @@ float granite_multiplier(const ModelBuilder& model, std::string_view key) {
   return value == 0 ? 1 : value;
 }
 
-Value granite_ffn(const Layer& layer, Value x) {
-  if (!has_experts(layer)) return gated_ffn(layer, x, Activation::kSilu);
-  const Value routed = routed_experts(layer, x);
-  return layer.has("ffn_up_shexp") ? routed + shared_expert(layer, x, Activation::kSilu) : routed;
-}
-
 void granitehybrid(ModelBuilder& model) {
   AttentionOptions options;
   // For this family GGUF uses the key to say whether there is any rope.
@@ -25,7 +20,7 @@ void granitehybrid(ModelBuilder& model) {
   for (const Layer& layer : model.layers()) {
     const Value normed = layer.rms_norm("attn_norm", x);
     x += (is_recurrent(layer) ? mamba2(layer, normed) : attention(layer, normed, options)) * residual;
-    x += granite_ffn(layer, layer.rms_norm("ffn_norm", x)) * residual;
+    x += experts_or_dense(layer, layer.rms_norm("ffn_norm", x)) * residual;
   }
   model.logits(model.rms_norm("output_norm", x), {.scale = 1 / granite_multiplier(model, "logit_scale")});
 }
@@ -51,6 +46,25 @@ void import_granite_ffn(Importer& hf) {
   hf.rename("layers.#.shared_mlp.output_linear", "blk.#.ffn_down_shexp");
 }
 
+void import_granite_multipliers(Importer& hf) {
+  hf.copy("attention.scale", "attention_multiplier", 1.0);
+  hf.copy("embedding_scale", "embedding_multiplier");
+  hf.copy("residual_scale", "residual_multiplier");
+  hf.copy("logit_scale", "logits_scaling");
+}
+
+void import_granite(Importer& hf) {
+  import_decoder(hf);
+  import_paired_rope(hf);
+  import_granite_multipliers(hf);
+}
+
+void import_granitemoe(Importer& hf) {
+  hf.assume({{"num_local_experts", 8}, {"shared_intermediate_size", 0}});
+  import_granite(hf);
+  import_granite_ffn(hf);
+}
+
 void import_granitehybrid(Importer& hf) {
   hf.assume({{"num_local_experts", 8}, {"shared_intermediate_size", 1024}, {"mamba_n_groups", 1}});
   require_layer_types(hf, {"mamba", "attention", "linear_attention", "full_attention"});
@@ -59,10 +73,7 @@ void import_granitehybrid(Importer& hf) {
   if (!rotates) hf.require("position_embedding_type", "nope");
   hf.set("rope.scaling.finetuned", rotates);
   if (rotates) import_paired_rope(hf);
-  hf.copy("attention.scale", "attention_multiplier", 1.0);
-  hf.copy("embedding_scale", "embedding_multiplier");
-  hf.copy("residual_scale", "residual_multiplier");
-  hf.copy("logit_scale", "logits_scaling");
+  import_granite_multipliers(hf);
 
   hf.set("ssm.inner_size", hf.count("mamba_expand", 2) * hf.count("hidden_size"));
   hf.set("ssm.time_step_rank", hf.count("mamba_n_heads", 128));
@@ -78,7 +89,8 @@ void import_granitehybrid(Importer& hf) {
 extern const Architecture kGraniteHybrid = {
     "granitehybrid", granitehybrid, {"granitemoehybrid"}, import_granitehybrid};
 // What GGUF calls those without a Mamba layer.
-extern const Architecture kGranite = {"granite", granitehybrid};
-extern const Architecture kGraniteMoe = {"granitemoe", granitehybrid};
+extern const Architecture kGranite = {"granite", granitehybrid, {"granite"}, import_granite};
+extern const Architecture kGraniteMoe = {
+    "granitemoe", granitehybrid, {"granitemoe", "granitemoeshared"}, import_granitemoe};
 
 }  // namespace suri

@@ -1,22 +1,23 @@
-// Qwen3.5: three gated delta nets to each layer of gated attention.
+// Qwen3.5 and Qwen3-Next: three gated delta nets to each layer of gated attention, then a dense layer or
+// experts.
 #include "models/architecture.h"
 
 namespace suri {
 namespace {
 
+template <op::DeltaNet::Sharing kSharing>
 void qwen35(ModelBuilder& model) {
   Value x = model.embed("token_embd");
   for (const Layer& layer : model.layers()) {
     const Value normed = layer.rms_norm("attn_norm", x);
-    x += is_recurrent(layer) ? gated_delta_net(layer, normed) : gated_attention(layer, normed);
-    x += gated_ffn(layer, layer.rms_norm("post_attention_norm", x), Activation::kSilu);
+    x += is_recurrent(layer) ? gated_delta_net(layer, normed, kSharing) : gated_attention(layer, normed);
+    x += experts_or_dense(layer, layer.rms_norm("post_attention_norm", x));
   }
   model.logits(model.rms_norm("output_norm", x));
 }
 
 void import_qwen35(Importer& hf) {
   hf.unwrap_language_model();
-  hf.drop("visual.");
   hf.drop("mtp.");
   hf.assume({{"hidden_size", 4096},
              {"intermediate_size", 12288},
@@ -32,7 +33,7 @@ void import_qwen35(Importer& hf) {
 
   hf.rename("layers.#.post_attention_layernorm", "blk.#.post_attention_norm");
   import_decoder(hf, {.rotary_share = 0.25});
-  import_rope_sections(hf, {11, 11, 10});
+  import_rope_sections(hf, {11, 11, 10}, true);
   add_one_to_gains(hf, {"output_norm", "blk.#.attn_norm", "blk.#.attn_q_norm", "blk.#.attn_k_norm",
                         "blk.#.post_attention_norm"});
 
@@ -44,8 +45,23 @@ void import_qwen35(Importer& hf) {
   import_delta_net(hf, "layers.#.linear_attn");
 }
 
+void import_qwen35moe(Importer& hf) {
+  import_qwen35(hf);
+  import_experts(hf, "mlp", hf.count("num_experts"));
+  import_shared_expert(hf, "layers.#.mlp.shared_expert");
+  hf.rename("layers.#.mlp.shared_expert_gate", "blk.#.ffn_gate_inp_shexp");
+  hf.copy("expert_weights_norm", "norm_topk_prob");
+}
+
 }  // namespace
 
-extern const Architecture kQwen35 = {"qwen35", qwen35, {"qwen3_5", "qwen3_5_text"}, import_qwen35};
+extern const Architecture kQwen35 = {
+    "qwen35", qwen35<op::DeltaNet::Sharing::kTiled>, {"qwen3_5", "qwen3_5_text"}, import_qwen35};
+extern const Architecture kQwen35Moe = {"qwen35moe",
+                                        qwen35<op::DeltaNet::Sharing::kTiled>,
+                                        {"qwen3_5_moe", "qwen3_5_moe_text"},
+                                        import_qwen35moe};
+extern const Architecture kQwen3Next = {
+    "qwen3next", qwen35<op::DeltaNet::Sharing::kConsecutive>, {"qwen3_next"}, import_qwen35moe};
 
 }  // namespace suri

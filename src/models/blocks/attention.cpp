@@ -1,26 +1,16 @@
 #include "models/blocks/attention.h"
 
 #include "base/error.h"
-#include "models/blocks/heads.h"
-#include "models/blocks/rope.h"
 
 namespace suri {
-namespace {
-
-// The pattern says which layers slide: a flag for each, or n for all but every nth.
-bool layer_slides(const Layer& layer, int full_every) {
-  const Settings& settings = layer.settings();
-  constexpr std::string_view kPattern = "attention.sliding_window_pattern";
-  if (settings.integers(kPattern) != nullptr) return settings.count_or_zero(kPattern, layer.index()) != 0;
-  if (settings.find<int64_t>(kPattern)) full_every = settings.count_or_zero(kPattern);
-  return full_every == 0 || (layer.index() + 1) % full_every != 0;
-}
 
 Retention layer_retention(const Layer& layer, const AttentionOptions& options) {
   const Settings& settings = layer.settings();
   const bool causal = settings.flag("attention.causal", options.causal);
-  const int window = settings.count_or_zero("attention.sliding_window");
-  if (window == 0 || !layer_slides(layer, options.window.full_every)) {
+  constexpr std::string_view kWindow = "attention.sliding_window";
+  const int window =
+      settings.find<int64_t>(kWindow) ? settings.count_or_zero(kWindow) : options.window.usual_size;
+  if (window == 0 || !layer.is_in_pattern("attention.sliding_window_pattern", options.window.full_every)) {
     return {causal ? Retention::Kind::kAll : Retention::Kind::kStep};
   }
   if (!causal) {
@@ -30,7 +20,10 @@ Retention layer_retention(const Layer& layer, const AttentionOptions& options) {
   return {Retention::Kind::kWindow, window};
 }
 
-}  // namespace
+Value finish_attention(const Layer& layer, const Heads& heads, int width, Retention retention) {
+  return layer.linear("attn_output",
+                      attend(layer, heads, retention, {.scale = score_scale(layer, heads.shape)}), width);
+}
 
 Value attention(const Layer& layer, Value x, const AttentionOptions& options) {
   const Retention retention = layer_retention(layer, options);
@@ -39,9 +32,12 @@ Value attention(const Layer& layer, Value x, const AttentionOptions& options) {
   if (options.rope) {
     const int size = heads.shape.rows.key_size;
     const bool own_rope = options.window.own_rope && retention.kind == Retention::Kind::kWindow;
-    rotate_heads(heads, *options.rope, own_rope ? window_rope_angles(layer, size) : rope_angles(layer, size));
+    rotate_heads(heads, *options.rope,
+                 own_rope ? window_rope_angles(layer, size) : rope_angles(layer, size, options.yarn));
   }
-  const Value mixed = attend(layer, heads, retention, score_scale(layer, heads.shape, options.scale));
+  const Value mixed =
+      attend(layer, heads, retention,
+             {.scale = score_scale(layer, heads.shape, options.scale), .softcap = options.softcap});
   return layer.linear("attn_output", mixed, x.width());
 }
 
@@ -58,9 +54,10 @@ Value gated_attention(const Layer& layer, Value x) {
               layer.linear("attn_v", x, shape.value_width())};
   normalise_heads(layer, heads);
   op::RopeAngles turns = rope_angles(layer, shape.rows.key_size);
-  turns.axes = interleaved_axes(layer, turns.frequencies.size());
+  if (layer.settings().integers("rope.dimension_sections") != nullptr)
+    turns.axes = interleaved_axes(layer, turns.frequencies.size());
   rotate_heads(heads, RopeStyle::kHalves, turns);
-  const Value mixed = attend(layer, heads, layer_retention(layer, {}), score_scale(layer, shape));
+  const Value mixed = attend(layer, heads, layer_retention(layer), {.scale = score_scale(layer, shape)});
   return layer.linear("attn_output", gate(Activation::kSigmoid, gates, mixed), x.width());
 }
 

@@ -49,14 +49,28 @@ float score_scale(const Layer& layer, const HeadShape& shape, std::optional<floa
   return stated != 0 ? stated : usual.value_or(1 / std::sqrt(static_cast<float>(shape.rows.key_size)));
 }
 
-Value attend(const Layer& layer, const Heads& heads, Retention retention, float scale,
-             const op::RelativeBias& bias) {
-  ProgramBuilder& graph = layer.graph();
+Value sharpen_by_position(const Layer& layer, Value queries, op::ScaleByPosition usual) {
+  usual.factor = layer.settings().number("attention.temperature_scale", usual.factor);
+  if (usual.factor == 0) return queries;
+  if (usual.interval == 1)
+    usual.interval = layer.count("rope.scaling.original_context_length", layer.model().trained_context());
+  usual.interval = layer.count("attention.temperature_length", usual.interval);
+  return layer.graph().add(usual, {queries});
+}
+
+StateId store_heads(const Layer& layer, const Heads& heads, Retention retention) {
   const StateId state = retention.kind == Retention::Kind::kStep
                             ? layer.model().bidirectional_rows(heads.shape.rows)
-                            : graph.add_rows(heads.shape.rows, retention);
-  graph.add(op::Store{state}, {heads.keys, heads.values});
-  return graph.add(op::Attention{state, heads.shape.query_heads, scale, bias}, {heads.queries});
+                            : layer.graph().add_rows(heads.shape.rows, retention);
+  layer.graph().add(op::Store{state}, {heads.keys, heads.values});
+  return state;
+}
+
+Value attend(const Layer& layer, const Heads& heads, Retention retention, op::Attention how) {
+  how.state = store_heads(layer, heads, retention);
+  how.heads = heads.shape.query_heads;
+  if (layer.has("attn_sinks")) how.sinks = layer.weight("attn_sinks.weight", {how.heads});
+  return layer.graph().add(how, {heads.queries});
 }
 
 }  // namespace suri

@@ -34,8 +34,12 @@ void rotate_heads(Heads& heads, RopeStyle style, const op::RopeAngles& turns);
 // The model's attention.scale, else `usual`, else 1 / sqrt(the size of a key).
 float score_scale(const Layer& layer, const HeadShape& shape, std::optional<float> usual = {});
 
-// Stores the keys and values, and attends to them.
-Value attend(const Layer& layer, const Heads& heads, Retention retention, float scale,
-             const op::RelativeBias& bias = {});
+// The queries times the model's attention.temperature_scale by position, if it has one.
+Value sharpen_by_position(const Layer& layer, Value queries, op::ScaleByPosition usual = {});
+
+StateId store_heads(const Layer& layer, const Heads& heads, Retention retention);
+
+// Stores the keys and values, and attends to them as `how` says, with attn_sinks if the layer has them.
+Value attend(const Layer& layer, const Heads& heads, Retention retention, op::Attention how);
 
 }  // namespace suri

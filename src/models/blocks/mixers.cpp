@@ -1,6 +1,9 @@
 #include "models/blocks/mixers.h"
 
+#include <numeric>
+
 #include "base/error.h"
+#include "formats/tensor_views.h"
 
 namespace suri {
 namespace {
@@ -29,14 +32,52 @@ MixerShape mixer_shape(const Layer& layer) {
 }
 
 Value convolve(const Layer& layer, Value x) {
-  const int64_t size = layer.count("ssm.conv_kernel");
-  const WeightId taps = layer.weight("ssm_conv1d.weight", {size, x.width()});
-  const BlockId tail = layer.graph().add_block((size - 1) * x.width());
-  return layer.graph().add(op::Convolve{tail, taps, layer.bias("ssm_conv1d", x.width()), Activation::kSilu},
-                           {x});
+  return causal_convolution(layer, "ssm_conv1d", x, layer.count("ssm.conv_kernel"), Activation::kSilu);
+}
+
+// Qwen3-Next fuses projections by key head: for each one, its share of every part. This takes the given
+// parts.
+Value parts_by_key_head(const Layer& layer, const char* name, Value x, int64_t heads,
+                        const std::vector<int64_t>& sizes, RowSpan parts, Precision precision) {
+  const int64_t stride = std::accumulate(sizes.begin(), sizes.end(), int64_t{0});
+  const Tensor fused = layer.tensor(fmt::format("{}.weight", name), {x.width(), heads * stride}, precision);
+  std::vector<int64_t> rows;
+  for (int part = parts.begin; part < parts.end; ++part) {
+    const int64_t first = std::accumulate(sizes.begin(), sizes.begin() + part, int64_t{0});
+    for (int64_t row = 0; row < heads * sizes[part]; ++row)
+      rows.push_back(row / sizes[part] * stride + first + row % sizes[part]);
+  }
+  const Tensor picked = select_rows(fused, std::ssize(rows), [rows](int64_t row) { return rows[row]; });
+  return layer.graph().add(op::MatMul{layer.graph().add_weight(picked)}, {x});
+}
+
+// q, k and v together; then the gates, the steps and the betas.
+std::array<Value, 4> delta_net_inputs(const Layer& layer, Value x, const MixerShape& shape) {
+  const int64_t values = shape.width / shape.groups;
+  const int64_t heads = shape.heads / shape.groups;
+  const auto from_qkvz = [&](RowSpan parts) {
+    return parts_by_key_head(layer, "ssm_in", x, shape.groups,
+                             {shape.state_size, shape.state_size, values, values}, parts, Precision::kAny);
+  };
+  const auto for_each_head = [&](const char* name, int part) {
+    return layer.has("ssm_ba") ? parts_by_key_head(layer, "ssm_ba", x, shape.groups, {heads, heads},
+                                                   {part, part + 1}, Precision::kHigh)
+                               : layer.linear(name, x, shape.heads, Precision::kHigh);
+  };
+  const bool is_fused = layer.has("ssm_in");
+  return {is_fused ? from_qkvz({0, 3}) : layer.linear("attn_qkv", x, shape.channels()),
+          is_fused ? from_qkvz({3, 4}) : layer.linear("attn_gate", x, shape.width),
+          for_each_head("ssm_alpha", 1), for_each_head("ssm_beta", 0)};
 }
 
 }  // namespace
+
+Value causal_convolution(const Layer& layer, const std::string& name, Value x, int64_t size,
+                         Activation function) {
+  const WeightId taps = layer.weight(name + ".weight", {size, x.width()});
+  const BlockId tail = layer.graph().add_block((size - 1) * x.width());
+  return layer.graph().add(op::Convolve{tail, taps, layer.bias(name, x.width()), function}, {x});
+}
 
 Value mamba2(const Layer& layer, Value x) {
   ProgramBuilder& graph = layer.graph();
@@ -62,17 +103,15 @@ Value mamba2(const Layer& layer, Value x) {
   return layer.linear("ssm_out", graph.add(norm, {gated}), x.width());
 }
 
-Value gated_delta_net(const Layer& layer, Value x) {
+Value gated_delta_net(const Layer& layer, Value x, op::DeltaNet::Sharing usual_sharing) {
   ProgramBuilder& graph = layer.graph();
   const MixerShape shape = mixer_shape(layer);
-  const Value projected = layer.linear("attn_qkv", x, shape.channels());
-  const Value gates = layer.linear("attn_gate", x, shape.width);
-  const Value steps = layer.linear("ssm_alpha", x, shape.heads, Precision::kHigh);
-  const Value betas = layer.linear("ssm_beta", x, shape.heads, Precision::kHigh);
+  const auto [projected, gates, steps, betas] = delta_net_inputs(layer, x, shape);
   const Value mixed = convolve(layer, projected);
 
-  // GGUF's converter reorders the value heads; a folder keeps those of one key head together.
-  const bool consecutive = layer.settings().flag("ssm.consecutive_heads", false);
+  // For Qwen3.5, GGUF's converter reorders the value heads; a folder keeps those of one key head together.
+  const bool consecutive =
+      layer.settings().flag("ssm.consecutive_heads", usual_sharing == op::DeltaNet::Sharing::kConsecutive);
   const op::DeltaNet net{
       .state = graph.add_block(shape.state_floats()),
       .key_heads = shape.groups,

@@ -12,7 +12,7 @@ Value relative_attention(const Layer& layer, const Layer& first, Value x, Direct
                               .max_distance = layer.count("attention.relative_max_distance", 128),
                               .both_ways = direction == Direction::kBothWays};
   const Retention retention{bias.both_ways ? Retention::Kind::kStep : Retention::Kind::kAll};
-  return layer.linear("attn_o", attend(layer, heads, retention, 1, bias), x.width());
+  return layer.linear("attn_o", attend(layer, heads, retention, {.scale = 1, .bias = bias}), x.width());
 }
 
 StateId store_source(const Layer& layer, Value encoded) {

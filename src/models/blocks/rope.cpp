@@ -28,21 +28,25 @@ double positive_setting(std::optional<float> given, std::string_view what, doubl
   return given ? *given : from_model > 0 ? from_model : fallback;
 }
 
-RopeScaling read_rope_scaling(const ModelBuilder& model) {
+RopeScaling read_rope_scaling(const ModelBuilder& model, const YarnDefaults& yarn) {
   const Settings& settings = model.settings();
   const RopeOverrides& given = model.options().rope;
   const auto own = [&](std::string_view key) { return settings.number(key, 0); };
   const std::string own_type = settings.find<std::string>("rope.scaling.type").value_or("linear");
   // A factor that the caller gives is meant to count, even if the model has no scaling of its own.
   const std::string type = given.scaling.value_or(own_type == "none" && given.factor ? "linear" : own_type);
-  if (type != "none" && type != "linear" && type != "yarn") {
+  if (type != "none" && type != "linear" && type != "yarn" && (type != "longrope" || given.scaling)) {
     throw UnsupportedError("rope scaling {} is not supported; use none, linear or yarn", quote(type));
   }
+
+  if (type == "longrope" && !model.has("rope_factors_long"))
+    throw FormatError("rope scaling 'longrope' needs the tensor rope_factors_long.weight, which is missing");
 
   RopeScaling scaling;
   scaling.base = positive_setting(given.base, "the rope base", own("rope.freq_base"), 10000);
   const float own_factor = settings.number("rope.scaling.factor", own("rope.scale_linear"));
-  if (type != "none") scaling.factor = positive_setting(given.factor, "the rope scale", own_factor, 1);
+  if (type != "none" && type != "longrope")
+    scaling.factor = positive_setting(given.factor, "the rope scale", own_factor, 1);
   const int own_context = settings.count_or_zero("rope.scaling.original_context_length");
   scaling.original_context = positive_setting(given.original_context, "YaRN's original context", own_context,
                                               settings.find<double>("context_length").value_or(1));
@@ -60,9 +64,9 @@ RopeScaling read_rope_scaling(const ModelBuilder& model) {
       (given.yarn_beta_fast || given.yarn_beta_slow || (given.original_context && !given.factor))) {
     throw ArgumentError("YaRN's settings were given, but YaRN is not in use; set the rope scaling to yarn");
   }
-  scaling.whole_ramp_ends = settings.flag("rope.scaling.yarn_truncate", true);
+  scaling.whole_ramp_ends = settings.flag("rope.scaling.yarn_truncate", yarn.whole_ramp_ends);
   if (scaling.extrapolation != 0) {
-    const double usual = 1 + 0.1 * std::log(std::max(scaling.factor, 1.0));
+    const double usual = yarn.magnitude.value_or(1 + 0.1 * std::log(std::max(scaling.factor, 1.0)));
     scaling.magnitude = positive_setting({}, "", own("rope.scaling.yarn_attn_factor"), usual);
   }
   scaling.magnitude *= positive_setting(given.yarn_attention, "YaRN's attention factor", 0, 1) *
@@ -94,29 +98,56 @@ int rotated_pairs(const Layer& layer, std::string_view key, int fallback, int he
   return rotated / 2;
 }
 
+// Llama 3 brings its scaling as a divisor for each pair. LongRoPE has one set for short texts, and one for
+// all others.
+std::vector<float> pair_divisors(ModelBuilder& model, const RopeScaling& scaling, int pairs) {
+  if (model.has("rope_freqs")) return model.floats("rope_freqs.weight", pairs);
+  if (!model.has("rope_factors_long")) return std::vector<float>(pairs, 1);
+  model.skip("rope_factors_");
+  const int asked = model.options().context;
+  if ((asked > 0 ? asked : model.trained_context()) > scaling.original_context)
+    return model.floats("rope_factors_long.weight", pairs);
+  model.limit_context(static_cast<int>(std::min<double>(scaling.original_context, kMaxContext)));
+  return model.floats("rope_factors_short.weight", pairs);
+}
+
+const std::vector<int64_t>& rope_sections(const Layer& layer) {
+  constexpr std::string_view kSections = "rope.dimension_sections";
+  const std::vector<int64_t>* sections = layer.settings().integers(kSections);
+  if (sections == nullptr || sections->size() < 3) {
+    throw FormatError("{} must list the pairs of three axes", layer.settings().full_key(kSections));
+  }
+  return *sections;
+}
+
 }  // namespace
 
-op::RopeAngles rope_angles(const Layer& layer, int head_size) {
+double yarn_log_factor(const Layer& layer) {
+  const RopeScaling scaling = read_rope_scaling(layer.model(), {});
+  return scaling.extrapolation == 0 ? 0 : std::log(std::max(scaling.factor, 1.0));
+}
+
+op::RopeAngles rope_angles(const Layer& layer, int head_size, const YarnDefaults& yarn) {
   ModelBuilder& model = layer.model();
   const int pairs = rotated_pairs(layer, "rope.dimension_count", head_size, head_size);
-  const RopeScaling scaling = read_rope_scaling(model);
-
-  // Llama 3 brings its scaling as a divisor for each pair.
-  std::vector<float> divisors(pairs, 1);
-  if (model.has("rope_freqs")) divisors = model.tensor("rope_freqs.weight", {pairs}).to_floats();
+  const RopeScaling scaling = read_rope_scaling(model, yarn);
+  const std::vector<float> divisors = pair_divisors(model, scaling, pairs);
+  const auto turning =
+      static_cast<int>(std::min(layer.settings().number("rope.turning_share", 1), 1.0F) * pairs);
 
   op::RopeAngles angles{.magnitude = static_cast<float>(scaling.magnitude)};
   for (int pair = 0; pair < pairs; ++pair) {
     const double frequency = std::pow(scaling.base, -static_cast<double>(pair) / pairs) / divisors[pair];
     const double share = unscaled_share(scaling, pair, pairs);
-    angles.frequencies.push_back(static_cast<float>(frequency * (share + (1 - share) / scaling.factor)));
+    angles.frequencies.push_back(
+        pair >= turning ? 0 : static_cast<float>(frequency * (share + (1 - share) / scaling.factor)));
   }
   model.note_rope(model.options().rope.factor ? scaling.original_context * scaling.factor : 0);
   return angles;
 }
 
 op::RopeAngles window_rope_angles(const Layer& layer, int head_size) {
-  const int usual = 2 * rotated_pairs(layer, "rope.dimension_count", head_size, head_size);
+  const int usual = std::min(layer.count("rope.dimension_count", head_size), head_size);
   const int pairs = rotated_pairs(layer, "rope.dimension_count_swa", usual, head_size);
   const double base = positive_setting({}, "", layer.settings().number("rope.freq_base_swa", 0), 10000);
   op::RopeAngles angles;
@@ -127,15 +158,19 @@ op::RopeAngles window_rope_angles(const Layer& layer, int head_size) {
 }
 
 std::vector<uint8_t> interleaved_axes(const Layer& layer, size_t pairs) {
-  constexpr std::string_view kSections = "rope.dimension_sections";
-  const std::vector<int64_t>* sections = layer.settings().integers(kSections);
-  if (sections == nullptr || sections->size() < 3) {
-    throw FormatError("{} must list the pairs of three axes", layer.settings().full_key(kSections));
-  }
+  const std::vector<int64_t>& sections = rope_sections(layer);
   std::vector<uint8_t> axes(pairs);
   for (int64_t pair = 0; pair < std::ssize(axes); ++pair) {
-    if (pair / 3 < (*sections)[pair % 3]) axes[pair] = static_cast<uint8_t>(pair % 3);
+    if (pair / 3 < sections[pair % 3]) axes[pair] = static_cast<uint8_t>(pair % 3);
   }
+  return axes;
+}
+
+std::vector<uint8_t> sectioned_axes(const Layer& layer, size_t pairs) {
+  std::vector<uint8_t> axes;
+  for (uint8_t axis = 0; axis < 3; ++axis)
+    axes.insert(axes.end(), std::clamp<int64_t>(rope_sections(layer)[axis], 0, pairs), axis);
+  axes.resize(pairs);
   return axes;
 }
 

@@ -13,9 +13,7 @@ int64_t imported_head_size(const Importer& hf, const DecoderDefaults& defaults) 
 }
 
 void import_output(Importer& hf, bool tied_by_default) {
-  const bool tied = hf.config().get("tie_word_embeddings", tied_by_default);
-  hf.set("tied_output", tied);
-  if (tied) hf.drop("lm_head.weight");
+  hf.set("tied_output", hf.config().get("tie_word_embeddings", tied_by_default));
   hf.rename("lm_head", "output");
   import_classifier(hf, "score");
 }
@@ -84,8 +82,56 @@ void import_experts(Importer& hf, std::string_view block, int64_t experts,
   }
   // As transformers 5 holds them in memory, and may save them.
   hf.rename("layers.#.mlp.gate", "blk.#.ffn_gate_inp");
-  hf.rename("layers.#.mlp.experts.gate_up_proj", "blk.#.ffn_gate_up_exps.weight");
-  hf.rename("layers.#.mlp.experts.down_proj", "blk.#.ffn_down_exps.weight");
+  for (const std::string_view holder : {block, std::string_view("mlp")}) {
+    hf.rename(fmt::format("layers.#.{}.experts.gate_up_proj", holder), "blk.#.ffn_gate_up_exps.weight");
+    hf.rename(fmt::format("layers.#.{}.experts.up_proj", holder), "blk.#.ffn_up_exps.weight");
+    hf.rename(fmt::format("layers.#.{}.experts.down_proj", holder), "blk.#.ffn_down_exps.weight");
+  }
+}
+
+void import_shared_expert(Importer& hf, const std::string& module) {
+  for (const char* part : {"gate", "up", "down"})
+    hf.rename(fmt::format("{}.{}_proj", module, part), fmt::format("blk.#.ffn_{}_shexp", part));
+}
+
+void import_deepseek_experts(Importer& hf, const std::string& block, bool normalises_by_default) {
+  import_experts(hf, block, hf.count("n_routed_experts"));
+  import_shared_expert(hf, "layers.#." + block + ".shared_experts");
+  hf.rename("layers.#." + block + ".gate.e_score_correction_bias", "blk.#.exp_probs_b.bias");
+  hf.copy("expert_group_count", "n_group");
+  hf.copy("expert_group_used_count", "topk_group");
+  hf.copy("expert_weights_scale", "routed_scaling_factor");
+  hf.copy("expert_weights_norm", "norm_topk_prob", normalises_by_default);
+  const auto gating = hf.config().get<std::string>("scoring_func", "sigmoid");
+  if (gating != "sigmoid" && gating != "softmax") hf.refuse("scoring_func");
+  hf.set("expert_gating_func", int64_t{gating == "softmax" ? 1 : 2});
+}
+
+void drop_drafting_layers(Importer& hf) {
+  const int64_t layers = hf.count("num_hidden_layers");
+  const int64_t drafting =
+      std::min<int64_t>(hf.config().get<int64_t>("num_nextn_predict_layers", 0), kMaxLayers);
+  for (int64_t layer = layers; layer < layers + drafting; ++layer)
+    hf.drop("layers." + std::to_string(layer) + ".");
+}
+
+void import_rotated_layers(Importer& hf) {
+  const auto* flags = hf.config().find_array<int64_t>("no_rope_layers");
+  hf.copy("rope.layer_pattern",
+          flags != nullptr && !flags->empty() ? "no_rope_layers" : "no_rope_layer_interval");
+}
+
+void import_latent_attention(Importer& hf) {
+  hf.set("attention.key_length", hf.count("qk_nope_head_dim") + hf.count("qk_rope_head_dim"));
+  hf.set("attention.kv_lora_rank", hf.count("kv_lora_rank"));
+  hf.set("attention.latent_norm_epsilon", 1e-6);
+  hf.set("rope.scaling.yarn_log_multiplier", 0.1 * rope_parameter(hf, "mscale_all_dim", 0));
+  hf.rename("layers.#.self_attn.q_a_proj", "blk.#.attn_q_a");
+  hf.rename("layers.#.self_attn.q_a_layernorm", "blk.#.attn_q_a_norm");
+  hf.rename("layers.#.self_attn.q_b_proj", "blk.#.attn_q_b");
+  hf.rename("layers.#.self_attn.kv_a_proj_with_mqa", "blk.#.attn_kv_a_mqa");
+  hf.rename("layers.#.self_attn.kv_a_layernorm", "blk.#.attn_kv_a_norm");
+  hf.rename("layers.#.self_attn.kv_b_proj", "blk.#.attn_kv_b");
 }
 
 }  // namespace suri

@@ -16,13 +16,14 @@ struct DecoderDefaults {
   std::optional<int64_t> head_size;
   bool tied = false;
   std::string_view activation = "silu";
+  bool may_rotate_part = false;  // it reads partial_rotary_factor, though that is 1 by default
 };
 
 void import_decoder(Importer& hf, const DecoderDefaults& defaults = {});
 
 int64_t imported_head_size(const Importer& hf, const DecoderDefaults& defaults = {});
 
-// lm_head, unless the config ties it to the embedding, and a classifier.
+// lm_head, and a classifier. As in transformers, a stored lm_head counts even if the config calls it tied.
 void import_output(Importer& hf, bool tied_by_default);
 
 // Which layers have a window, from layer_types. False if the config lacks that.
@@ -34,5 +35,20 @@ void import_optional_window(Importer& hf, int64_t full_layers_by_default);
 // The router and experts under `block`, which are named `parts` in the order gate, up, down.
 void import_experts(Importer& hf, std::string_view block, int64_t experts,
                     const std::array<std::string_view, 3>& parts = {"gate_proj", "up_proj", "down_proj"});
+
+// The gated layer under `module`, such as "layers.#.mlp.shared_experts".
+void import_shared_expert(Importer& hf, const std::string& module);
+
+// DeepSeek-V3's keys and names for experts, which many have taken over: groups, a bias for the choice, and
+// shared experts. `block` is the module in a layer.
+void import_deepseek_experts(Importer& hf, const std::string& block, bool normalises_by_default);
+
+// Drops the NextN layers, which follow the model's own.
+void drop_drafting_layers(Importer& hf);
+
+// Which layers are rotated, from no_rope_layers (in which 1 means that one is) or its interval.
+void import_rotated_layers(Importer& hf);
+
+void import_latent_attention(Importer& hf);
 
 }  // namespace suri

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "formats/tensor_views.h"
 #include "graph/op_width.h"
@@ -70,6 +72,13 @@ void Importer::unwrap_language_model() {
   }
   strip_prefix("language_model.");
   strip_prefix("model.");
+  for (const char* tower : {"visual.", "vision_tower.", "vision_model.", "audio_tower.",
+                            "multi_modal_projector.", "embed_vision.", "embed_audio."})
+    drop(tower);
+}
+
+void Importer::also_known_as(std::string_view config_key, std::string_view other_key) {
+  if (const MetaValue* value = config_.find_value(other_key)) assume({{config_key, *value}});
 }
 
 void Importer::strip_prefix(std::string_view prefix) {
@@ -80,6 +89,11 @@ void Importer::strip_prefix(std::string_view prefix) {
       throw FormatError("tensor {} is there twice", quote(rest));
   }
   left_ = std::move(stripped);
+}
+
+bool Importer::has_any(std::string_view name) const {
+  return std::ranges::any_of(layer_indices(left_, name),
+                             [&](const std::string& index) { return has(filled(name, '#', index)); });
 }
 
 int64_t Importer::count(std::string_view config_key, std::optional<int64_t> fallback) const {
@@ -138,6 +152,24 @@ void Importer::halve(std::string_view from, std::string_view upper, std::string_
     const int64_t half = both.rows() / 2;
     moved_[filled(upper, '#', index) + ".weight"] = slice_rows(both, 0, half);
     moved_[filled(lower, '#', index) + ".weight"] = slice_rows(both, half, both.rows() - half);
+  }
+}
+
+void Importer::unzip(std::string_view from, std::string_view even, std::string_view odd,
+                     const Change& change) {
+  for (const std::string& index : layer_indices(left_, from)) {
+    const auto entry = left_.extract(filled(from, '#', index));
+    if (!entry) continue;
+    const Tensor both = change(entry.mapped());
+    Shape shape = both.shape;
+    if (shape.size() != 3) throw FormatError("tensor {} has shape {}", quote(both.name), to_string(shape));
+    shape[1] /= 2;
+    for (const int64_t parity : {0, 1}) {
+      const Tensor half = reshape(
+          select_rows(both, both.rows() / 2, [parity](int64_t row) { return 2 * row + parity; }), shape);
+      moved_[filled(parity == 0 ? even : odd, '#', index)] =
+          shape[0] == 1 ? reshape(half, {shape[1], shape[2]}) : half;
+    }
   }
 }
 

@@ -26,13 +26,18 @@ class Importer {
   void assume(std::initializer_list<std::pair<std::string_view, MetaValue>> defaults);
 
   // For a model that may be wrapped with a vision tower: keeps its text_config, and its tensors without
-  // their "language_model." prefix. The caller drops the others.
+  // their "language_model." prefix. The towers and their projectors are dropped.
   void unwrap_language_model();
+
+  // Gives a key that the config lacks the value of another, which is its older name.
+  void also_known_as(std::string_view config_key, std::string_view other_key);
 
   // Removes the prefix from the tensors that have it.
   void strip_prefix(std::string_view prefix);
 
   bool has(const std::string& name) const { return left_.contains(name); }
+
+  bool has_any(std::string_view name) const;  // in any layer
 
   // A whole number of the config, from 1 to kMaxWidth.
   int64_t count(std::string_view config_key, std::optional<int64_t> fallback = {}) const;
@@ -55,6 +60,9 @@ class Importer {
 
   // Changes tensors that were moved, known by their whole new name.
   void change(std::string_view name, const Change& change);
+
+  // Moves the even and the odd rows of the tensor named just FROM, after `change`, to tensors named just so.
+  void unzip(std::string_view from, std::string_view even, std::string_view odd, const Change& change);
 
   // Stacks a tensor for each expert, whose index stands as *, into one.
   void stack_experts(std::string_view from, std::string_view to, int64_t experts);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "formats/tensor_views.h"
+#include "models/import/decoder.h"
 
 namespace suri {
 namespace {
@@ -36,6 +37,26 @@ void import_time_step_limit(Importer& hf) {
 
 }  // namespace
 
+void import_backbone(Importer& hf, bool tied_by_default) {
+  hf.strip_prefix("backbone.");
+  hf.set("context_length", hf.config().get<int64_t>("max_position_embeddings", 1 << 20));
+  hf.set("embedding_length", hf.count("hidden_size"));
+  hf.copy("attention.layer_norm_rms_epsilon", "layer_norm_epsilon", 1e-5);
+  hf.set("ssm.conv_kernel", hf.count("conv_kernel", 4));
+  for (const char* name : {"embeddings", "embedding"}) hf.rename(name, "token_embd");
+  hf.rename("norm_f", "output_norm");
+  hf.rename("layers.#.norm", "blk.#.attn_norm");
+  import_output(hf, tied_by_default);
+}
+
+void import_mamba(Importer& hf, const std::string& module) {
+  import_shared_mixer_parts(hf, module);
+  hf.rename(module + ".in_proj", "blk.#.ssm_in");
+  hf.rename(module + ".x_proj", "blk.#.ssm_x");
+  hf.rename(module + ".dt_proj", "blk.#.ssm_dt");
+  hf.rename(module + ".D", "blk.#.ssm_d");
+}
+
 void import_mamba2(Importer& hf, const std::string& module, int64_t groups) {
   import_shared_mixer_parts(hf, module);
   import_time_step_limit(hf);
@@ -53,6 +74,8 @@ void import_delta_net(Importer& hf, const std::string& module) {
   import_shared_mixer_parts(hf, module);
   hf.set("ssm.consecutive_heads", true);
   hf.rename(module + ".in_proj_qkv", "blk.#.attn_qkv");
+  hf.rename(module + ".in_proj_qkvz", "blk.#.ssm_in");
+  hf.rename(module + ".in_proj_ba", "blk.#.ssm_ba");
   hf.rename(module + ".in_proj_z", "blk.#.attn_gate");
   hf.rename(module + ".in_proj_a", "blk.#.ssm_alpha");
   hf.rename(module + ".in_proj_b", "blk.#.ssm_beta");

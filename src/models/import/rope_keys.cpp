@@ -66,6 +66,26 @@ void import_yarn(Importer& hf, const RopeConfig& rope) {
   hf.copy("rope.scaling.yarn_attn_factor", rope.key("attention_factor"));
 }
 
+void import_long_rope(Importer& hf, const RopeConfig& rope) {
+  const auto context = hf.config().get<double>("max_position_embeddings");
+  const double original = hf.config().get("original_max_position_embeddings",
+                                          rope.number("original_max_position_embeddings", context));
+  const double factor = std::max(rope.number("factor", context / original), 1.0);
+  hf.set("rope.scaling.original_context_length", original);
+  hf.set("rope.scaling.attn_factor",
+         rope.number("attention_factor", std::sqrt(1 + std::log(factor) / std::log(original))));
+  for (const std::string kind : {"long", "short"}) {
+    const MetaValue* list = hf.config().find_value(rope.key(kind + "_factor"));
+    std::vector<float> factors;
+    if (const auto* whole = std::get_if<std::vector<int64_t>>(list))
+      factors.assign(whole->begin(), whole->end());
+    if (const auto* reals = std::get_if<std::vector<double>>(list))
+      factors.assign(reals->begin(), reals->end());
+    if (factors.empty()) hf.refuse(rope.key(kind + "_factor"));
+    hf.add(tensor_from_floats("rope_factors_" + kind + ".weight", {std::ssize(factors)}, factors));
+  }
+}
+
 Tensor interleave_halves(const Tensor& tensor, int64_t head_size) {
   const Tensor rows = tensor.shape.size() == 1 ? reshape(tensor, {1, tensor.columns()}) : tensor;
   if (head_size % 2 != 0 || rows.rows() % head_size != 0) return tensor;  // refused later, by its shape
@@ -81,29 +101,43 @@ void import_rope(Importer& hf, int64_t head_size, const DecoderDefaults& default
   const RopeConfig rope(hf.config());
   const double base = rope.number("rope_theta", defaults.rope_base);
   const double share = rope.number("partial_rotary_factor", defaults.rotary_share);
-  // Only the architectures that rotate a part of each head by default read this key in transformers.
-  if (!(share > 0 && share <= 1) || (defaults.rotary_share == 1 && share != 1))
-    hf.refuse(rope.key("partial_rotary_factor"));
-  const auto rotated = static_cast<int64_t>(static_cast<double>(head_size) * share);
-  hf.set("rope.freq_base", base);
-  hf.set("rope.dimension_count", rotated);
-
   const std::string type_key = rope.key(hf.config().contains(rope.key("rope_type")) ? "rope_type" : "type");
   const auto type = hf.config().get<std::string>(type_key, "default");
+  hf.set("rope.freq_base", base);
+  if (type ==
+      "proportional") {  // the frequencies are those of the whole head, but the slow pairs stand still
+    hf.set("rope.turning_share", share);
+    return hf.copy("rope.scaling.factor", rope.key("factor"));
+  }
+  // Only the architectures that rotate a part of each head by default read this key in transformers.
+  if (!(share > 0 && share <= 1) || (defaults.rotary_share == 1 && !defaults.may_rotate_part && share != 1))
+    hf.refuse(rope.key("partial_rotary_factor"));
+  const auto rotated = static_cast<int64_t>(static_cast<double>(head_size) * share);
+  hf.set("rope.dimension_count", rotated);
+
   if (type == "linear") {
     hf.set("rope.scaling.factor", rope.number("factor"));
   } else if (type == "llama3") {
     hf.add(llama3_divisors(rope, base, rotated / 2));
   } else if (type == "yarn") {
     import_yarn(hf, rope);
-  } else if (type != "default") {
+  } else if (type == "longrope" || type == "su") {
+    import_long_rope(hf, rope);
+  } else if (type == "dynamic" && rope.number("alpha", 0) > 0) {  // Hunyuan's, which is only a larger base
+    hf.set("rope.freq_base", base * std::pow(rope.number("alpha"), static_cast<double>(rotated) /
+                                                                       static_cast<double>(rotated - 2)));
+  } else if (type != "default" && type != "mrope") {
     hf.refuse(type_key);
   }
 }
 
-void import_rope_sections(Importer& hf, std::vector<int64_t> usual) {
+double rope_parameter(const Importer& hf, std::string_view name, double fallback) {
+  return RopeConfig(hf.config()).number(name, fallback);
+}
+
+void import_rope_sections(Importer& hf, std::vector<int64_t> usual, bool interleaved) {
   const RopeConfig rope(hf.config());
-  hf.require(rope.key("mrope_interleaved"), true);
+  hf.require(rope.key("mrope_interleaved"), interleaved);
   hf.copy("rope.dimension_sections", rope.key("mrope_section"), std::move(usual));
 }
 

@@ -7,8 +7,10 @@ namespace suri {
 // From rope_theta and rope_scaling, or from rope_parameters as transformers 5 writes them.
 void import_rope(Importer& hf, int64_t head_size, const DecoderDefaults& defaults);
 
+double rope_parameter(const Importer& hf, std::string_view name, double fallback);
+
 // How many pairs follow each axis of a position.
-void import_rope_sections(Importer& hf, std::vector<int64_t> usual);
+void import_rope_sections(Importer& hf, std::vector<int64_t> usual, bool interleaved);
 
 // transformers rotates a head's two halves against each other; GGUF's Llama has each pair side by side.
 // Reorders the queries and keys, once they are moved.

@@ -1,0 +1,64 @@
+// Gemma 4: two kinds of attention with heads of their own, and either an input for each layer or experts
+// beside the dense layer.
+#include <cmath>
+
+#include "models/architecture.h"
+
+namespace suri {
+namespace {
+
+// The router sees the stream itself, under a gain of its own.
+Value gemma4_experts(const Layer& layer, Value x, Activation function) {
+  const Value gain = layer.constant("ffn_gate_inp.scale", x.width());
+  const Value routing =
+      route(layer, layer.plain_rms_norm(x) * gain * (1 / std::sqrt(static_cast<float>(x.width()))));
+  return layer.rms_norm("post_ffw_norm_2",
+                        run_experts(layer, layer.rms_norm("pre_ffw_norm_2", x), routing, {function}));
+}
+
+void gemma4(ModelBuilder& model) {
+  const Activation function = ffn_activation(model, Activation::kGeluTanh);
+  Value x = scaled_embedding(model);
+  const LayerInputs inputs(model, x);
+  SharingAttention attention(model, 6);
+  for (const Layer& layer : model.layers()) {
+    x += layer.rms_norm("post_attention_norm", attention(layer, layer.rms_norm("attn_norm", x)));
+    Value change = gated_ffn(layer, layer.rms_norm("ffn_norm", x), function);
+    if (has_experts(layer))
+      change = layer.rms_norm("post_ffw_norm_1", change) + gemma4_experts(layer, x, function);
+    x += layer.rms_norm("post_ffw_norm", change);
+    if (!inputs.empty()) x += inputs.gated_by(layer, x, function);
+    if (layer.has("layer_output_scale")) x = x * layer.floats("layer_output_scale.weight", 1)[0];
+  }
+  model.logits(model.rms_norm("output_norm", x),
+               {.softcap = model.settings().number("final_logit_softcapping", 0)});
+}
+
+void import_gemma4(Importer& hf) {
+  hf.unwrap_language_model();
+  hf.assume({{"head_dim", 256}, {"sliding_window", 512}, {"max_position_embeddings", 131072}});
+  if (!hf.config().contains("rope_parameters.full_attention.rope_type"))
+    hf.assume(
+        {{"rope_parameters.rope_type", "proportional"}, {"rope_parameters.partial_rotary_factor", 0.25}});
+  import_gemma(hf, 1e6);
+  import_layer_inputs(hf);
+  hf.set("feed_forward_length", int64_t{0});  // the last layers may be twice as wide
+  hf.rename("layers.#.layer_scalar", "blk.#.layer_output_scale.weight");
+  if (!hf.config().get("enable_moe_block", false)) return;
+  hf.set("expert_count", hf.count("num_experts"));
+  hf.set("expert_used_count", hf.count("top_k_experts"));
+  hf.rename("layers.#.router.proj", "blk.#.ffn_gate_inp");
+  hf.rename("layers.#.router.scale", "blk.#.ffn_gate_inp.scale");
+  hf.rename("layers.#.router.per_expert_scale", "blk.#.ffn_down_exps.scale");
+  hf.rename("layers.#.experts.gate_up_proj", "blk.#.ffn_gate_up_exps.weight");
+  hf.rename("layers.#.experts.down_proj", "blk.#.ffn_down_exps.weight");
+  hf.rename("layers.#.post_feedforward_layernorm_1", "blk.#.post_ffw_norm_1");
+  hf.rename("layers.#.post_feedforward_layernorm_2", "blk.#.post_ffw_norm_2");
+  hf.rename("layers.#.pre_feedforward_layernorm_2", "blk.#.pre_ffw_norm_2");
+}
+
+}  // namespace
+
+extern const Architecture kGemma4 = {"gemma4", gemma4, {"gemma4", "gemma4_text"}, import_gemma4};
+
+}  // namespace suri

@@ -1,0 +1,65 @@
+// Nemotron-H and Nemotron 3: each layer is one of Mamba-2, attention without rope, or squared-ReLU layers.
+#include "models/architecture.h"
+
+namespace suri {
+namespace {
+
+// The larger models route within a narrower space.
+Value nemotron_experts(const Layer& layer, Value x) {
+  const ExpertsOptions options{Activation::kReluSquared, op::Route::Gating::kSigmoid, false};
+  const Value routing = route(layer, x, options);
+  const bool is_narrowed = layer.has("ffn_latent_down");
+  const Value routed =
+      run_experts(layer, is_narrowed ? layer.linear("ffn_latent_down", x, kAnySize) : x, routing, options);
+  const Value widened = is_narrowed ? layer.linear("ffn_latent_up", routed, x.width()) : routed;
+  return widened + shared_expert(layer, x, options.function);
+}
+
+void nemotron_h(ModelBuilder& model) {
+  Value x = model.embed("token_embd");
+  for (const Layer& layer : model.layers()) {
+    const Value normed = layer.rms_norm("attn_norm", x);
+    x += is_recurrent(layer)        ? mamba2(layer, normed)
+         : layer.has("attn_output") ? attention(layer, normed, {})
+         : has_experts(layer)       ? nemotron_experts(layer, normed)
+                                    : plain_ffn(layer, normed, Activation::kReluSquared);
+  }
+  model.logits(model.rms_norm("output_norm", x));
+}
+
+void import_nemotron_h(Importer& hf) {
+  hf.require("mlp_hidden_act", "relu2");
+  hf.require("mamba_hidden_act", "silu");
+  hf.drop("mtp.");
+  import_backbone(hf, false);
+  const auto* kinds = hf.config().find_array<std::string>("layers_block_type");
+  hf.set("block_count", kinds != nullptr ? std::ssize(*kinds) : hf.count("num_hidden_layers"));
+
+  hf.also_known_as("head_dim", "attention_head_dim");
+  hf.set("attention.head_count", hf.count("num_attention_heads", 32));
+  hf.set("attention.head_count_kv", hf.count("num_key_value_heads", 8));
+  for (const char* key : {"attention.key_length", "attention.value_length"})
+    hf.set(key, hf.count("head_dim", 128));
+  for (const char* part : {"q", "k", "v"})
+    hf.rename(fmt::format("layers.#.mixer.{}_proj", part), fmt::format("blk.#.attn_{}", part));
+  hf.rename("layers.#.mixer.o_proj", "blk.#.attn_output");
+
+  hf.set("ssm.time_step_rank", hf.count("mamba_num_heads", 128));
+  hf.set("ssm.inner_size", hf.count("mamba_num_heads", 128) * hf.count("mamba_head_dim", 64));
+  hf.set("ssm.group_count", hf.count("n_groups", 8));
+  hf.set("ssm.state_size", hf.count("ssm_state_size", 128));
+  import_mamba2(hf, "layers.#.mixer", hf.count("n_groups", 8));
+
+  hf.rename("layers.#.mixer.up_proj", "blk.#.ffn_up");
+  hf.rename("layers.#.mixer.down_proj", "blk.#.ffn_down");
+  hf.rename("layers.#.mixer.fc1_latent_proj", "blk.#.ffn_latent_down");
+  hf.rename("layers.#.mixer.fc2_latent_proj", "blk.#.ffn_latent_up");
+  if (hf.has_any("layers.#.mixer.gate.weight")) import_deepseek_experts(hf, "mixer", true);
+}
+
+}  // namespace
+
+extern const Architecture kNemotronH = {"nemotron_h", nemotron_h, {"nemotron_h"}, import_nemotron_h};
+extern const Architecture kNemotronHMoe = {"nemotron_h_moe", nemotron_h};
+
+}  // namespace suri

@@ -1,0 +1,36 @@
+// The text side of Qwen2-VL and Qwen2.5-VL: a Qwen2 whose positions have three axes.
+#include "models/architecture.h"
+
+namespace suri {
+namespace {
+
+Value qwen2vl_attention(const Layer& layer, Value x) {
+  Heads heads = project_heads(layer, x);
+  op::RopeAngles turns = rope_angles(layer, heads.shape.rows.key_size);
+  turns.axes = sectioned_axes(layer, turns.frequencies.size());
+  rotate_heads(heads, RopeStyle::kHalves, turns);
+  return finish_attention(layer, heads, x.width(), layer_retention(layer));
+}
+
+void qwen2vl(ModelBuilder& model) {
+  Value x = model.embed("token_embd");
+  for (const Layer& layer : model.layers()) {
+    x += qwen2vl_attention(layer, layer.rms_norm("attn_norm", x));
+    x += gated_ffn(layer, layer.rms_norm("ffn_norm", x), Activation::kSilu);
+  }
+  model.logits(model.rms_norm("output_norm", x));
+}
+
+void import_qwen2vl(Importer& hf) {
+  hf.unwrap_language_model();
+  import_decoder(hf, {.epsilon = 1e-5, .rope_base = 1e6});
+  import_rope_sections(hf, {16, 24, 24}, false);
+  import_optional_window(hf, 80);
+}
+
+}  // namespace
+
+extern const Architecture kQwen2Vl = {
+    "qwen2vl", qwen2vl, {"qwen2_vl", "qwen2_vl_text", "qwen2_5_vl", "qwen2_5_vl_text"}, import_qwen2vl};
+
+}  // namespace suri

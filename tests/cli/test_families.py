@@ -1,0 +1,69 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+FAMILIES = Path(__file__).parents[1] / "fixtures" / "families"
+MODELS = sorted(path for path in FAMILIES.iterdir() if path.suffix != ".npy")
+each_model = pytest.mark.parametrize("model", MODELS, ids=lambda path: path.stem)
+
+# With an F32 cache only the order of float sums differs from the reference.
+EXACT = ["-ctk", "f32", "-ctv", "f32"]
+BOUND = 5e-5
+
+
+@pytest.fixture
+def logits(suri, fixtures, tmp_path):
+    def compute(model, *flags):
+        path, ids = tmp_path / "logits.npy", fixtures / "models" / "ids.txt"
+        suri.output("logits", "-m", model, "--ids-file", ids, "-o", path, *flags)
+        return np.load(path)
+
+    return compute
+
+
+def error(actual, model):
+    expected = np.load(model / "expected.npy" if model.is_dir() else model.with_suffix(".npy"))
+    return np.max(np.linalg.norm(actual[9::20] - expected, axis=1) / np.linalg.norm(expected, axis=1))
+
+
+@each_model
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+def test_agrees_with_its_reference(logits, model, backend):
+    assert error(logits(model, "--backend", backend, "-c", 256, *EXACT), model) < BOUND
+
+
+@each_model
+def test_same_bits_however_it_is_run(logits, model):
+    whole = logits(model, "-t", 2)
+    assert np.array_equal(logits(model, "-t", 1, "-ub", 1), whole)
+    assert np.array_equal(logits(model, "-t", 3, "-b", 7, "--weight-ram", 0), whole)
+
+
+def test_the_context_chooses_the_factors_of_longrope(logits):
+    model = FAMILIES / "phi3-short"
+    assert error(logits(model, "-c", 256, *EXACT), model) < BOUND
+    assert error(logits(model, "-c", 257, *EXACT), model) > 0.03
+
+
+@pytest.mark.parametrize(
+    ("name", "wrapper"),
+    [("gemma4", "gemma4"), ("llama4", "llama4"), ("mistral3", "mistral3"), ("qwen35moe", "qwen3_5_moe")],
+)
+def test_the_text_model_of_a_multimodal_config(logits, tmp_path, name, wrapper):
+    copy = shutil.copytree(FAMILIES / name, tmp_path / name)
+    text = json.loads((copy / "config.json").read_text())
+    del text["architectures"]
+    config = {"model_type": wrapper, "text_config": text, "vision_config": {"hidden_size": 7}}
+    (copy / "config.json").write_text(json.dumps(config))
+    assert error(logits(copy, *EXACT), FAMILIES / name) < BOUND
+
+
+def test_a_gguf_file_may_name_its_template(suri, tmp_path):
+    variables = tmp_path / "chat.json"
+    chat = {"messages": [{"role": "user", "content": "Hi"}], "add_generation_prompt": True}
+    variables.write_text(json.dumps(chat))
+    prompt = suri.output("template", "-m", FAMILIES / "rwkv7.gguf", "--variables", variables)
+    assert prompt == "User: Hi\n\nAssistant:"

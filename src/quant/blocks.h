@@ -48,6 +48,16 @@ struct BlockIQ4_NL {
   uint8_t nibbles[16];
 };
 
+// Twice the values of a 4-bit float.
+inline constexpr int8_t kFp4Values[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
+
+// value = 2^(exponent - 128) * kFp4Values[nibble], with the nibbles as in Q4_0.
+struct BlockMXFP4 {
+  static constexpr int kSize = 32;
+  uint8_t exponent;
+  uint8_t nibbles[16];
+};
+
 // Eight groups like IQ4_NL's, each also multiplied by its 6-bit scale minus 32.
 struct BlockIQ4_XS {
   static constexpr int kSize = 256;

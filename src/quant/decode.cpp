@@ -1,5 +1,6 @@
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "quant/blocks.h"
@@ -45,6 +46,12 @@ void scale_looked_up(const Codes& codes, float scale, float* values) {
 
 void decode_block(const BlockIQ4_NL& block, float* values) {
   scale_looked_up(split_nibbles(block.nibbles), half_to_float(block.scale), values);
+}
+
+void decode_block(const BlockMXFP4& block, float* values) {
+  const Codes codes = split_nibbles(block.nibbles);
+  const float scale = std::ldexp(1.0F, block.exponent - 128);
+  for (size_t i = 0; i < codes.size(); ++i) values[i] = scale * kFp4Values[codes[i]];
 }
 
 void decode_block(const BlockIQ4_XS& block, float* values) {
@@ -156,6 +163,8 @@ BlockDecoder find_decoder(TensorType type) {
       return decode_blocks<BlockQ5_1>;
     case TensorType::kIQ4_NL:
       return decode_blocks<BlockIQ4_NL>;
+    case TensorType::kMXFP4:
+      return decode_blocks<BlockMXFP4>;
     case TensorType::kIQ4_XS:
       return decode_blocks<BlockIQ4_XS>;
     case TensorType::kQ8_0:

@@ -24,6 +24,8 @@ BlockScales block_scales(TensorType type) {
     case TensorType::kQ4_K:
     case TensorType::kQ5_K:
       return {{0, 2}, 300};
+    case TensorType::kMXFP4:
+      return {};
     case TensorType::kIQ4_NL:
       return {{0}, 70};
     case TensorType::kIQ4_XS:
@@ -71,6 +73,8 @@ WeightId TestProgram::random_weight(const Shape& shape, TensorType type) {
   for (std::byte& byte : bytes) byte = static_cast<std::byte>(random());
   const BlockScales scales = block_scales(type);
   for (size_t block = 0; block < bytes.size(); block += type_info(type).block_bytes) {
+    if (type == TensorType::kMXFP4)
+      bytes[block] = static_cast<std::byte>(std::ilogb(size) + 124 + random() % 3);
     for (const size_t offset : scales.offsets) {
       const uint16_t scale = float_to_half(random_floats(1, size / scales.integer_size)[0]);
       std::memcpy(&bytes[block + offset], &scale, sizeof scale);

@@ -13,9 +13,9 @@ namespace {
 constexpr double kByteBound = 4.5 / 127 / 3.46;
 
 constexpr TensorType kMatrixTypes[] = {
-    TensorType::kF32,  TensorType::kF16,    TensorType::kBF16,  TensorType::kQ8_0, TensorType::kQ4_0,
-    TensorType::kQ4_1, TensorType::kQ5_0,   TensorType::kQ5_1,  TensorType::kQ4_K, TensorType::kQ5_K,
-    TensorType::kQ6_K, TensorType::kIQ4_NL, TensorType::kIQ4_XS};
+    TensorType::kF32,  TensorType::kF16,    TensorType::kBF16,   TensorType::kQ8_0, TensorType::kQ4_0,
+    TensorType::kQ4_1, TensorType::kQ5_0,   TensorType::kQ5_1,   TensorType::kQ4_K, TensorType::kQ5_K,
+    TensorType::kQ6_K, TensorType::kIQ4_NL, TensorType::kIQ4_XS, TensorType::kMXFP4};
 
 class Ops : public OnEveryBackend {
  protected:
@@ -119,6 +119,7 @@ TEST_P(Ops, MatMulWithAllValuesAtTheirExtremes) {
       for (size_t block = 0; block < bytes.size(); block += block_bytes) {
         std::memcpy(&bytes[block + scales], "\x00\x3C\x00\xBC", two_scales ? 4 : 2);  // 1 and -1
         if (type == TensorType::kQ6_K) std::memset(&bytes[block + 192], 0x80, 16);
+        if (type == TensorType::kMXFP4) bytes[block] = std::byte{128};
       }
       TestProgram graph;
       const Value y = graph.add(op::MatMul{graph.add_weight(tensor_from_bytes("w", type, {512, 1}, bytes))},

@@ -68,7 +68,7 @@ TEST(TensorTypes, AreFoundOnlyByTheirOwnNamesAndIds) {
 
 TEST(Decode, EqualsTheGgufPackage) {
   for (const TensorType type :
-       {kF16, kBF16, kQ4_0, kQ4_1, kQ5_0, kQ5_1, kQ8_0, kQ4_K, kQ5_K, kQ6_K, kIQ4_NL, kIQ4_XS}) {
+       {kF16, kBF16, kQ4_0, kQ4_1, kQ5_0, kQ5_1, kQ8_0, kQ4_K, kQ5_K, kQ6_K, kIQ4_NL, kIQ4_XS, kMXFP4}) {
     const std::string bytes = reference("decode", type);
     const size_t split = row_bytes(type, 512);
     EXPECT_EQ(decoded(type, bytes.substr(0, split)), as_floats(bytes.substr(split))) << type_info(type).name;

@@ -5,7 +5,8 @@
 namespace suri::cpu {
 namespace {
 
-// The bytes of a block that hold 16-bit fields. All others are read as 32-bit words.
+// The bytes of a block that hold 16-bit fields, or else a lone 8-bit one. All others are read as 32-bit
+// words.
 struct HalfFields {
   size_t begin = 0;
   size_t end = 0;
@@ -21,6 +22,8 @@ HalfFields half_fields(TensorType type) {
     case TensorType::kQ5_K:
     case TensorType::kIQ4_XS:
       return {0, 4};
+    case TensorType::kMXFP4:
+      return {0, 1};
     case TensorType::kQ6_K:
       return {208, 210};
     default:
@@ -103,6 +106,7 @@ void pack_panel(TensorType type, int64_t columns, const std::byte* rows, std::by
     if (begin < end) interleave_fields<4>(rows, stride, begin, end, panel);
   };
   const auto halves = [&](size_t begin, size_t end) {
+    if (end - begin == 1) return interleave_fields<1>(rows, stride, begin, end, panel);
     interleave_fields<2>(rows, stride, begin, end, panel);
   };
   for_each_run(type, columns, words, halves);
@@ -110,13 +114,19 @@ void pack_panel(TensorType type, int64_t columns, const std::byte* rows, std::by
 
 void pack_row(TensorType type, int64_t columns, const std::byte* source, int row, std::byte* panel) {
   const auto words = [&](size_t begin, size_t end) { scatter_fields<4>(source, row, begin, end, panel); };
-  const auto halves = [&](size_t begin, size_t end) { scatter_fields<2>(source, row, begin, end, panel); };
+  const auto halves = [&](size_t begin, size_t end) {
+    if (end - begin == 1) return scatter_fields<1>(source, row, begin, end, panel);
+    scatter_fields<2>(source, row, begin, end, panel);
+  };
   for_each_run(type, columns, words, halves);
 }
 
 void unpack_row(TensorType type, int64_t columns, const std::byte* panel, int row, std::byte* target) {
   const auto words = [&](size_t begin, size_t end) { gather_fields<4>(panel, row, begin, end, target); };
-  const auto halves = [&](size_t begin, size_t end) { gather_fields<2>(panel, row, begin, end, target); };
+  const auto halves = [&](size_t begin, size_t end) {
+    if (end - begin == 1) return gather_fields<1>(panel, row, begin, end, target);
+    gather_fields<2>(panel, row, begin, end, target);
+  };
   for_each_run(type, columns, words, halves);
 }
 

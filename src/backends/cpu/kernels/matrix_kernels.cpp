@@ -194,6 +194,8 @@ MatrixKernel matrix_kernel(TensorType type) {
       return integer_kernel<Q6_K>();
     case TensorType::kIQ4_NL:
       return integer_kernel<IQ4_NL>();
+    case TensorType::kMXFP4:
+      return integer_kernel<MXFP4>();
     case TensorType::kIQ4_XS:
       return integer_kernel<IQ4_XS>();
     default:

@@ -21,6 +21,12 @@ struct Lanes {
 
   SURI_INLINE U32 bits(size_t offset) const { return U32(load_bfloats(halves + offset * kPanelRows)) >> 16; }
 
+  // A field of one byte. A row lies 1, 2 or 4 bytes on from the one before, by the size of the field.
+  SURI_INLINE U32 byte(size_t offset) const {
+    using Bytes = uint8_t __attribute__((vector_size(kLanes)));
+    return __builtin_convertvector(load<Bytes>(halves - (words - halves) / 2 + offset * kPanelRows), U32);
+  }
+
   SURI_INLINE Lanes down(size_t rows) const { return {words + 4 * rows, halves + 2 * rows}; }
   SURI_INLINE Lanes after(size_t bytes) const {
     return {words + bytes * kPanelRows, halves + bytes * kPanelRows};
@@ -88,6 +94,15 @@ struct IQ4_NL : Geometry<32, 18, 32, 8, 0, false> {
   SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
     return look_up_bytes(kIq4Values, nibbles(block.word(2 + step % 4 * 4), step / 4));
   }
+};
+
+// With 16 added, its values take the quicker path of five bits.
+struct MXFP4 : Geometry<32, 17, 32, 5, 16, false> {
+  static constexpr int8_t kRaised[16] = {16, 17, 18, 19, 20, 22, 24, 28, 16, 15, 14, 13, 12, 10, 8, 4};
+  SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
+    return look_up_bytes(kRaised, nibbles(block.word(1 + step % 4 * 4), step / 4));
+  }
+  SURI_INLINE static F32 scale(Lanes block) { return F32(block.byte(0) << 23) * 0.5F; }
 };
 
 struct IQ4_XS : Geometry<256, 136, 32, 8, 0, false> {

@@ -112,4 +112,5 @@ int main(int argc, char** argv) {
   benchmark::RegisterBenchmark("sampling", suri::cpu::sampling)->Arg(150000);
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();
+  return 0;
 }

@@ -44,7 +44,7 @@ class HttpServer::Listener {
     }
   }
 
-  ~Listener() {
+  ~Listener() {  // NOLINT(bugprone-exception-escape): only a failed join would throw
     commons.loop.stop();
     if (thread.joinable()) thread.join();
     while (!commons.connections.empty()) (*commons.connections.begin())->close();

@@ -31,6 +31,7 @@ ReplyWriter::ReplyWriter(const Request& request, const IndexedTokenizer& vocabul
     matcher_ = std::make_unique<Matcher>(*request.grammar, vocabulary.index(), detokenizer_.drops_space());
     if (!vocabulary.index().endings().empty()) ending_ = vocabulary.index().endings()[0];
   }
+  banned_ = tokenizer_.suppressed();
   for (const auto [token, bias] : request.sampling.logit_biases) {
     if (bias == -HUGE_VALF) banned_.push_back(token);
   }

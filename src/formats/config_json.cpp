@@ -91,6 +91,8 @@ void flatten(const Json& parent, const std::string& prefix, Metadata& metadata, 
       metadata.set(std::move(key), std::move(*value));
     } else if (item.value().is_structured()) {
       flatten(item.value(), key + ".", metadata, key_bytes);
+    } else if (item.value().is_null()) {
+      metadata.note_null(std::move(key));
     }
   }
 }

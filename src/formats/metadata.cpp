@@ -1,5 +1,6 @@
 #include "formats/metadata.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -76,6 +77,8 @@ const MetaValue* Metadata::find_value(std::string_view key) const {
 void Metadata::set(std::string key, MetaValue value) {
   entries_.insert_or_assign(std::move(key), std::move(value));
 }
+
+bool Metadata::is_null(std::string_view key) const { return std::ranges::find(nulls_, key) != nulls_.end(); }
 
 void Metadata::erase(std::string_view key) {
   if (const auto found = entries_.find(key); found != entries_.end()) entries_.erase(found);

@@ -28,6 +28,10 @@ class Metadata {
   void set(std::string key, MetaValue value);
   void erase(std::string_view key);
 
+  // A key that a config.json sets to null is missing, but may mean something else than one that is left out.
+  void note_null(std::string key) { nulls_.push_back(std::move(key)); }
+  bool is_null(std::string_view key) const;
+
   // T is bool, int, int64_t, float, double or std::string. An integer also reads as a float, and a
   // whole float as an integer. Any other mismatch, or a value outside T, throws FormatError.
   template <class T>
@@ -52,6 +56,7 @@ class Metadata {
  private:
   std::string source_;
   std::map<std::string, MetaValue, std::less<>> entries_;
+  std::vector<std::string> nulls_;
 };
 
 }  // namespace suri

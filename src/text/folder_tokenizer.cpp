@@ -174,6 +174,7 @@ class FolderTokenizerReader {
     pipeline_.bos = token_in_role("bos_token");
     pipeline_.eos = token_in_role("eos_token");
     pipeline_.stops = configured_ids("eos_token_id");
+    pipeline_.suppressed = configured_ids("suppress_tokens");
     const std::vector<Token> starts = configured_ids("bos_token_id");
     if (!pipeline_.bos && !starts.empty()) pipeline_.bos = starts[0];
     if (!pipeline_.eos && !pipeline_.stops.empty()) pipeline_.eos = pipeline_.stops[0];

@@ -23,7 +23,8 @@ struct GgufDefaults {
   bool adds_bos = false;
   bool adds_eos = false;
   bool adds_separator = false;
-  bool escapes = false;  // tokens are written as in Python's byte strings
+  bool needs_bos = false;  // whatever the file says
+  bool escapes = false;    // tokens are written as in Python's byte strings
 };
 
 std::string unescape_spelling(std::string_view text) {
@@ -153,6 +154,11 @@ class GgufTokenizerReader {
       if (stop != kNoToken) pipeline_.stops.push_back(stop);
     }
     pipeline_.add_usual_stops(true);
+    if (const auto* ids = metadata_.find_array<int64_t>(key("suppress_tokens"))) {
+      for (const int64_t id : *ids) {
+        if (vocabulary_.contains(id)) pipeline_.suppressed.push_back(static_cast<Token>(id));
+      }
+    }
   }
 
   // The token that a flag such as add_bos_token asks for, as a frame of one item or of none.
@@ -164,7 +170,9 @@ class GgufTokenizerReader {
 
   void read_frames(const GgufDefaults& defaults) {
     const Token separator = token_id("seperator_token_id");  // GGUF's spelling
-    const Frame start = wanted("add_bos_token", defaults.adds_bos, pipeline_.bos);
+    const Frame start = defaults.needs_bos && pipeline_.bos
+                            ? Frame{{.token = *pipeline_.bos}}
+                            : wanted("add_bos_token", defaults.adds_bos, pipeline_.bos);
     const Frame end = wanted("add_eos_token", defaults.adds_eos, pipeline_.eos);
     const Frame middle =
         wanted("add_sep_token", defaults.adds_separator, separator != kNoToken ? separator : pipeline_.eos);
@@ -218,7 +226,9 @@ class GgufTokenizerReader {
     const NamedSplit* split = find_named_split(name.empty() ? "default" : name);
     if (split == nullptr)
       throw UnsupportedError("{}: the pre-tokenizer {} is not supported", place("pre"), quote(name));
-    const GgufDefaults defaults = {.adds_bos = split->adds_bos, .adds_separator = split->adds_separator};
+    // Early files of Gemma 4 wrongly say that it takes no BOS.
+    const GgufDefaults defaults = {
+        .adds_bos = split->adds_bos, .adds_separator = split->adds_separator, .needs_bos = name == "gemma4"};
     read_vocabulary(defaults);
     read_frames(defaults);
 

@@ -50,6 +50,7 @@ struct Pipeline {
   std::optional<Token> bos;
   std::optional<Token> eos;
   std::vector<Token> stops;
+  std::vector<Token> suppressed;
 
   // Call once the normalizer and the token types are final.
   void set_added_tokens(std::vector<AddedToken> tokens);

@@ -111,6 +111,7 @@ bool Tokenizer::ends_generation(Token token) const {
   return std::find(parts_->stops.begin(), parts_->stops.end(), token) != parts_->stops.end();
 }
 
+const std::vector<Token>& Tokenizer::suppressed() const { return parts_->suppressed; }
 std::optional<Token> Tokenizer::bos() const { return parts_->bos; }
 std::optional<Token> Tokenizer::eos() const { return parts_->eos; }
 bool Tokenizer::adds_bos() const { return parts_->bos == parts_->single.front().token; }

@@ -46,7 +46,8 @@ class Tokenizer {
   std::optional<Token> find(std::string_view spelling) const;
 
   bool is_control(Token token) const;
-  bool ends_generation(Token token) const;  // EOS, and the end of a turn or of a message
+  bool ends_generation(Token token) const;       // EOS, and the end of a turn or of a message
+  const std::vector<Token>& suppressed() const;  // what the model's files say must never be generated
   std::optional<Token> bos() const;
   std::optional<Token> eos() const;
   bool adds_bos() const;

@@ -61,6 +61,24 @@ def test_the_text_model_of_a_multimodal_config(logits, tmp_path, name, wrapper):
     assert error(logits(copy, *EXACT), FAMILIES / name) < BOUND
 
 
+def test_a_key_that_is_left_out_has_its_default_and_a_null_one_is_off(logits, tmp_path):
+    copy = shutil.copytree(FAMILIES / "gemma2", tmp_path / "gemma2")
+    config = json.loads((copy / "config.json").read_text())
+    assert config.pop("final_logit_softcapping") == 30
+    (copy / "config.json").write_text(json.dumps(config))
+    assert error(logits(copy, *EXACT), FAMILIES / "gemma2") < BOUND
+    (copy / "config.json").write_text(json.dumps(config | {"final_logit_softcapping": None}))
+    assert error(logits(copy, *EXACT), FAMILIES / "gemma2") > 10 * BOUND
+
+
+def test_suppressed_tokens_are_never_generated(suri, tmp_path):
+    copy = shutil.copytree(FAMILIES / "gemma4-unified", tmp_path / "gemma4")
+    letter = json.loads((copy / "tokenizer.json").read_text())["model"]["vocab"]["q"]
+    others = [token for token in range(259) if token != letter]
+    (copy / "generation_config.json").write_text(json.dumps({"suppress_tokens": others}))
+    assert suri.output("run", "-m", copy, "-p", "Hi", "-n", 5).strip() == "qqqqq"
+
+
 def test_a_gguf_file_may_name_its_template(suri, tmp_path):
     variables = tmp_path / "chat.json"
     chat = {"messages": [{"role": "user", "content": "Hi"}], "add_generation_prompt": True}

@@ -84,6 +84,16 @@ TEST(Gguf, PlamoTakesTheBestScoreAndFallsBackToBytes) {
   EXPECT_EQ(joined_pieces(tokenizer, tokenizer.encode("abc abé")), "abc abé");
 }
 
+TEST(Gguf, Gemma4AlwaysGetsItsBos) {
+  const Tokenizer tokenizer(gguf_with(sentence_piece_keys(), {{"model", "gemma4"s},
+                                                              {"merges", Strings{"< s"}},
+                                                              {"bos_token_id", int64_t{1}},
+                                                              {"add_bos_token", false},
+                                                              {"suppress_tokens", Integers{4, 9999}}}));
+  EXPECT_EQ(tokenizer.encode("a"), (Tokens{1, 4}));
+  EXPECT_EQ(tokenizer.suppressed(), Tokens{4});
+}
+
 TEST(Gguf, AnyBytesRoundTrip) {
   std::vector<Tokenizer> tokenizers;
   tokenizers.emplace_back(gguf_with(sentence_piece_keys(), {{"add_space_prefix", false}}));

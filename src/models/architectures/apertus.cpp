@@ -38,6 +38,11 @@ void apertus(ModelBuilder& model) {
 
 void import_apertus(Importer& hf) {
   hf.require("post_norm", false);
+  assume_rope(hf, "llama3",
+              {{"factor", 8.0},
+               {"original_max_position_embeddings", 8192},
+               {"low_freq_factor", 1.0},
+               {"high_freq_factor", 4.0}});
   import_decoder(hf, {.epsilon = 1e-5, .rope_base = 12e6, .activation = "xielu"});
   hf.rename("layers.#.attention_layernorm", "blk.#.attn_norm");
   hf.rename("layers.#.feedforward_layernorm", "blk.#.ffn_norm");

@@ -20,6 +20,7 @@ void import_exaone4(Importer& hf) {
   hf.rename("layers.#.post_attention_layernorm", "blk.#.post_attention_norm");
   hf.rename("layers.#.post_feedforward_layernorm", "blk.#.post_ffw_norm");
   import_decoder(hf, {.epsilon = 1e-5});
+  hf.assume_unless_null("sliding_window", int64_t{4096});
   hf.copy("attention.sliding_window", "sliding_window");
   if (import_sliding_layers(hf)) return;
   const MetaValue* pattern = hf.config().find_value("sliding_window_pattern");

@@ -21,6 +21,8 @@ void gemma2(ModelBuilder& model) {
 
 void import_gemma2(Importer& hf) {
   hf.assume({{"head_dim", 256}, {"sliding_window", 4096}});
+  hf.assume_unless_null("final_logit_softcapping", 30.0);
+  hf.assume_unless_null("attn_logit_softcapping", 50.0);
   import_gemma(hf, 10000);
   import_early_gemma(hf);
   hf.copy("attn_logit_softcapping", "attn_logit_softcapping", 0.0);

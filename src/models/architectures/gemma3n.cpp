@@ -110,6 +110,7 @@ void import_gemma3n(Importer& hf) {
              {"max_position_embeddings", 32768},
              {"num_kv_shared_layers", 15},
              {"altup_num_inputs", 4}});
+  hf.assume_unless_null("final_logit_softcapping", 30.0);
   hf.require("altup_correct_scale", true);
   import_gemma(hf, 1e6);
   import_layer_inputs(hf);

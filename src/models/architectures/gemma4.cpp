@@ -36,6 +36,9 @@ void gemma4(ModelBuilder& model) {
 
 void import_gemma4(Importer& hf) {
   hf.unwrap_language_model();
+  if (hf.config().get<std::string>("model_type", "").starts_with("gemma4_unified"))
+    hf.assume(
+        {{"hidden_size_per_layer_input", 0}, {"sliding_window", 1024}, {"max_position_embeddings", 262144}});
   hf.assume({{"head_dim", 256}, {"sliding_window", 512}, {"max_position_embeddings", 131072}});
   if (!hf.config().contains("rope_parameters.full_attention.rope_type"))
     hf.assume(
@@ -59,6 +62,7 @@ void import_gemma4(Importer& hf) {
 
 }  // namespace
 
-extern const Architecture kGemma4 = {"gemma4", gemma4, {"gemma4", "gemma4_text"}, import_gemma4};
+extern const Architecture kGemma4 = {
+    "gemma4", gemma4, {"gemma4", "gemma4_text", "gemma4_unified", "gemma4_unified_text"}, import_gemma4};
 
 }  // namespace suri

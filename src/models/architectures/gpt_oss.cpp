@@ -23,6 +23,8 @@ void import_gpt_oss(Importer& hf) {
   if (hf.config().get("swiglu_alpha", kSwishSlope) != kSwishSlope) hf.refuse("swiglu_alpha");
   hf.also_known_as("num_experts_per_tok", "experts_per_token");
   hf.rename("layers.#.post_attention_layernorm", "blk.#.post_attention_norm");
+  assume_rope(hf, "yarn",
+              {{"factor", 32.0}, {"original_max_position_embeddings", 4096}, {"truncate", false}});
   hf.set("rope.scaling.yarn_truncate", true);  // unless the config says otherwise
   import_decoder(hf, {.epsilon = 1e-5, .rope_base = 150000, .head_size = 64});
   hf.set("attention.sliding_window", hf.count("sliding_window", 128));

@@ -43,6 +43,7 @@ void import_llama4(Importer& hf) {
   hf.assume({{"no_rope_layer_interval", 4}, {"num_experts_per_tok", 1}, {"num_local_experts", 16}});
   import_decoder(hf, {.epsilon = 1e-5, .rope_base = 5e5, .head_size = 128});
   import_rotated_layers(hf);
+  hf.assume_unless_null("attention_chunk_size", int64_t{8192});
   hf.copy("attention.chunk_size", "attention_chunk_size");
   if (!hf.config().contains("attention_chunk_size")) hf.set("attention.sliding_window", int64_t{0});
   hf.copy("attention.qk_norm", "use_qk_norm", true);

@@ -27,6 +27,15 @@ void mistral3(ModelBuilder& model) {
 void import_mistral3(Importer& hf) {
   hf.unwrap_language_model();
   hf.assume({{"head_dim", 128}, {"num_attention_heads", 32}, {"num_key_value_heads", 8}});
+  if (hf.config().get<std::string>("model_type", "") == "ministral3") {
+    hf.assume({{"rope_theta", 1e6}});
+    assume_rope(hf, "yarn",
+                {{"factor", 16.0},
+                 {"original_max_position_embeddings", 16384},
+                 {"mscale", 1.0},
+                 {"mscale_all_dim", 1.0},
+                 {"llama_4_scaling_beta", 0.1}});
+  }
   import_decoder(hf, {.epsilon = 1e-5, .tied = !hf.has("lm_head.weight")});
   import_paired_rope(hf);
   hf.copy("attention.sliding_window", "sliding_window");

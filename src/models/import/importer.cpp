@@ -58,6 +58,11 @@ void Importer::assume(std::initializer_list<std::pair<std::string_view, MetaValu
   }
 }
 
+void Importer::assume_unless_null(const std::string& config_key, const MetaValue& value) {
+  if (!folder_.metadata.is_null(config_key) && !folder_.metadata.is_null("text_config." + config_key))
+    assume({{config_key, value}});
+}
+
 void Importer::unwrap_language_model() {
   constexpr std::string_view kText = "text_config.";
   Metadata text(config_.source());
@@ -65,15 +70,17 @@ void Importer::unwrap_language_model() {
     if (key.starts_with(kText)) text.set(key.substr(kText.size()), value);
   }
   if (!text.entries().empty()) {
+    const bool is_tied = text.get("tie_word_embeddings", false);  // either level may say so
     for (const char* key : {"architectures", "tie_word_embeddings"}) {
       if (const MetaValue* value = config_.find_value(key)) text.set(key, *value);
     }
+    if (is_tied) text.set("tie_word_embeddings", true);
     config_ = std::move(text);
   }
   strip_prefix("language_model.");
   strip_prefix("model.");
   for (const char* tower : {"visual.", "vision_tower.", "vision_model.", "audio_tower.",
-                            "multi_modal_projector.", "embed_vision.", "embed_audio."})
+                            "multi_modal_projector.", "embed_vision.", "vision_embedder.", "embed_audio."})
     drop(tower);
 }
 

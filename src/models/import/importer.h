@@ -24,6 +24,8 @@ class Importer {
 
   // What transformers takes for the keys that the config leaves out.
   void assume(std::initializer_list<std::pair<std::string_view, MetaValue>> defaults);
+  // The same, where null turns the thing off.
+  void assume_unless_null(const std::string& config_key, const MetaValue& value);
 
   // For a model that may be wrapped with a vision tower: keeps its text_config, and its tensors without
   // their "language_model." prefix. The towers and their projectors are dropped.

@@ -131,6 +131,17 @@ void import_rope(Importer& hf, int64_t head_size, const DecoderDefaults& default
   }
 }
 
+void assume_rope(Importer& hf, const std::string& type,
+                 std::initializer_list<std::pair<std::string_view, MetaValue>> parameters) {
+  const RopeConfig rope(hf.config());
+  for (const char* name : {"rope_type", "type"}) {
+    if (rope.key(name) != name) return;
+  }
+  if (hf.config().contains("rope_parameters.rope_theta")) return;
+  hf.assume({{"rope_scaling.rope_type", type}});
+  for (const auto& [name, value] : parameters) hf.assume({{fmt::format("rope_scaling.{}", name), value}});
+}
+
 double rope_parameter(const Importer& hf, std::string_view name, double fallback) {
   return RopeConfig(hf.config()).number(name, fallback);
 }

@@ -7,6 +7,10 @@ namespace suri {
 // From rope_theta and rope_scaling, or from rope_parameters as transformers 5 writes them.
 void import_rope(Importer& hf, int64_t head_size, const DecoderDefaults& defaults);
 
+// The scaling that transformers takes for a config that names no kind.
+void assume_rope(Importer& hf, const std::string& type,
+                 std::initializer_list<std::pair<std::string_view, MetaValue>> parameters);
+
 double rope_parameter(const Importer& hf, std::string_view name, double fallback);
 
 // How many pairs follow each axis of a position.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/range.h"
+#include "base/signals.h"
 
 namespace suri {
 namespace {
@@ -119,6 +120,7 @@ void ThreadPool::take_tasks(int thread) {
 }
 
 void ThreadPool::serve(int thread) {
+  leave_signals_to_other_threads();
   leave_signals_to_caller();
   uint64_t seen = 0;
   while (true) {

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/signals.h"
 #include "engine/disk_cache.h"
 #include "engine/embedding_job.h"
 #include "engine/generation_job.h"
@@ -65,6 +66,7 @@ struct Engine::Worker {
   }
 
   void serve() {
+    leave_signals_to_other_threads();
     if (disk) scheduler.before_start = [this](std::span<const Token> prompt) { disk->prepare_for(prompt); };
     for (std::vector<std::packaged_task<void()>> due; !stopping; due.clear()) {
       {

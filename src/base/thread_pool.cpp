@@ -1,7 +1,6 @@
 #include "base/thread_pool.h"
 
 #include <chrono>
-#include <csignal>
 #include <system_error>
 #include <utility>
 
@@ -20,16 +19,6 @@ void relax_processor() {
 #elif defined(__aarch64__)
   asm volatile("yield");
 #endif
-}
-
-// A program's handlers for these expect to interrupt its own threads, such as one that reads the terminal.
-void leave_signals_to_caller() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT, SIGWINCH}) {
-    sigaddset(&signals, signal);
-  }
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 size_t checked_thread_count(int threads) {
@@ -121,7 +110,6 @@ void ThreadPool::take_tasks(int thread) {
 
 void ThreadPool::serve(int thread) {
   leave_signals_to_other_threads();
-  leave_signals_to_caller();
   uint64_t seen = 0;
   while (true) {
     started_.wait([&] { return loops_ != seen || stopping_; });

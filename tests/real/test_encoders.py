@@ -42,7 +42,7 @@ def one_thread():
 
 @pytest.fixture(scope="module")
 def lines(text):
-    words = text.split()
+    words = text.replace("<unk>", "").split()  # suri would keep it text, and transformers take it for a token
     passages = [" ".join(words[start : start + 5 + start // 20]) for start in range(0, 2400, 200)]
     return [*passages, "Naïve café owners in Zürich sell 寿司 for €3.50!"]
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "formats/tensor_views.h"
 #include "graph/op_width.h"

@@ -51,6 +51,7 @@ int Context::output_width(PassId pass) const {
   const char* missing = pass == PassId::kLogits   ? "no output layer, so it cannot generate text"
                         : pass == PassId::kScore  ? "no classifier, so it cannot rerank"
                         : pass == PassId::kSource ? "no encoder"
+                        : pass == PassId::kDraft  ? "no layer that drafts"
                                                   : "no hidden states to give";
   throw UnsupportedError("{}: the model has {}", model_.path, missing);
 }

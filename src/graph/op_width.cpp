@@ -86,6 +86,8 @@ struct WidthRules {
   int64_t operator()(const op::KeepOutliers& /*keep*/) const { return in[0]; }
   int64_t operator()(const op::Xielu& /*xielu*/) const { return in[0]; }
   int64_t operator()(const op::ScaleByPosition& /*scale*/) const { return in[0]; }
+  int64_t operator()(const op::Hidden& hidden) const { return hidden.width; }
+
   int64_t operator()(const op::Constant& constant) const {
     return program.weights[constant.values].elements();
   }

@@ -70,6 +70,11 @@ struct Constant {
   WeightId values = kAbsent;
 };
 
+// () -> the token's row of Step::hidden.
+struct Hidden {
+  int width = 0;
+};
+
 // (x, ...) -> runs of the inputs, end to end.
 struct Join {
   struct Run {
@@ -279,11 +284,11 @@ struct SelectOutputs {};
 
 }  // namespace op
 
-using Op =
-    std::variant<op::Embed, op::Norm, op::MatMul, op::Activate, op::Add, op::Scale, op::RopeAngles, op::Rope,
-                 op::Store, op::Attention, op::Route, op::Experts, op::Convolve, op::Mamba2Scan, op::DeltaNet,
-                 op::SelectOutputs, op::HeadMatMul, op::Constant, op::Join, op::Multiply, op::Sum, op::Mix,
-                 op::MatchLength, op::KeepOutliers, op::Xielu, op::ScaleByPosition, op::MambaScan, op::Wkv>;
+using Op = std::variant<op::Embed, op::Norm, op::MatMul, op::Activate, op::Add, op::Scale, op::RopeAngles,
+                        op::Rope, op::Store, op::Attention, op::Route, op::Experts, op::Convolve,
+                        op::Mamba2Scan, op::DeltaNet, op::SelectOutputs, op::HeadMatMul, op::Constant,
+                        op::Join, op::Multiply, op::Sum, op::Mix, op::MatchLength, op::KeepOutliers,
+                        op::Xielu, op::ScaleByPosition, op::MambaScan, op::Wkv, op::Hidden>;
 
 // Such an op must see every token, whether or not its result is used.
 inline bool writes_state(const Op& op) {

@@ -34,6 +34,7 @@ enum class PassId {
   kHidden,  // the last hidden states; an encoder-decoder's are its encoder's
   kScore,   // a classifier's outputs, for the row that it pools
   kSource,  // no output: runs the encoder and writes the rows that the decoder attends to
+  kDraft,   // the NextN layer's logits for the token after each one
 };
 
 // A model, recorded once. Its passes share the weights and the state.

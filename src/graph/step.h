@@ -38,6 +38,7 @@ struct Step {
   PassId pass = PassId::kLogits;
   std::span<const Token> tokens;      // either these,
   std::span<const float> embeddings;  // or a row for each token
+  std::span<const float> hidden;      // for kDraft: the row of kHidden that comes before each token
   std::span<const Position> positions;
   std::span<const int> segments;  // which text of a pair each token is in; all 0 if empty
   std::span<const Range> ranges;  // in order, covering all the tokens

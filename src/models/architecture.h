@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "formats/tensor_views.h"
 #include "models/blocks/attention.h"
+#include "models/blocks/drafting.h"
 #include "models/blocks/experts.h"
 #include "models/blocks/feed_forward.h"
 #include "models/blocks/gemma.h"

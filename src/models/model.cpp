@@ -32,6 +32,13 @@ template <class Kind>
 
 }  // namespace
 
+Checkpoint import_folder(const Checkpoint& folder) {
+  const Architecture& architecture = find_hugging_face_architecture(folder.metadata);
+  Importer importer(folder, architecture.name);
+  architecture.import(importer);
+  return importer.finish();
+}
+
 Model build_model(const Checkpoint& checkpoint, const ModelOptions& options) {
   try {
     if (checkpoint.format == CheckpointFormat::kGguf) return record_model(checkpoint, checkpoint, options);
@@ -41,10 +48,7 @@ Model build_model(const Checkpoint& checkpoint, const ModelOptions& options) {
                                quote(assignment));
       }
     }
-    const Architecture& architecture = find_hugging_face_architecture(checkpoint.metadata);
-    Importer importer(checkpoint, architecture.name);
-    architecture.import(importer);
-    Model model = record_model(checkpoint, importer.finish(), options);
+    Model model = record_model(checkpoint, import_folder(checkpoint), options);
     if (!model.pooling && model.pooling_refusal.empty()) read_sentence_modules(checkpoint.path, model);
     return model;
   } catch (const FormatError& error) {

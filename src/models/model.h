@@ -29,6 +29,7 @@ struct ModelOptions {
   std::optional<TensorType> quantize;  // Q8_0 or Q4_0
   RopeOverrides rope;
   int context = 0;  // the longest text that will be read, if known; LongRoPE has other factors for short ones
+  bool drafts = false;  // also load the NextN layer, if there is one, as PassId::kDraft
 };
 
 // How the hidden states of a text become one vector.
@@ -53,6 +54,9 @@ struct Model {
   int64_t parameters = 0;
   size_t weight_bytes = 0;
 };
+
+// A Hugging Face folder under GGUF's keys and tensor names, without its tokenizer. No tensor is read.
+Checkpoint import_folder(const Checkpoint& folder);
 
 // Checks every setting and every tensor's shape. Whatever is not implemented is refused by name.
 Model build_model(const Checkpoint& checkpoint, const ModelOptions& options = {});

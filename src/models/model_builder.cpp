@@ -87,7 +87,7 @@ void ModelBuilder::add_classifier(Value x, Pooling pooled) {
   model_.pooling = pooled;
 }
 
-void ModelBuilder::add_output(Value x, const OutputOptions& options) {
+void ModelBuilder::add_output(Value x, const OutputOptions& options, PassId pass) {
   const WeightId matrix = weight(has("output") ? "output.weight" : "token_embd.weight",
                                  {x.width(), model_.vocabulary}, Precision::kHigh);
   // The last hidden state has the largest outliers, and no later layer averages its rounding away.
@@ -95,7 +95,7 @@ void ModelBuilder::add_output(Value x, const OutputOptions& options) {
   Value logits = graph_.add(output, {x * options.scale});
   if (options.softcap > 0)
     logits = activate(Activation::kTanh, logits * (1 / options.softcap)) * options.softcap;
-  graph_.add_pass(PassId::kLogits, logits);
+  graph_.add_pass(pass, logits);
 }
 
 void ModelBuilder::hidden(Value x, Pooling pooled) {
@@ -111,6 +111,13 @@ void ModelBuilder::logits(Value x, const OutputOptions& options) {
   } else if (has("output") || settings_.flag("tied_output", true)) {
     add_output(x, options);
   }
+}
+
+std::optional<Layer> ModelBuilder::drafting_layer() {
+  const int drafting = settings_.count_or_zero("nextn_predict_layers");
+  if (drafting == 0 || !options_.drafts) return std::nullopt;
+  graph_.clear_ops();
+  return Layer(*this, "blk", settings_.count("block_count") - drafting);
 }
 
 void ModelBuilder::end_source() {

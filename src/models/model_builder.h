@@ -120,6 +120,10 @@ class ModelBuilder : public Scope {
   // Ends a decoder: `x` is its hidden state, and goes through `output`, or the embedding if they are tied.
   void logits(Value x, const OutputOptions& options = {});
 
+  // After `logits`: the first NextN layer, if there is one and drafts are wanted. The ops start afresh.
+  std::optional<Layer> drafting_layer();
+  void draft_logits(Value x) { add_output(x, {}, PassId::kDraft); }
+
   // In an encoder-decoder, ends the ops that read the source, and then those that write the reply.
   void end_source();
   void reply_logits(Value x, const OutputOptions& options);
@@ -130,7 +134,7 @@ class ModelBuilder : public Scope {
   friend class Scope;
 
   void add_classifier(Value x, Pooling pooled);
-  void add_output(Value x, const OutputOptions& options);
+  void add_output(Value x, const OutputOptions& options, PassId pass = PassId::kLogits);
   void read_pooling();
 
   Settings settings_;

@@ -33,7 +33,8 @@ constexpr std::string_view kEndOfTurnSpellings[] = {"<|im_end|>",
                                                     "<|endofresponse|>",
                                                     "<|end_of_sentence|>",
                                                     "<seed:eos>",
-                                                    "<|role_end|>"};
+                                                    "<|role_end|>",
+                                                    "<|plamo:op|>"};
 
 // Some vocabularies have these as plain text: Gemma's </s> closes an HTML tag.
 constexpr std::string_view kAmbiguousEndSpellings[] = {"</s>",   "<eos>", "<EOT>", "_<EOT>",
@@ -140,6 +141,9 @@ void Pipeline::add_usual_stops(bool include_normal) {
     const Token token = vocabulary.find(spelling);
     if (token != kNoToken && vocabulary.type(token) == TokenType::kControl) stops.push_back(token);
   }
+  // A reply of GLM's has no end of its own: it runs until the next speaker's name.
+  if (has("<|observation|>") && has("<|user|>"))
+    stops.insert(stops.end(), {vocabulary.find("<|observation|>"), vocabulary.find("<|user|>")});
   if (eos) stops.push_back(*eos);
 }
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 FAMILIES = Path(__file__).parents[1] / "fixtures" / "families"
 MODELS = sorted(path for path in FAMILIES.iterdir() if path.suffix != ".npy")
+ENCODERS = ("nomic-bert", "xlm-roberta")
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda path: path.stem)
 
 # With an F32 cache only the order of float sums differs from the reference.
@@ -85,3 +87,52 @@ def test_a_gguf_file_may_name_its_template(suri, tmp_path):
     variables.write_text(json.dumps(chat))
     prompt = suri.output("template", "-m", FAMILIES / "rwkv7.gguf", "--variables", variables)
     assert prompt == "User: Hi\n\nAssistant:"
+
+
+@each_model
+def test_a_state_file_and_its_prefix_are_reused(suri, model, tmp_path):
+    def run(prompt, *flags):
+        common = ["-p", prompt, "-s", 1, "-n", 12, "-c", 256, "--ignore-eos", "--show-timings"]
+        done = suri.run("run", "-m", model, *common, *flags)
+        assert done.returncode == 0, done.stderr
+        return done.stdout, int(re.search(rb"(\d+) cached", done.stderr)[1])
+
+    if model.stem in ENCODERS:
+        pytest.skip("an encoder keeps no state")
+    prompt, flags = "A prompt that is longer than any window. " * 2, ["--prompt-cache", tmp_path / "state"]
+    run(prompt, *flags)
+    reply, cached = run(prompt + "More.", *flags)
+    assert cached >= len(prompt) - 1
+    assert (reply, 0) == run(prompt + "More.")
+
+
+@each_model
+def test_an_embedding_is_the_same_alone_and_in_a_batch(suri, model):
+    def embed(*flags):
+        common = ["--pooling", "mean", "--embd-output-format", "array"]
+        return json.loads(suri.output("embed", "-m", model, *common, *flags))
+
+    first, second = embed("-p", "The tide is in.", "-p", "Owls sleep by day.")
+    assert np.linalg.norm(first) == pytest.approx(1)
+    assert first != second
+    assert embed("-p", "Owls sleep by day.", "-ub", 3) == [second]
+
+
+@pytest.mark.parametrize("name", ["gpt-oss", "apertus", "mistral3"])
+def test_a_config_without_rope_settings_has_those_of_its_class(logits, tmp_path, name):
+    copy = shutil.copytree(FAMILIES / name, tmp_path / name)
+    config = json.loads((copy / "config.json").read_text())
+    del config["rope_parameters"], config["max_position_embeddings"]
+    (copy / "config.json").write_text(json.dumps(config | {"max_position_embeddings": 262144}))
+    np.save(copy / "expected.npy", np.load(copy / "default-rope.npy"))
+    assert error(logits(copy, "-c", 256, *EXACT), copy) < BOUND
+
+
+@pytest.mark.parametrize(("outer", "inner"), [(True, False), (False, True)])
+def test_either_level_of_a_config_may_tie_the_output(logits, tmp_path, outer, inner):
+    copy = shutil.copytree(FAMILIES / "mistral3", tmp_path / "mistral3")
+    text = json.loads((copy / "config.json").read_text()) | {"tie_word_embeddings": inner}
+    del text["architectures"]
+    config = {"model_type": "mistral3", "text_config": text, "tie_word_embeddings": outer}
+    (copy / "config.json").write_text(json.dumps(config))
+    assert error(logits(copy, *EXACT), FAMILIES / "mistral3") < BOUND

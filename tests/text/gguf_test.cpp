@@ -216,6 +216,36 @@ TEST(Gguf, EndsOfGeneration) {
   EXPECT_FALSE(harmony.ends_generation(6)) << "it is plain text here";
 }
 
+// The spellings with which each family's published template closes a reply.
+TEST(Gguf, TurnsEndThoughTheFileNamesAnotherEos) {
+  const Strings ends = {"<|im_end|>",
+                        "<|eot|>",
+                        "<|eom|>",
+                        "<end_of_turn>",
+                        "<turn|>",
+                        "<|end|>",
+                        "</s>",
+                        "[|endofturn|]",
+                        "<|assistant_end|>",
+                        "<|endofresponse|>",
+                        "<|end_of_sentence|>",
+                        "<｜end▁of▁sentence｜>",
+                        "<seed:eos>",
+                        "<|role_end|>",
+                        "<|end_of_text|>",
+                        "<|plamo:op|>"};
+  for (const std::string& end : ends) {
+    const Tokenizer tokenizer(gguf_with({{"model", "llama"s},
+                                         {"tokens", Strings{"a", "b", "c", end, "<|other|>"}},
+                                         {"token_type", Integers{2, 3, 3, 3, 3}}}));
+    EXPECT_TRUE(tokenizer.ends_generation(3)) << end;
+    EXPECT_FALSE(tokenizer.ends_generation(4));
+  }
+  const Tokenizer glm(
+      gguf_with({{"model", "llama"s}, {"tokens", Strings{"a", "b", "c", "<|user|>", "<|observation|>"}}}));
+  EXPECT_TRUE(glm.ends_generation(3) && glm.ends_generation(4));
+}
+
 TEST(Detokenizer, HoldsBackPartsOfCharacters) {
   const Tokenizer tokenizer = byte_tokenizer();
   Detokenizer detokenizer(tokenizer);

@@ -142,6 +142,13 @@ struct RowTasks {
     };
   }
 
+  RowTask operator()(const op::Hidden& /*hidden*/) const {
+    return [rows = rows, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
+      const ptrdiff_t token = frame.step.token_of(rows, row);
+      std::copy_n(&frame.step.hidden[token * y.width], y.width, y.at(frame, row));
+    };
+  }
+
   RowTask operator()(const op::Constant& constant) const {
     return [constant, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
       std::copy_n(frame.weights.vector(constant.values), y.width, y.at(frame, row));

@@ -119,6 +119,11 @@ struct Definitions : TokenContext {
     return y;
   }
 
+  Floats operator()(const op::Hidden& hidden) const {
+    const auto row = step.hidden.subspan(static_cast<size_t>(token) * hidden.width, hidden.width);
+    return {row.begin(), row.end()};
+  }
+
   Floats operator()(const op::Constant& constant) const {
     return program.weights[constant.values].to_floats();
   }

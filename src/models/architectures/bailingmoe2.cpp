@@ -4,20 +4,21 @@
 namespace suri {
 namespace {
 
+Value bailingmoe2_layer(const Layer& layer, Value x) {
+  x += attention(layer, layer.rms_norm("attn_norm", x), {.rope = RopeStyle::kHalves, .qk_norm = true});
+  const Value normed = layer.rms_norm("ffn_norm", x);
+  if (layer.index() < layer.settings().count_or_zero("leading_dense_block_count"))
+    return x + gated_ffn(layer, normed, Activation::kSilu);
+  x += routed_experts(layer, normed, {.gating = op::Route::Gating::kSigmoid, .normalise = false});
+  return layer.has("ffn_up_shexp") ? x + shared_expert(layer, normed, Activation::kSilu) : x;
+}
+
 void bailingmoe2(ModelBuilder& model) {
-  const int dense_layers = model.settings().count_or_zero("leading_dense_block_count");
   Value x = model.embed("token_embd");
-  for (const Layer& layer : model.layers()) {
-    x += attention(layer, layer.rms_norm("attn_norm", x), {.rope = RopeStyle::kHalves, .qk_norm = true});
-    const Value normed = layer.rms_norm("ffn_norm", x);
-    if (layer.index() < dense_layers) {
-      x += gated_ffn(layer, normed, Activation::kSilu);
-      continue;
-    }
-    x += routed_experts(layer, normed, {.gating = op::Route::Gating::kSigmoid, .normalise = false});
-    if (layer.has("ffn_up_shexp")) x += shared_expert(layer, normed, Activation::kSilu);
-  }
+  for (const Layer& layer : model.layers()) x = bailingmoe2_layer(layer, x);
   model.logits(model.rms_norm("output_norm", x));
+  if (const std::optional<Layer> layer = model.drafting_layer())
+    model.draft_logits(layer->rms_norm("layer_output_norm", bailingmoe2_layer(*layer, draft_input(*layer))));
 }
 
 void import_bailingmoe2(Importer& hf) {
@@ -28,7 +29,8 @@ void import_bailingmoe2(Importer& hf) {
   hf.require("norm_softmax", false);
   hf.require("norm_topk_prob", true);
   hf.require("use_sliding_window", false);
-  drop_drafting_layers(hf);
+  const bool drafts = hf.has_any("layers.#.enorm.weight");
+  if (!drafts) drop_drafting_layers(hf);
 
   import_decoder(hf, {.rope_base = 600000, .rotary_share = 0.5});
   hf.rename("word_embeddings", "token_embd");
@@ -46,6 +48,8 @@ void import_bailingmoe2(Importer& hf) {
   hf.set("expert_weights_norm", hf.count("num_experts_per_tok") > 1);
   hf.rename("layers.#.mlp.gate.expert_bias", "blk.#.exp_probs_b.bias");
   import_shared_expert(hf, "layers.#.mlp.shared_experts");
+  if (drafts) import_drafting_layers(hf);
+  hf.rename("layers.#.final_layernorm", "blk.#.layer_output_norm");
 }
 
 }  // namespace

@@ -4,20 +4,13 @@
 namespace suri {
 namespace {
 
-Value glm4moe_attention(const Layer& layer, Value x) {
-  Heads heads = project_heads(layer, x);
-  if (layer.has("attn_q_norm")) normalise_heads(layer, heads);
-  op::RopeAngles turns = rope_angles(layer, heads.shape.rows.key_size);
-  if (layer.settings().integers("rope.dimension_sections") != nullptr)  // in the vision models
-    turns.axes = sectioned_axes(layer, turns.frequencies.size());
-  rotate_heads(heads, RopeStyle::kHalves, turns);
-  return finish_attention(layer, heads, x.width());
-}
-
 void glm4moe(ModelBuilder& model) {
+  const bool sees_images = model.settings().integers("rope.dimension_sections") != nullptr;
   Value x = model.embed("token_embd");
   for (const Layer& layer : model.layers()) {
-    x += glm4moe_attention(layer, layer.rms_norm("attn_norm", x));
+    x += attention(
+        layer, layer.rms_norm("attn_norm", x),
+        {.rope = RopeStyle::kHalves, .sectioned = sees_images, .qk_norm = layer.has("attn_q_norm")});
     x += experts_or_dense(layer, layer.rms_norm("post_attention_norm", x),
                           {.gating = op::Route::Gating::kSigmoid, .normalise = false});
   }

@@ -4,18 +4,10 @@
 namespace suri {
 namespace {
 
-Value qwen2vl_attention(const Layer& layer, Value x) {
-  Heads heads = project_heads(layer, x);
-  op::RopeAngles turns = rope_angles(layer, heads.shape.rows.key_size);
-  turns.axes = sectioned_axes(layer, turns.frequencies.size());
-  rotate_heads(heads, RopeStyle::kHalves, turns);
-  return finish_attention(layer, heads, x.width(), layer_retention(layer));
-}
-
 void qwen2vl(ModelBuilder& model) {
   Value x = model.embed("token_embd");
   for (const Layer& layer : model.layers()) {
-    x += qwen2vl_attention(layer, layer.rms_norm("attn_norm", x));
+    x += attention(layer, layer.rms_norm("attn_norm", x), {.rope = RopeStyle::kHalves, .sectioned = true});
     x += gated_ffn(layer, layer.rms_norm("ffn_norm", x), Activation::kSilu);
   }
   model.logits(model.rms_norm("output_norm", x));

@@ -32,8 +32,10 @@ Value attention(const Layer& layer, Value x, const AttentionOptions& options) {
   if (options.rope) {
     const int size = heads.shape.rows.key_size;
     const bool own_rope = options.window.own_rope && retention.kind == Retention::Kind::kWindow;
-    rotate_heads(heads, *options.rope,
-                 own_rope ? window_rope_angles(layer, size) : rope_angles(layer, size, options.yarn));
+    op::RopeAngles turns =
+        own_rope ? window_rope_angles(layer, size) : rope_angles(layer, size, options.yarn);
+    if (options.sectioned) turns.axes = sectioned_axes(layer, turns.frequencies.size());
+    rotate_heads(heads, *options.rope, turns);
   }
   const Value mixed =
       attend(layer, heads, retention,

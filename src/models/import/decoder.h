@@ -43,7 +43,8 @@ void import_shared_expert(Importer& hf, const std::string& module);
 // shared experts. `block` is the module in a layer.
 void import_deepseek_experts(Importer& hf, const std::string& block, bool normalises_by_default);
 
-// Drops the NextN layers, which follow the model's own.
+// The NextN layers follow the model's own. GGUF counts them among its blocks.
+void import_drafting_layers(Importer& hf);
 void drop_drafting_layers(Importer& hf);
 
 // Which layers are rotated, from no_rope_layers (in which 1 means that one is) or its interval.

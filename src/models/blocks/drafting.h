@@ -1,0 +1,14 @@
+#pragma once
+
+#include "models/model_builder.h"
+
+namespace suri {
+
+// What a NextN layer reads: a token, and the hidden state from which the model predicted it.
+inline Value draft_input(const Layer& layer) {
+  const Value token = layer.rms_norm("nextn.enorm", layer.model().embed("token_embd"));
+  const Value hidden = layer.rms_norm("nextn.hnorm", layer.graph().add(op::Hidden{token.width()}));
+  return layer.linear("nextn.eh_proj", join(token, hidden), token.width());
+}
+
+}  // namespace suri

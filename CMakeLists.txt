@@ -14,7 +14,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 # In the order of the layers: each folder includes only from those before it.
-foreach(folder base quant formats text graph backends models cache sampling constraint chat engine download)
+foreach(folder base quant formats text graph backends models cache sampling constraint chat engine download tools)
   add_subdirectory(src/${folder})
 endforeach()
 if(SURI_SERVER)

@@ -19,6 +19,7 @@ LAYERS = [
     ["sampling", "constraint"],
     ["chat"],
     ["engine", "download", "web"],
+    ["tools"],
     ["server"],
     ["cli"],
 ]
@@ -34,6 +35,7 @@ UNKNOWN_TO = {
     "constraint": ["backends/", "cache/", "graph/", "models/"],
     "chat": ["backends/", "cache/", "graph/", "models/"],
     "download": ["backends/", "cache/", "graph/", "models/"],
+    "tools": ["download/"],
     "server": ["backends/", "cache/", "graph/", "models/blocks/", "models/import/", "download/"],
     "cli": ["backends/", "cache/", "graph/", "models/blocks/", "models/import/"],
 }

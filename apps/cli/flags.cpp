@@ -41,13 +41,38 @@ void assign(std::vector<int>& target, const std::string& text, const std::string
   for (const std::string& item : CLI::detail::split(text, ',')) assign(target.emplace_back(), item, flag);
 }
 
+struct Positional {
+  std::string name;
+  std::string help;
+  std::string* word = nullptr;
+  std::vector<std::string>* list = nullptr;
+  bool given = false;
+};
+
+constexpr size_t kHelpColumn = 42;
+
 // Shows each flag with all of its spellings, which are kept as its type name.
 class HelpFormatter : public CLI::Formatter {
  public:
+  explicit HelpFormatter(const std::vector<Positional>& positionals) : positionals_(positionals) {}
+
+  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
+    for (const Positional& positional : positionals_) name += " " + positional.name;
+    return "Usage: " + name + " [OPTIONS]\n";
+  }
+  std::string make_positionals(const CLI::App* /*app*/) const override {
+    std::string text = positionals_.empty() ? "" : "\nArguments:\n";
+    for (const Positional& positional : positionals_)
+      text += fmt::format("  {:{}}{}\n", positional.name, kHelpColumn - 2, positional.help);
+    return text;
+  }
   std::string make_option_name(const CLI::Option* option, bool /*positional*/) const override {
     return option->get_type_name();
   }
   std::string make_option_opts(const CLI::Option* /*option*/) const override { return {}; }
+
+ private:
+  const std::vector<Positional>& positionals_;
 };
 
 }  // namespace
@@ -59,6 +84,7 @@ struct Flags::Parser {
     std::optional<std::string> implied;
   };
 
+  std::vector<Positional> positionals;
   CLI::App app;
   std::string section = "Options";
   std::map<std::string, Spelling> spellings;
@@ -75,18 +101,34 @@ struct Flags::Parser {
     option->type_name(CLI::detail::find_and_replace(names, ",", ", ") + " " + hint)->group(section);
   }
 
+  void take_positional(const std::string& word) {
+    for (Positional& positional : positionals) {
+      if (positional.given && positional.list == nullptr) continue;
+      if (word.empty()) throw ArgumentError("{} is empty", positional.name);
+      (positional.list ? positional.list->emplace_back() : *positional.word) = word;
+      positional.given = true;
+      return;
+    }
+    throw ArgumentError("unknown argument {}; see '{} --help'", quote(word), app.get_name());
+  }
+
   // A flag's value is the next word whatever it looks like, so that a prompt may start with a dash.
   // It is passed behind a mark, since CLI11 gives a meaning to some values, such as "" and "[a,b]".
-  std::vector<std::string> respell(const std::vector<std::string>& arguments) const {
+  std::vector<std::string> respell(const std::vector<std::string>& arguments) {
     std::vector<std::string> words;
+    bool flags_ended = false;
     for (size_t i = 0; i < arguments.size(); ++i) {
       const std::string& word = arguments[i];
+      if (flags_ended || !word.starts_with('-')) {
+        take_positional(word);
+        continue;
+      }
+      flags_ended = word == "--" && !positionals.empty();
+      if (flags_ended) continue;
       const size_t equals = word.starts_with("--") ? word.find('=') : std::string::npos;
       const auto found = spellings.find(CLI::detail::find_and_replace(word.substr(0, equals), "_", "-"));
-      if (found == spellings.end()) {
-        throw ArgumentError("unknown {} {}; see '{} --help'", word.starts_with('-') ? "flag" : "argument",
-                            quote(word), app.get_name());
-      }
+      if (found == spellings.end())
+        throw ArgumentError("unknown flag {}; see '{} --help'", quote(word), app.get_name());
       words.push_back(found->second.long_name);
       if (!found->second.takes_value) {
         if (equals != std::string::npos) throw ArgumentError("{} takes no value", found->first);
@@ -132,8 +174,9 @@ struct Flags::Parser {
 };
 
 Flags::Flags(const std::string& command, const std::string& summary) : parser_(std::make_unique<Parser>()) {
-  parser_->app.name("suri " + command)->description(summary)->formatter(std::make_shared<HelpFormatter>());
-  parser_->app.get_formatter()->column_width(42);
+  parser_->app.name("suri " + command)->description(summary);
+  parser_->app.formatter(std::make_shared<HelpFormatter>(parser_->positionals));
+  parser_->app.get_formatter()->column_width(kHelpColumn);
   parser_->describe(parser_->app.set_help_flag(parser_->learn("-h,--help", false), "show this help"),
                     "-h,--help", "");
 }
@@ -176,6 +219,15 @@ void Flags::add_switch(const std::string& names, bool& target, const std::string
   parser_->describe(option->trigger_on_parse(), names, "");
 }
 
+void Flags::add_positional(const std::string& name, std::string& target, const std::string& help) {
+  parser_->positionals.push_back({.name = name, .help = help, .word = &target});
+}
+
+void Flags::add_positional(const std::string& name, std::vector<std::string>& target,
+                           const std::string& help) {
+  parser_->positionals.push_back({.name = name, .help = help, .list = &target});
+}
+
 void Flags::section(const std::string& title) { parser_->section = title; }
 
 void Flags::read_environment(const std::string& prefix, const std::map<std::string, std::string>& others) {
@@ -203,6 +255,10 @@ bool Flags::parse(const std::vector<std::string>& arguments) {
     return false;
   } catch (const CLI::ParseError& error) {
     throw ArgumentError("{}", error.what());
+  }
+  for (const Positional& positional : parser_->positionals) {
+    if (!positional.given && !positional.name.starts_with('['))
+      throw ArgumentError("{} is missing; see '{} --help'", positional.name, parser_->app.get_name());
   }
   return true;
 }

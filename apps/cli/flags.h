@@ -30,6 +30,11 @@ class Flags {
   // A flag without a value.
   void add_switch(const std::string& names, bool& target, const std::string& help, bool value = true);
 
+  // Words that are not flags go to these in order, as do all words after "--". A name in brackets, as
+  // "[OUT]", may be left out. A list takes all that remain.
+  void add_positional(const std::string& name, std::string& target, const std::string& help);
+  void add_positional(const std::string& name, std::vector<std::string>& target, const std::string& help);
+
   // The heading in the help for the flags that follow. An empty one hides them.
   void section(const std::string& title);
 

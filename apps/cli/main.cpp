@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/interrupt.h"
 
 namespace suri::cli {
 namespace {
@@ -32,6 +33,8 @@ constexpr Command kCommands[] = {
     {"template", "render a chat template", template_command},
     {"match", "check texts against a grammar, a pattern or a JSON schema", match_command},
     {"logits", "write a model's outputs for given tokens", logits_command},
+    {"split", "split a GGUF file into shards", split_command},
+    {"merge", "join shards into one GGUF file", merge_command},
 };
 
 void print_usage(FILE* stream) {
@@ -68,12 +71,15 @@ int main(int argc, char** argv) {
       suri::cli::print_usage(stderr);
       return 1;
     }
+    std::signal(SIGXFSZ, SIG_IGN);  // the write then fails, with a message
     suri::set_log_sink(suri::cli::print_warning);
     const int status = suri::cli::dispatch(argv[1], {argv + 2, argv + argc});
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       throw suri::IoError("standard output: cannot write: {}", suri::last_system_error());
     }
     return status;
+  } catch (const suri::cli::Stopped& stopped) {
+    return 128 + stopped.signal;
   } catch (const std::bad_alloc&) {
     std::fputs("suri: out of memory\n", stderr);
   } catch (const std::exception& error) {

@@ -41,11 +41,22 @@ ProgressBar::ProgressBar()
 ProgressBar::~ProgressBar() { end_line(); }
 
 void ProgressBar::start(std::string_view name, uint64_t done, uint64_t total) {
+  begin(fmt::format("Downloading {} ({}{})", name, amount(total),
+                    done > 0 ? ", of which " + amount(done) + " is here" : ""),
+        done, total);
+}
+
+void ProgressBar::start_work(std::string_view title, uint64_t total, std::string_view unit) {
+  unit_ = unit;
+  begin(fmt::format("{} ({})", title, amount(total)), 0, total);
+}
+
+void ProgressBar::begin(const std::string& line, uint64_t done, uint64_t total) {
+  end_line();
   total_ = total;
   shown_ = done;
   samples_ = {{Clock::now(), done}};
-  show_progress(fmt::format("Downloading {} ({}{})\n", name, download::format_bytes(total),
-                            done > 0 ? ", of which " + download::format_bytes(done) + " is here" : ""));
+  show_progress(line + "\n");
   if (is_terminal_) redraw(samples_.back());
 }
 
@@ -69,14 +80,19 @@ void ProgressBar::note(std::string_view line) {
   show_progress(fmt::format("suri: {}\n", line));
 }
 
+std::string ProgressBar::amount(uint64_t count) const {
+  return unit_ == kBytes ? download::format_bytes(count) : fmt::format("{} {}", count, unit_);
+}
+
 std::string ProgressBar::figures(const Sample& now) const {
-  std::string text = fmt::format("{:3}%  {} of {}", now.done * 100 / total_, download::format_bytes(now.done),
-                                 download::format_bytes(total_));
+  const bool in_bytes = unit_ == kBytes;
+  std::string text = fmt::format("{:3}%  {} of {}", now.done * 100 / total_,
+                                 in_bytes ? amount(now.done) : std::to_string(now.done), amount(total_));
   const Sample& oldest = samples_.front();
   const double seconds = std::chrono::duration<double>(now.time - oldest.time).count();
   if (seconds <= 0 || now.done == oldest.done) return text;
   const double rate = static_cast<double>(now.done - oldest.done) / seconds;
-  text += fmt::format("  {}/s", download::format_bytes(static_cast<uint64_t>(std::min(rate, 1e18))));
+  if (in_bytes) text += fmt::format("  {}/s", amount(static_cast<uint64_t>(std::min(rate, 1e18))));
   if (now.done == total_) return text;
   return text + fmt::format("  {} left", format_time_left(static_cast<double>(total_ - now.done) / rate));
 }

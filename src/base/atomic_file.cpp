@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <atomic>
 #include <cerrno>
@@ -9,12 +10,14 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/types.h"
 
 namespace suri {
 
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(path_) {
   struct stat status {};
   const bool exists = stat(path_.c_str(), &status) == 0;
+  if (!exists && errno == ENAMETOOLONG) fail();
   std::error_code unnamed;
   if (auto resolved = std::filesystem::canonical(path_, unnamed); !unnamed) target_ = resolved;
   // /dev/stdout may also lead to a regular file that has been deleted, and so has no name to replace.
@@ -24,19 +27,46 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(path_
     return;
   }
 
-  static std::atomic<unsigned> counter = 0;
   const mode_t mode = exists ? status.st_mode & 0777 : 0666;
-  do {
-    const std::string name = fmt::format(".suri-{}-{}.tmp", getpid(), counter++);
-    temporary_ = std::filesystem::path(target_).replace_filename(name);
+  is_nameless_ = open_nameless(mode);
+  while (!file_) {
+    temporary_ = next_temporary_name();
     file_ = FileDescriptor(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  } while (!file_ && errno == EEXIST);
-  if (!file_) fail();
+    if (!file_ && errno != EEXIST) fail();
+  }
   if (exists) fchmod(file_.get(), mode);  // the umask is for new files only
 }
 
 AtomicFile::~AtomicFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+bool AtomicFile::open_nameless([[maybe_unused]] unsigned mode) {
+#ifdef O_TMPFILE
+  const std::filesystem::path folder = std::filesystem::path(target_).replace_filename(".");
+  file_ = FileDescriptor(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+  if (file_ && access(descriptor_path().c_str(), F_OK) != 0) file_ = FileDescriptor();
+#endif
+  return static_cast<bool>(file_);
+}
+
+// The only way to give a nameless file a name without privileges.
+std::string AtomicFile::descriptor_path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
+
+std::string AtomicFile::next_temporary_name() const {
+  static std::atomic<unsigned> counter = 0;
+  return std::filesystem::path(target_).replace_filename(fmt::format(".suri-{}-{}.tmp", getpid(), counter++));
+}
+
+void AtomicFile::require_room(uint64_t bytes) const {
+  struct statvfs disk {};
+  if (!is_nameless_ && temporary_.empty()) return;
+  if (fstatvfs(file_.get(), &disk) != 0 || disk.f_blocks == 0) return;  // some file systems do not tell
+  const uint64_t room = uint64_t{geteuid() == 0 ? disk.f_bfree : disk.f_bavail} * disk.f_frsize;
+  if (bytes > room) {
+    throw IoError("{}: cannot write: {} MiB are needed, but the disk has {} MiB free", path_,
+                  divide_up(bytes, 1 << 20), room >> 20);
+  }
 }
 
 void AtomicFile::write(std::span<const std::byte> bytes) {
@@ -48,9 +78,25 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
   }
 }
 
+void AtomicFile::sync() {
+  if ((is_nameless_ || !temporary_.empty()) && file_ && fsync(file_.get()) != 0) fail();
+}
+
+void AtomicFile::close() {
+  sync();
+  while (is_nameless_) {
+    const std::string name = next_temporary_name();
+    is_nameless_ =
+        linkat(AT_FDCWD, descriptor_path().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0;
+    if (is_nameless_ && errno != EEXIST) fail();
+    if (!is_nameless_) temporary_ = name;
+  }
+  file_ = FileDescriptor();
+}
+
 void AtomicFile::commit() {
-  if (temporary_.empty()) return;
-  if (fsync(file_.get()) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) fail();
+  close();
+  if (!temporary_.empty() && rename(temporary_.c_str(), target_.c_str()) != 0) fail();
   temporary_.clear();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,8 +10,9 @@
 
 namespace suri {
 
-// Writes under a temporary name and renames on `commit`, so that `path` is always whole.
-// A device or a pipe, such as /dev/stdout, cannot be replaced and is written directly.
+// Writes a file that takes its name on `commit`, so that `path` is always whole. Until then it has no name,
+// so that not even a killed process leaves it behind, or a temporary one where the system cannot do that. A
+// device or a pipe, such as /dev/stdout, cannot be replaced and is written directly.
 class AtomicFile {
  public:
   explicit AtomicFile(std::string path);
@@ -18,16 +20,29 @@ class AtomicFile {
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
 
+  // Throws IoError if the disk has fewer bytes free.
+  void require_room(uint64_t bytes) const;
+
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+
+  // For files that are committed together. `sync` does the part of `commit` that is slow and may find the
+  // disk full. `close` also frees the descriptor, for which the file must take its temporary name.
+  void sync();
+  void close();
+
   void commit();
 
  private:
+  bool open_nameless(unsigned mode);
+  std::string descriptor_path() const;
+  std::string next_temporary_name() const;
   [[noreturn]] void fail() const;
 
   std::string path_;
   std::string target_;     // `path_` behind its links
   std::string temporary_;  // empty when there is nothing to rename or remove
+  bool is_nameless_ = false;
   FileDescriptor file_;
 };
 

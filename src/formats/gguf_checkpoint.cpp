@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "formats/gguf_file.h"
+#include "formats/gguf_layout.h"
 
 namespace suri {
 namespace {
@@ -20,10 +21,6 @@ struct Split {
         count(metadata.get("split.count", 1)),
         tensors(metadata.get("split.tensors.count", -1)) {}
 };
-
-std::string shard_suffix(int64_t number, int count) {
-  return fmt::format("-{:05}-of-{:05}.gguf", number, count);
-}
 
 void add_gguf_file(Checkpoint& checkpoint, const std::string& path, GgufFile file) {
   if (checkpoint.files.empty()) {

@@ -10,26 +10,11 @@
 #include "base/types.h"
 #include "formats/file_limits.h"
 #include "formats/file_tensors.h"
+#include "formats/gguf_keys.h"
 #include "formats/wrong_file.h"
 
 namespace suri {
 namespace {
-
-enum class GgufType : uint32_t {
-  kU8,
-  kI8,
-  kU16,
-  kI16,
-  kU32,
-  kI32,
-  kF32,
-  kBool,
-  kString,
-  kArray,
-  kU64,
-  kI64,
-  kF64
-};
 
 // Reads a header from front to back, believing no count before it has seen that the bytes are there.
 class GgufParser {
@@ -56,16 +41,20 @@ class GgufParser {
     key_count_ = count("keys", kMaxGgufKeys);
   }
 
-  Metadata read_metadata() {
+  // Adds each key to `stored` too, if that is given.
+  Metadata read_metadata(std::vector<GgufKeys::Entry>* stored = nullptr) {
     Metadata metadata(file_.path());
     std::set<std::string_view> seen;
     for (uint64_t i = 0; i < key_count_; ++i) {
       const std::string_view key = begin_item("key");
       if (!seen.insert(key).second) fail("it appears twice");
       const auto type = number<GgufType>();
+      const size_t start = position_;
       if (auto value = type == GgufType::kArray ? array(1) : scalar(type)) {
         metadata.set(std::string(key), std::move(*value));
       }
+      if (stored)
+        stored->push_back({std::string(key), type, std::string(bytes_.substr(start, position_ - start))});
     }
     return metadata;
   }
@@ -228,6 +217,15 @@ class GgufParser {
 };
 
 }  // namespace
+
+GgufKeys read_gguf_keys(const std::string& path) {
+  const MappedFile file(path);
+  GgufParser parser(file);
+  parser.read_preamble();
+  std::vector<GgufKeys::Entry> entries;
+  parser.read_metadata(&entries);
+  return GgufKeys(std::move(entries));
+}
 
 GgufFile read_gguf_file(const std::string& path) {
   const auto file = std::make_shared<const MappedFile>(path);

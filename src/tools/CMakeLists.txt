@@ -1,0 +1,1 @@
+suri_library(tools suri_engine)

@@ -3,6 +3,7 @@
 
 The weights are random, so the text is nonsense, but the work per token is that of the real model.
 Usage: make_shapes.py DIR [NAME ...]      (needs numpy and gguf; existing files are kept)
+The name "types" stands for a 1B Llama wholly in each further tensor type, 7 GB in all.
 """
 
 import sys
@@ -59,6 +60,26 @@ SCALES = {
     Type.Q6_K: {208: 1.5e-5},
     Type.IQ4_XS: {0: 1.6e-5},
 }
+FURTHER_SCALES = {
+    Type.Q4_1: {0: 4e-3, 2: 3e-2},
+    Type.Q5_0: {0: 2e-3},
+    Type.Q5_1: {0: 2e-3, 2: 3e-2},
+    Type.MXFP4: {},
+    Type.Q2_K: {80: 2e-3, 82: 3e-3},
+    Type.Q3_K: {108: 5e-4},
+    Type.IQ3_S: {0: 1.5e-4},
+    Type.IQ3_XXS: {0: 1.5e-4},
+    Type.IQ2_S: {0: 4e-4},
+    Type.IQ2_XS: {0: 4e-4},
+    Type.IQ2_XXS: {0: 4e-4},
+    Type.IQ1_M: {},
+    Type.IQ1_S: {0: 3e-3},
+    Type.TQ2_0: {64: 2e-2},
+    Type.TQ1_0: {52: 2e-2},
+    Type.Q1_0: {0: 2e-2},
+}
+SCALES |= FURTHER_SCALES
+PURE_MODELS = {f"llama-1b-{kind.name.lower()}": (LLAMA_1B, kind, kind, kind) for kind in FURTHER_SCALES}
 
 rng = np.random.default_rng(1)
 
@@ -69,6 +90,10 @@ def add_matrix(writer: gguf.GGUFWriter, name: str, shape: tuple[int, ...], kind:
     data = rng.integers(0, 256, (blocks, block_bytes), dtype=np.uint8)
     for offset, value in SCALES[kind].items():
         data[:, offset : offset + 2] = np.array([value], np.float16).view(np.uint8)
+    if kind == Type.MXFP4:
+        data[:, 0] = 120
+    if kind == Type.IQ1_M:  # whose scale lies in four nibbles
+        data[:, 49::2] = data[:, 49::2] & 15 | np.array([0, 0, 0xA0, 0x10], np.uint8)
     # Random signs keep the rows free of a common mean, which would send all tokens to one expert.
     signs = rng.integers(0, 2, blocks, dtype=np.uint8) << 7
     for offset in SCALES[kind]:
@@ -255,10 +280,10 @@ def main() -> None:
         sys.exit(__doc__)
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    for name in sys.argv[2:] or MODELS:
+    for name in PURE_MODELS if sys.argv[2:] == ["types"] else sys.argv[2:] or MODELS:
         path = folder / f"{name}.gguf"
         if not path.exists():
-            write(path, *MODELS[name])
+            write(path, *(MODELS | PURE_MODELS)[name])
         print(path)
 
 

@@ -50,6 +50,14 @@ ROWS = [
 ]
 
 
+TYPES = "q4_1 q5_0 q5_1 mxfp4 q2_k q3_k iq3_s iq3_xxs iq2_s iq2_xs iq2_xxs iq1_m iq1_s tq2_0 tq1_0 q1_0"
+TYPE_ROWS = [
+    row
+    for kind in TYPES.split()
+    for row in (Row(f"llama-1b-{kind}", 256, 0, 0, 1.5), Row(f"llama-1b-{kind}", 0, 16, 0, 1.0))
+]
+
+
 def option_sets(name: str) -> list[list[str]]:
     if name.startswith("suri"):
         return [[]]
@@ -95,13 +103,14 @@ def main() -> None:
     parser.add_argument("--suri", action="append", default=[], help="the bench command of suri")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=LLAMA_BENCH")
     parser.add_argument("--only", nargs="+", default=[""], help="rows whose name contains one of these")
+    parser.add_argument("--types", action="store_true", help="race the further tensor types instead")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     peers = {name: [path] for name, path in (peer.split("=", 1) for peer in args.peer)}
     ours = {f"suri{index or ''}": shlex.split(command) for index, command in enumerate(args.suri)}
 
-    rows = [row for row in ROWS if any(part in row.name for part in args.only)]
+    rows = [row for row in (TYPE_ROWS if args.types else ROWS) if any(part in row.name for part in args.only)]
     missed = 0
     for row in rows:
         best = race(peers | ours, row, args)

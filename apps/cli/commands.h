@@ -19,6 +19,12 @@ int tokenize_command(const Arguments& arguments);
 int template_command(const Arguments& arguments);
 int match_command(const Arguments& arguments);
 int logits_command(const Arguments& arguments);
+int pull_command(const Arguments& arguments);
+int list_command(const Arguments& arguments);
+int remove_command(const Arguments& arguments);
+int quantize_command(const Arguments& arguments);
+int imatrix_command(const Arguments& arguments);
+int perplexity_command(const Arguments& arguments);
 int split_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);
 

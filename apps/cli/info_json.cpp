@@ -88,6 +88,11 @@ void print_info_json(const Checkpoint& checkpoint, const ModelSummary& summary) 
     return fmt::format(R"({{"name": {}, "type": "{}", "shape": {}, "bytes": {}}})", json_text(tensor.name),
                        type_info(tensor.type).name, json_text(tensor.shape), tensor.bytes());
   });
+  if (summary.faults) {
+    print_member("faults", "[]", *summary.faults, [](const TensorFault& fault) {
+      return fmt::format(R"({{"tensor": {}, "cause": {}}})", json_text(fault.tensor), json_text(fault.cause));
+    });
+  }
   fmt::print("\n}}\n");
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "formats/checkpoint.h"
+#include "tools/check_tensors.h"
 
 namespace suri::cli {
 
@@ -26,6 +27,7 @@ struct ModelSummary {
   std::optional<std::string> architecture;
   TensorTotals totals;
   std::map<TensorType, TensorTotals> by_type;
+  std::optional<std::vector<TensorFault>> faults;  // if the weights were read
 };
 
 // For people: long values are abridged, and nothing from the file can act on the terminal.

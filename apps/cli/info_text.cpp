@@ -112,6 +112,11 @@ void print_info_text(const Checkpoint& checkpoint, const ModelSummary& summary) 
                          fmt::format("{:7} {}", type_info(tensor.type).name, to_string(tensor.shape)));
   }
   print_section("Tensors (row length first)", tensors);
+  if (!summary.faults) return;
+  NamedLines faults;
+  for (const TensorFault& fault : *summary.faults) faults.emplace_back(fault.tensor, fault.cause);
+  print_section("Faults", faults);
+  if (faults.empty()) fmt::print("\nNo faults in the tensors that can be run.\n");
 }
 
 }  // namespace suri::cli

@@ -28,6 +28,12 @@ constexpr Command kCommands[] = {
     {"rerank", "score texts against a query", rerank_command},
     {"plan", "show the memory that a model and its context take", plan_command},
     {"info", "show a model's metadata, tensors and parameters", info_command},
+    {"pull", "download a model", pull_command},
+    {"list", "list the downloaded models", list_command},
+    {"rm", "remove a downloaded model", remove_command},
+    {"quantize", "write a GGUF file with fewer bits for each weight", quantize_command},
+    {"imatrix", "measure which weights matter on a text, for quantize", imatrix_command},
+    {"perplexity", "measure how well a model predicts a text", perplexity_command},
     {"bench", "time prompt reading and generation", bench_command},
     {"tokenize", "split a text into a model's tokens", tokenize_command},
     {"template", "render a chat template", template_command},
@@ -39,7 +45,7 @@ constexpr Command kCommands[] = {
 
 void print_usage(FILE* stream) {
   fmt::print(stream, "suri runs language models on this machine.\n\nUsage: suri COMMAND [FLAGS]\n\n");
-  for (const Command& command : kCommands) fmt::print(stream, "  {:10}{}\n", command.name, command.summary);
+  for (const Command& command : kCommands) fmt::print(stream, "  {:12}{}\n", command.name, command.summary);
   fmt::print(stream, "\n'suri COMMAND --help' lists a command's flags, and 'suri --version' the version.\n");
 }
 

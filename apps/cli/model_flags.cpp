@@ -21,7 +21,7 @@ TensorType named_type(const std::string& name, std::string_view flag) {
 ModelFlags::ModelFlags(Flags& flags) {
   flags.section("Model");
   source_.add_flags(flags);
-  flags.add("--quant", quantize_, "TYPE", "quantize while loading: q8_0 or q4_0");
+  flags.add("--quant", quantize_, "TYPE", "quantize while loading, to any type of 'suri quantize'");
   flags.add_switch("--mlock", context_.weights.lock, "keep the weights out of swap");
   flags.add_switch("--no-mmap", context_.weights.use_file, "read all the weights at the start", false);
   flags.add_switch("--mmap", context_.weights.use_file, "leave an untied embedding in its file (default)");
@@ -59,8 +59,8 @@ void ModelFlags::add_size_flags(Flags& flags) {
 }
 
 ModelOptions ModelFlags::model_options() const {
-  ModelOptions options{.overrides = source_.overrides, .rope = rope_, .context = context_.size};
-  if (quantize_) options.quantize = named_type(*quantize_, "--quant");
+  ModelOptions options{
+      .overrides = source_.overrides, .quantize = quantize_, .rope = rope_, .context = context_.size};
   RopeOverrides& rope = options.rope;
   if (frequency_scale_.value_or(0) != 0) {
     if (rope.factor)

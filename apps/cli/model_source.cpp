@@ -5,29 +5,30 @@
 #include "download/download.h"
 
 namespace suri::cli {
-namespace {
 
-std::string download_model(const ModelSource& source) {
-  download::ModelRequest request = download::parse_model_request(source.repository);
-  request.file = source.file;
+std::string ModelSource::download() const {
+  download::ModelRequest request = download::parse_model_request(repository);
+  request.file = file;
   download::HubSettings settings = download::settings_from(download::process_environment);
-  if (!source.token.empty()) settings.token = source.token;
-  settings.offline |= source.offline;
+  if (!token.empty()) settings.token = token;
+  settings.offline |= offline;
   ProgressBar progress;
   return download::fetch_model(request, settings, progress);
 }
-
-}  // namespace
 
 void ModelSource::add_flags(Flags& flags) {
   flags.add("-m,--model", path, "PATH", "a GGUF file or a Hugging Face folder");
   flags.add("-hf,-hfr,--hf-repo", repository, "OWNER/NAME[:QUANT]",
             "download from Hugging Face, unless it is cached (QUANT: Q4_K_M)");
+  add_hub_flags(flags);
+  flags.add("--override-kv", overrides, "KEY=TYPE:VALUE",
+            "replace a GGUF key; TYPE is int, float, bool or str (repeatable)");
+}
+
+void ModelSource::add_hub_flags(Flags& flags) {
   flags.add("-hff,--hf-file", file, "FILE", "the repository's GGUF file, in place of QUANT");
   flags.add("-hft,--hf-token", token, "TOKEN", "for private and gated repositories (default: HF_TOKEN)");
   flags.add_switch("--offline", offline, "use only what is cached");
-  flags.add("--override-kv", overrides, "KEY=TYPE:VALUE",
-            "replace a GGUF key; TYPE is int, float, bool or str (repeatable)");
 }
 
 std::string ModelSource::name() const {
@@ -41,7 +42,7 @@ Checkpoint ModelSource::open() const {
   if (!given()) throw ArgumentError("no model given; use -m PATH or -hf OWNER/NAME");
   if (!path.empty() && !repository.empty())
     throw ArgumentError("-m and -hf each name a model; give only one");
-  Checkpoint checkpoint = open_checkpoint(path.empty() ? download_model(*this) : path);
+  Checkpoint checkpoint = open_checkpoint(path.empty() ? download() : path);
   for (const std::string& assignment : overrides) {
     if (checkpoint.format == CheckpointFormat::kGguf || assignment.starts_with("general.sampling.")) {
       checkpoint.metadata.apply_override(assignment);

@@ -18,9 +18,13 @@ struct ModelSource {
   bool offline = false;
 
   void add_flags(Flags& flags);
+  void add_hub_flags(Flags& flags);  // only those that go with a repository
   bool given() const { return !path.empty() || !repository.empty(); }
 
   std::string name() const;  // the repository, or the last part of the path
+
+  // The repository's model in the cache, fetched if need be.
+  std::string download() const;
 
   // Downloads the model if need be, with a progress bar on standard error, and opens it. A folder gets only
   // the overrides of its sampling keys: it has no other GGUF keys until the engine translates it.

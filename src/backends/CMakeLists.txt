@@ -19,7 +19,9 @@ endfunction()
 
 # A set that needs the given flags beyond those of AVX2, unless it is emulated.
 function(suri_avx2_extension name)
-  if(name IN_LIST SURI_EMULATE_X86)
+  if(SURI_AVX2_ONLY)
+    set_property(SOURCE cpu/instruction_set.cpp PROPERTY COMPILE_DEFINITIONS SURI_AVX2_ONLY)
+  elseif(name IN_LIST SURI_EMULATE_X86)
     string(TOUPPER SURI_EMULATE_${name} macro)
     suri_instruction_set(${name} ${avx2_flags} -D${macro} -O1 -fno-strict-aliasing -Wno-psabi)
     list(JOIN SURI_EMULATE_X86 " " names)

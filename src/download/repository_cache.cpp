@@ -41,16 +41,6 @@ bool has_size(const fs::path& path, uint64_t size) {
   return fs::file_size(path, error) == size && !error;
 }
 
-// Regular files, and links that lead to one, at any depth.
-std::vector<fs::path> files_under(const fs::path& folder) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  for (fs::recursive_directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
-    if (std::error_code dangling; at->is_regular_file(dangling)) files.push_back(at->path());
-  }
-  return files;
-}
-
 std::optional<std::string> read_ref(const fs::path& path) {
   try {
     std::string commit(trim(read_file(path)));
@@ -66,6 +56,15 @@ std::string folder_name(std::string repository) {
 }
 
 }  // namespace
+
+std::vector<fs::path> files_under(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
+    if (std::error_code dangling; at->is_regular_file(dangling)) files.push_back(at->path());
+  }
+  return files;
+}
 
 RepositoryCache::RepositoryCache(const fs::path& root, const std::string& repository)
     : folder_(root / folder_name(repository)), locks_(root / ".locks" / folder_name(repository)) {}

@@ -12,6 +12,9 @@
 
 namespace suri::download {
 
+// Regular files, and links that lead to one, at any depth.
+std::vector<std::filesystem::path> files_under(const std::filesystem::path& folder);
+
 // One repository's part of the cache, laid out as huggingface_hub does it:
 //
 //   models--OWNER--NAME/blobs/HASH              a file's content
@@ -24,6 +27,7 @@ class RepositoryCache {
  public:
   RepositoryCache(const std::filesystem::path& root, const std::string& repository);
 
+  const std::filesystem::path& folder() const { return folder_; }
   std::filesystem::path blob(const RemoteFile& file) const { return folder_ / "blobs" / file.hash(); }
   std::filesystem::path snapshot(const std::string& commit) const { return folder_ / "snapshots" / commit; }
 

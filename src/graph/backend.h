@@ -17,6 +17,7 @@ struct WeightOptions {
   bool interleave = false;  // spread the weights over all memory nodes
   // Matrices past this many bytes stay in the file, and are read each time that they are used.
   size_t resident_bytes = SIZE_MAX;
+  bool tally_inputs = false;  // keep an InputTally for each matrix
 };
 
 // The most that an executor must hold.
@@ -59,6 +60,14 @@ struct DeviceLimits {
   double float_products = 0;
 };
 
+// What a matrix has been multiplied by, apart for each of its experts or heads.
+struct InputTally {
+  std::vector<double> squares;  // [experts][columns]: the sum over the rows of input
+  std::vector<int64_t> counts;  // [experts]: of those rows
+};
+
+using InputTallies = std::map<WeightId, InputTally>;
+
 // Seconds, by the name of a kind of work.
 using Profile = std::map<std::string, double>;
 
@@ -75,6 +84,9 @@ class Executor {
 
   // Takes a fraction of a second.
   virtual std::optional<DeviceLimits> measure_limits() { return std::nullopt; }
+
+  // Null unless they were asked for, and the back end can keep them.
+  virtual const InputTallies* input_tallies() const { return nullptr; }
 
   virtual void copy_page(int group, PageId from, PageId to) = 0;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "models/quant_mix.h"
+
 namespace suri {
 namespace {
 
@@ -51,7 +53,7 @@ std::string describe_identity(const Checkpoint& checkpoint, const ModelOptions& 
   add("--yarn-beta-fast", rope.yarn_beta_fast);
   add("--yarn-beta-slow", rope.yarn_beta_slow);
   if (options.drafts) keys.set("--drafts", true);
-  if (options.quantize) keys.set("--quant", static_cast<int64_t>(*options.quantize));
+  if (options.quantize) keys.set("--quant", std::string(QuantMix(*options.quantize, {}).name()));
 
   // Only a scaling of the positions can make the context length count.
   const auto scales = [](const auto& entry) {

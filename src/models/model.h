@@ -25,8 +25,8 @@ struct RopeOverrides {
 };
 
 struct ModelOptions {
-  std::vector<std::string> overrides;  // KEY=TYPE:VALUE, with GGUF's keys
-  std::optional<TensorType> quantize;  // Q8_0 or Q4_0
+  std::vector<std::string> overrides;   // KEY=TYPE:VALUE, with GGUF's keys
+  std::optional<std::string> quantize;  // the name of a QuantMix
   RopeOverrides rope;
   int context = 0;  // the longest text that will be read, if known; LongRoPE has other factors for short ones
   bool drafts = false;  // also load the NextN layer, if there is one, as PassId::kDraft

@@ -16,12 +16,10 @@ Shape with_rank(Shape shape, size_t rank) {
 
 }  // namespace
 
-WeightBinder::WeightBinder(const Checkpoint& checkpoint, std::optional<TensorType> quantize,
+WeightBinder::WeightBinder(const Checkpoint& checkpoint, const std::optional<std::string>& mix,
                            ProgramBuilder& graph)
-    : checkpoint_(checkpoint), quantize_(quantize), graph_(graph) {
-  if (quantize && *quantize != TensorType::kQ8_0 && *quantize != TensorType::kQ4_0) {
-    throw ArgumentError("cannot quantize to {} while loading; use q8_0 or q4_0", type_info(*quantize).name);
-  }
+    : checkpoint_(checkpoint), graph_(graph) {
+  if (mix) mix_.emplace(*mix, checkpoint.tensors());
 }
 
 Tensor WeightBinder::take(const std::string& name, const Shape& shape, Precision precision) {
@@ -47,13 +45,16 @@ Tensor WeightBinder::take(const std::string& name, const Shape& shape, Precision
 }
 
 Tensor WeightBinder::quantized(const Tensor& tensor, Precision precision) const {
-  if (!quantize_ || precision == Precision::kFull) return tensor;
+  if (!mix_ || precision == Precision::kFull || !QuantMix::is_quantizable(tensor)) return tensor;
   if (type_info(tensor.type).block_size > 1) {
     throw UnsupportedError("cannot quantize while loading: tensor {} is already {}", quote(tensor.name),
                            type_info(tensor.type).name);
   }
-  const TensorType type = precision == Precision::kHigh ? TensorType::kQ8_0 : *quantize_;
-  return tensor.columns() % type_info(type).block_size == 0 ? convert(tensor, type) : tensor;
+  TensorType type = mix_->wanted_type(tensor);
+  const bool has_blocks = type_info(type).block_size > 1;
+  if (has_blocks && precision == Precision::kHigh) type = TensorType::kQ8_0;
+  type = fitting_type(type, tensor.columns());
+  return has_blocks && type == TensorType::kF16 ? tensor : convert(tensor, type);
 }
 
 WeightId WeightBinder::bind(const std::string& name, const Shape& shape, Precision precision) {

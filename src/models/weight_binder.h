@@ -6,6 +6,7 @@
 
 #include "graph/program_builder.h"
 #include "models/model.h"
+#include "models/quant_mix.h"
 
 namespace suri {
 
@@ -22,7 +23,7 @@ enum class Precision {
 // Hands a checkpoint's tensors to a program. Asking for one checks it, so no other table of tensors exists.
 class WeightBinder {
  public:
-  WeightBinder(const Checkpoint& checkpoint, std::optional<TensorType> quantize, ProgramBuilder& graph);
+  WeightBinder(const Checkpoint& checkpoint, const std::optional<std::string>& mix, ProgramBuilder& graph);
 
   bool has(const std::string& name) const { return checkpoint_.find(name) != nullptr; }
 
@@ -45,7 +46,7 @@ class WeightBinder {
   Tensor quantized(const Tensor& tensor, Precision precision) const;
 
   const Checkpoint& checkpoint_;
-  std::optional<TensorType> quantize_;
+  std::optional<QuantMix> mix_;
   ProgramBuilder& graph_;
   std::set<std::string> used_;
   std::map<std::string, WeightId> bound_;

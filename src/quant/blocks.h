@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-// The blocks as they lie in a file. Every uint16_t is a half. A file promises them no alignment.
+// The blocks as they lie in a file. Every scale or offset of 16 bits is a half. A file promises them no
+// alignment.
 namespace suri {
 
 // value = scale * (nibble - 8). Byte i holds value i in its low nibble and value i + 16 in its high one.
@@ -118,6 +119,56 @@ struct BlockQ6_K {
   uint16_t scale;
 };
 
+// Sixteen sub-blocks of 16. value = scale * s * code - min_scale * m, where a byte of `sub` holds s in its
+// low nibble and m in its high one. Each half has 32 bytes of `pairs` (byte i: values i, i + 32, i + 64, i +
+// 96).
+struct BlockQ2_K {
+  static constexpr int kSize = 256;
+  uint8_t sub[16];
+  uint8_t pairs[64];
+  uint16_t scale;
+  uint16_t min_scale;
+};
+
+// Sixteen sub-blocks of 16. value = scale * (s - 32) * (code - 4), with `pairs` as in Q2_K and `high_bits` as
+// in Q5_K. Byte i of `low_scales` serves sub-blocks i and i + 8, and of `high_scales` i, i + 4, i + 8 and i
+// + 12.
+struct BlockQ3_K {
+  static constexpr int kSize = 256;
+  uint8_t high_bits[32];
+  uint8_t pairs[64];
+  uint8_t low_scales[8];
+  uint8_t high_scales[4];
+  uint16_t scale;
+};
+
+// value = scale * (code - 1), with `pairs` as in Q2_K.
+struct BlockTQ2_0 {
+  static constexpr int kSize = 256;
+  uint8_t pairs[64];
+  uint16_t scale;
+};
+
+// The same values. A byte is a fraction of 256, whose digits in base 3 are codes.
+struct BlockTQ1_0 {
+  static constexpr int kSize = 256;
+  // Digit d of the byte `first_byte + i` is value `first_value + d * bytes + i`.
+  struct Run {
+    int first_byte, bytes, digits, first_value;
+  };
+  static constexpr Run kRuns[] = {{0, 32, 5, 0}, {32, 16, 5, 160}, {48, 4, 4, 240}};
+  uint8_t fractions[52];
+  uint16_t scale;
+};
+
+// value = scale where its bit is set, and otherwise -scale.
+struct BlockQ1_0 {
+  static constexpr int kSize = 128;
+  uint16_t scale;
+  uint8_t bits[16];
+};
+
+static_assert(sizeof(BlockQ2_K) == 84 && sizeof(BlockQ3_K) == 110 && sizeof(BlockTQ1_0) == 54);
 static_assert(sizeof(BlockQ4_0) == 18 && sizeof(BlockQ4_1) == 20 && sizeof(BlockQ8_0) == 34);
 static_assert(sizeof(BlockQ5_0) == 22 && sizeof(BlockQ5_1) == 24);
 static_assert(sizeof(BlockQ4_K) == 144 && sizeof(BlockQ5_K) == 176 && sizeof(BlockQ6_K) == 210);

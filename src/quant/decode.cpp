@@ -115,14 +115,56 @@ void decode_block(const BlockQ6_K& block, float* __restrict values) {
   }
 }
 
-template <class Block>
-void decode_blocks(const std::byte* blocks, std::span<float> values) {
-  for (size_t first = 0; first < values.size(); first += Block::kSize, blocks += sizeof(Block)) {
-    Block block;
-    std::memcpy(&block, blocks, sizeof block);
-    decode_block(block, &values[first]);
+int pair_at(const uint8_t (&pairs)[64], int index) {
+  return pairs[index / 128 * 32 + index % 32] >> (index / 32 % 4 * 2) & 3;
+}
+
+void decode_block(const BlockQ2_K& block, float* __restrict values) {
+  for (int sub = 0; sub < 16; ++sub) {
+    const float step = half_to_float(block.scale) * static_cast<float>(block.sub[sub] & 15);
+    const float min = half_to_float(block.min_scale) * static_cast<float>(block.sub[sub] >> 4);
+    for (int i = 16 * sub; i < 16 * sub + 16; ++i)
+      values[i] = step * static_cast<float>(pair_at(block.pairs, i)) - min;
   }
 }
+
+void decode_block(const BlockQ3_K& block, float* __restrict values) {
+  for (int sub = 0; sub < 16; ++sub) {
+    const int low = block.low_scales[sub % 8] >> (sub / 8 * 4) & 15;
+    const int high = block.high_scales[sub % 4] >> (sub / 4 * 2) & 3;
+    const float step = half_to_float(block.scale) * static_cast<float>((high << 4 | low) - 32);
+    for (int i = 16 * sub; i < 16 * sub + 16; ++i) {
+      const int code = pair_at(block.pairs, i) | (block.high_bits[i % 32] >> i / 32 & 1) << 2;
+      values[i] = step * static_cast<float>(code - 4);
+    }
+  }
+}
+
+void decode_block(const BlockTQ2_0& block, float* __restrict values) {
+  for (int i = 0; i < 256; ++i)
+    values[i] = half_to_float(block.scale) * static_cast<float>(pair_at(block.pairs, i) - 1);
+}
+
+void decode_block(const BlockTQ1_0& block, float* __restrict values) {
+  for (const BlockTQ1_0::Run& run : BlockTQ1_0::kRuns) {
+    for (int i = 0; i < run.bytes; ++i) {
+      int rest = block.fractions[run.first_byte + i];
+      for (int digit = 0; digit < run.digits; ++digit, rest &= 255) {
+        rest *= 3;
+        values[run.first_value + digit * run.bytes + i] =
+            half_to_float(block.scale) * static_cast<float>((rest >> 8) - 1);
+      }
+    }
+  }
+}
+
+void decode_block(const BlockQ1_0& block, float* __restrict values) {
+  const float scale = half_to_float(block.scale);
+  for (int i = 0; i < 128; ++i) values[i] = (block.bits[i / 8] >> i % 8 & 1) != 0 ? scale : -scale;
+}
+
+template <class Block>
+constexpr BlockDecoder decode_blocks = decode_each<Block, decode_block>;
 
 template <float (*Widen)(uint16_t)>
 void decode_16_bits(const std::byte* __restrict bytes, std::span<float> values) {
@@ -175,8 +217,18 @@ BlockDecoder find_decoder(TensorType type) {
       return decode_blocks<BlockQ5_K>;
     case TensorType::kQ6_K:
       return decode_blocks<BlockQ6_K>;
+    case TensorType::kQ2_K:
+      return decode_blocks<BlockQ2_K>;
+    case TensorType::kQ3_K:
+      return decode_blocks<BlockQ3_K>;
+    case TensorType::kTQ1_0:
+      return decode_blocks<BlockTQ1_0>;
+    case TensorType::kTQ2_0:
+      return decode_blocks<BlockTQ2_0>;
+    case TensorType::kQ1_0:
+      return decode_blocks<BlockQ1_0>;
     default:
-      return nullptr;
+      return find_codebook_decoder(type);
   }
 }
 

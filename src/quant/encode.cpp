@@ -9,13 +9,11 @@
 #include "quant/codecs.h"
 #include "quant/half.h"
 
-// These round as GGUF's reference quantizers do, so a model quantized at load equals one quantized ahead.
+// The encoders that only round. They give the same bytes as GGUF's reference quantizers.
 namespace suri {
 namespace {
 
 using BlockValues = std::array<float, 32>;
-
-constexpr uint16_t kHalfNan = 0x7E00;
 
 // Compares bits, which vectorises and ranks NaN above infinity.
 float largest_magnitude(const BlockValues& values) {
@@ -55,7 +53,7 @@ void encode_block(const BlockValues& values, float magnitude, BlockQ4_0& block) 
 }
 
 template <class Block>
-void encode_blocks(std::span<const float> values, std::byte* blocks) {
+void encode_blocks(std::span<const float> values, std::span<const float> /*importance*/, std::byte* blocks) {
   for (size_t first = 0; first < values.size(); first += Block::kSize, blocks += sizeof(Block)) {
     BlockValues copy;
     std::memcpy(copy.data(), &values[first], sizeof copy);
@@ -69,7 +67,7 @@ void encode_blocks(std::span<const float> values, std::byte* blocks) {
 }
 
 template <uint16_t (*Narrow)(float)>
-void encode_16_bits(std::span<const float> values, std::byte* bytes) {
+void encode_16_bits(std::span<const float> values, std::span<const float> /*importance*/, std::byte* bytes) {
   for (const float value : values) {
     const uint16_t bits = Narrow(value);
     std::memcpy(bytes, &bits, sizeof bits);
@@ -77,7 +75,7 @@ void encode_16_bits(std::span<const float> values, std::byte* bytes) {
   }
 }
 
-void encode_f32(std::span<const float> values, std::byte* bytes) {
+void encode_f32(std::span<const float> values, std::span<const float> /*importance*/, std::byte* bytes) {
   if (!values.empty()) std::memcpy(bytes, values.data(), values.size_bytes());
 }
 
@@ -96,7 +94,7 @@ BlockEncoder find_encoder(TensorType type) {
     case TensorType::kQ8_0:
       return encode_blocks<BlockQ8_0>;
     default:
-      return nullptr;
+      return find_level_encoder(type);
   }
 }
 

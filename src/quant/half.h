@@ -5,6 +5,8 @@
 
 namespace suri {
 
+inline constexpr uint16_t kHalfNan = 0x7E00;
+
 // Selects by masks and not by branches, so that loops over it vectorise.
 inline float half_to_float(uint16_t half) {
   constexpr uint32_t kRebias = 112U << 23;  // added twice, it fills the exponent of infinity and NaN

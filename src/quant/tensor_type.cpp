@@ -105,11 +105,14 @@ void decode(TensorType type, const std::byte* blocks, std::span<float> values) {
   find_decoder(type)(blocks, values);
 }
 
-void encode(TensorType type, std::span<const float> values, std::byte* blocks) {
+void encode(TensorType type, std::span<const float> values, std::byte* blocks,
+            std::span<const float> importance) {
   const TypeInfo& info = type_info(type);
   if (!info.can_encode) throw UnsupportedError("encoding as type {} is not supported", info.name);
   require_whole_blocks(info, values.size());
-  find_encoder(type)(values, blocks);
+  require_whole_blocks(info, importance.size());
+  (type == TensorType::kQ4_0 && !importance.empty() ? find_level_encoder : find_encoder)(type)(
+      values, importance, blocks);
 }
 
 }  // namespace suri

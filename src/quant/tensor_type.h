@@ -82,6 +82,10 @@ inline size_t row_bytes(TensorType type, int64_t values) {
 
 // Both take whole blocks, at any alignment, and throw UnsupportedError for a type that lacks the ability.
 void decode(TensorType type, const std::byte* blocks, std::span<float> values);
-void encode(TensorType type, std::span<const float> values, std::byte* blocks);
+// Searches for the blocks with the least squared error, weighed by `importance`: a number for each column of
+// the rows that `values` holds. Without it all count alike, and Q4_0 is rounded plainly, as Q8_0 always is.
+// A block with a value that is not finite, or is too large for its scale, decodes as such.
+void encode(TensorType type, std::span<const float> values, std::byte* blocks,
+            std::span<const float> importance = {});
 
 }  // namespace suri

@@ -13,35 +13,44 @@
 namespace suri::testing {
 namespace {
 
-// Where a block keeps its 16-bit scales, and how large its integers times their own scales get.
-struct BlockScales {
-  std::vector<size_t> offsets;
-  float integer_size;
-};
+// Where a block keeps its 16-bit scales.
+std::vector<size_t> scale_offsets(TensorType type) {
+  using enum TensorType;
+  const size_t end = type_info(type).block_bytes;
+  if (type == kQ4_1 || type == kQ5_1 || type == kQ4_K || type == kQ5_K) return {0, 2};
+  if (type == kQ2_K) return {end - 4, end - 2};
+  if (type == kQ3_K || type == kQ6_K || type == kTQ1_0 || type == kTQ2_0) return {end - 2};
+  return {0};
+}
 
-BlockScales block_scales(TensorType type) {
-  switch (type) {
-    case TensorType::kQ4_K:
-    case TensorType::kQ5_K:
-      return {{0, 2}, 300};
-    case TensorType::kMXFP4:
-      return {};
-    case TensorType::kIQ4_NL:
-      return {{0}, 70};
-    case TensorType::kIQ4_XS:
-    case TensorType::kQ6_K:
-      return {{type == TensorType::kQ6_K ? 208U : 0U}, 1000};
-    case TensorType::kQ4_1:
-    case TensorType::kQ5_1:
-      return {{0, 2}, 10};
-    default:
-      return {{0}, type == TensorType::kQ8_0 ? 70.0F : 7.0F};
-  }
+// About how large a block's values are when its scale is 1.
+float integer_size(TensorType type) {
+  using enum TensorType;
+  if (type == kQ4_K || type == kQ5_K) return 300;
+  if (type == kIQ4_XS || type == kQ6_K) return 1000;
+  if (type == kQ8_0 || type == kIQ4_NL || type == kQ3_K || type == kIQ3_XXS || type == kIQ3_S) return 70;
+  return type == kQ4_1 || type == kQ5_1 ? 10 : 7;
 }
 
 int input_width(const Program& program) { return program.passes.at(PassId::kLogits).nodes[0].width; }
 
 }  // namespace
+
+void set_scales(TensorType type, std::span<std::byte> blocks, const std::function<float()>& next_scale) {
+  for (; !blocks.empty(); blocks = blocks.subspan(type_info(type).block_bytes)) {
+    for (const size_t offset : scale_offsets(type)) {
+      const float scale = next_scale();
+      const uint16_t half = float_to_half(scale);
+      if (type == TensorType::kMXFP4) {
+        blocks[0] = static_cast<std::byte>(128 + std::ilogb(scale));
+      } else if (type == TensorType::kIQ1_M) {
+        for (int i = 0; i < 4; ++i) blocks[49 + 2 * i] = (blocks[49 + 2 * i] & std::byte{15}) | static_cast<std::byte>(half >> 4 * i << 4);
+      } else {
+        std::memcpy(&blocks[offset], &half, sizeof half);
+      }
+    }
+  }
+}
 
 std::vector<std::string> backend_names() {
   std::vector<std::string> names;
@@ -71,15 +80,7 @@ WeightId TestProgram::random_weight(const Shape& shape, TensorType type) {
     return add_weight(tensor_from_bytes("w", type, shape, std::move(bytes)));
   }
   for (std::byte& byte : bytes) byte = static_cast<std::byte>(random());
-  const BlockScales scales = block_scales(type);
-  for (size_t block = 0; block < bytes.size(); block += type_info(type).block_bytes) {
-    if (type == TensorType::kMXFP4)
-      bytes[block] = static_cast<std::byte>(std::ilogb(size) + 124 + random() % 3);
-    for (const size_t offset : scales.offsets) {
-      const uint16_t scale = float_to_half(random_floats(1, size / scales.integer_size)[0]);
-      std::memcpy(&bytes[block + offset], &scale, sizeof scale);
-    }
-  }
+  set_scales(type, bytes, [&] { return random_floats(1, size / integer_size(type))[0]; });
   return add_weight(tensor_from_bytes("w", type, shape, std::move(bytes)));
 }
 

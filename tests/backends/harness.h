@@ -19,6 +19,9 @@ inline constexpr double kFloatBound = 4e-6;
 inline constexpr TensorType kCacheTypes[] = {TensorType::kF16, TensorType::kF32, TensorType::kQ8_0,
                                              TensorType::kQ4_0};
 
+// Replaces every float scale of some blocks.
+void set_scales(TensorType type, std::span<std::byte> blocks, const std::function<float()>& next_scale);
+
 // The cpu back end with each instruction set that this processor has.
 std::vector<std::string> backend_names();
 std::unique_ptr<Backend> make_backend(const std::string& name, int threads = 2);

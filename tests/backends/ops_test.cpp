@@ -12,10 +12,13 @@ namespace {
 // Rounding a block to 8 bits errs by max / (127 sqrt 12) a value, and the max is under 4.5 deviations.
 constexpr double kByteBound = 4.5 / 127 / 3.46;
 
-constexpr TensorType kMatrixTypes[] = {
-    TensorType::kF32,  TensorType::kF16,    TensorType::kBF16,   TensorType::kQ8_0, TensorType::kQ4_0,
-    TensorType::kQ4_1, TensorType::kQ5_0,   TensorType::kQ5_1,   TensorType::kQ4_K, TensorType::kQ5_K,
-    TensorType::kQ6_K, TensorType::kIQ4_NL, TensorType::kIQ4_XS, TensorType::kMXFP4};
+std::vector<TensorType> matrix_types() {
+  std::vector<TensorType> types;
+  for (uint32_t id = 0; id < 100; ++id) {
+    if (const std::optional<TensorType> type = find_type(id); type && type_info(*type).can_decode) types.push_back(*type);
+  }
+  return types;
+}
 
 class Ops : public OnEveryBackend {
  protected:
@@ -30,7 +33,7 @@ class Ops : public OnEveryBackend {
 SURI_ON_EVERY_BACKEND(Ops);
 
 TEST_P(Ops, EmbedLooksUpTokensAndPositionsInEveryType) {
-  for (const TensorType type : kMatrixTypes) {
+  for (const TensorType type : matrix_types()) {
     TestProgram graph;
     const Value tokens = graph.add(op::Embed{graph.random_weight({512, 70}, type)});
     const Program program = graph.finish_with(
@@ -89,38 +92,45 @@ TEST_P(Ops, Norm) {
 constexpr int kWholeProducts = 1;  // as a thread count: more would cut the tokens into runs
 
 TEST_P(Ops, MatMulOfEveryTypeRowLengthAndTokenCount) {
-  for (const TensorType type : kMatrixTypes) {
+  for (const TensorType type : matrix_types()) {
     const int block = type_info(type).block_size;
-    for (const int blocks : {1, block == 256 ? 3 : block == 32 ? 19 : 131}) {
-      for (const int tokens : {1, 2, 3, 4, 5, 6, 7, 9, 11, 12, 13, 100}) {
-        SCOPED_TRACE(::testing::Message()
-                     << type_info(type).name << ", " << blocks << " blocks, " << tokens << " tokens");
-        TestProgram graph;
-        const Value x = graph.input(block * blocks);
-        const op::MatMul matmul{graph.random_weight({x.width(), 70}, type), graph.random_vector(70)};
-        const Floats input = graph.exact_bytes(x.width() * tokens);
-        expect_like_reference(graph.finish_with(graph.add(matmul, {x})), {.inputs = {input}}, kFloatBound,
-                              kWholeProducts);
+    for (const int blocks : {1, block == 1 ? 131 : 600 / block | 1}) {
+      SCOPED_TRACE(::testing::Message() << type_info(type).name << ", " << blocks << " blocks");
+      TestProgram graph;
+      const Value x = graph.input(block * blocks);
+      const op::MatMul matmul{graph.random_weight({x.width(), 70}, type), graph.random_vector(70)};
+      const Program program = graph.finish_with(graph.add(matmul, {x}));
+      Workload workload{.inputs = {graph.exact_bytes(x.width() * 13)}};
+      expect_like_reference(program, workload, kFloatBound, kWholeProducts);
+      const auto backend = make_backend(GetParam(), kWholeProducts);
+      const Floats expected = run(*backend, program, workload)[0];
+      for (const int chunk : {2, 4, 5, 7, 11}) {  // with what they leave over, every size of tile
+        workload.chunk = chunk;
+        EXPECT_EQ(run(*backend, program, workload)[0], expected) << chunk << " at a time";
       }
+      workload.chunk = 1;
+      EXPECT_EQ(run(*make_backend(GetParam(), 4), program, workload)[0], expected) << "in half panels";
     }
+  }
+}
+
+TEST_P(Ops, MatMulOfMoreTokensThanAProductTakes) {
+  for (const TensorType type : {TensorType::kF16, TensorType::kQ4_0, TensorType::kQ4_K, TensorType::kQ3_K}) {
+    TestProgram graph;
+    const Value y = graph.add(op::MatMul{graph.random_weight({512, 70}, type)}, {graph.input(512)});
+    expect_like_reference(graph.finish_with(y), {.inputs = {graph.exact_bytes(512 * 100)}}, kFloatBound, kWholeProducts);
   }
 }
 
 // A narrow sum that overflows shows only when every product has the same sign and the largest size.
 TEST_P(Ops, MatMulWithAllValuesAtTheirExtremes) {
-  for (const TensorType type : kMatrixTypes) {
+  for (const TensorType type : matrix_types()) {
     if (type_info(type).block_size == 1) continue;
     const size_t block_bytes = type_info(type).block_bytes;
-    const size_t scales = type == TensorType::kQ6_K ? 208 : 0;
-    const bool two_scales = type == TensorType::kQ4_1 || type == TensorType::kQ5_1 ||
-                            type == TensorType::kQ4_K || type == TensorType::kQ5_K;
     for (const int fill : {0x00, 0x7F, 0x80, 0xFF}) {
       std::vector<std::byte> bytes(row_bytes(type, 512), static_cast<std::byte>(fill));
-      for (size_t block = 0; block < bytes.size(); block += block_bytes) {
-        std::memcpy(&bytes[block + scales], "\x00\x3C\x00\xBC", two_scales ? 4 : 2);  // 1 and -1
-        if (type == TensorType::kQ6_K) std::memset(&bytes[block + 192], 0x80, 16);
-        if (type == TensorType::kMXFP4) bytes[block] = std::byte{128};
-      }
+      set_scales(type, bytes, [sign = -1.0F]() mutable { return sign = sign > 0 ? -0.5F : 1; });
+      for (size_t block = 0; type == TensorType::kQ6_K && block < bytes.size(); block += block_bytes) std::memset(&bytes[block + 192], 0x80, 16);
       TestProgram graph;
       const Value y = graph.add(op::MatMul{graph.add_weight(tensor_from_bytes("w", type, {512, 1}, bytes))},
                                 {graph.input(512)});

@@ -463,3 +463,32 @@ class TestProgress:
         assert max(map(len, frames)) < columns
         if columns == 80:
             assert any(re.search(r"^\[#* +\].*B/s  \d+:\d\d left$", frame) for frame in frames)
+
+
+def test_pull_list_and_rm(suri, hub, user):
+    def call(*words):
+        done = subprocess.run([suri.path, *words], env=user.env, capture_output=True, text=True, timeout=60)
+        return done.stdout if done.returncode == 0 else done.stderr
+
+    def listed():
+        return [line.split()[:3] for line in call("list").splitlines()]
+
+    assert call("list") == ""
+    shards = {f"big/model-Q8_0-0000{i + 1}-of-00002.gguf": gguf(f"part{i}", (i, 2)) for i in range(2)}
+    hub.files |= shards | {"twin-F16.gguf": MODEL}
+    assert call("pull", REPOSITORY).endswith(NAME + "\n")
+    for tag in ("q8_0", "f16"):
+        call("pull", f"{REPOSITORY}:{tag}")
+    sizes = {"Q8_0": "400.6", "Q4_K_M": "200.2", "F16": "200.2"}
+    assert listed() == [[f"{REPOSITORY}:{tag}", size, "kB"] for tag, size in sizes.items()]
+
+    assert "400.6 kB" in call("rm", REPOSITORY + ":Q8_0")
+    call("rm", REPOSITORY, "-hff", "twin-F16.gguf")
+    assert user.blob.read_bytes() == MODEL  # which the twin shared
+    assert listed() == [[REPOSITORY + ":Q4_K_M", "200.2", "kB"]]
+    assert "no cached file matches 'Q8_0'" in call("rm", REPOSITORY + ":Q8_0")
+    assert "not a repository" in call("rm", "../..")
+    assert call("pull", REPOSITORY + ":Q8_0").endswith("00001-of-00002.gguf\n")
+    call("rm", REPOSITORY)
+    assert not user.folder.exists()
+    assert "not in the cache" in call("rm", REPOSITORY)

@@ -41,7 +41,7 @@ def test_json_describes_an_unknown_architecture(suri, sample):
     assert (result["format"], result["architecture"], result["files"]) == ("gguf", "sample", [str(sample)])
     assert (result["parameters"], result["bytes"]) == (5 + 6 + 512, 20 + 12 + 132)
     assert result["bits_per_weight"] == 164 * 8 / 523
-    assert result["types"]["IQ2_XXS"] == {"tensors": 1, "parameters": 512, "bytes": 132, "runs": False}
+    assert result["types"]["NVFP4"] == {"tensors": 1, "parameters": 512, "bytes": 288, "runs": False}
     assert result["tensors"][1] == {"name": "matrix", "type": "F16", "shape": [3, 2], "bytes": 12}
     assert result["metadata"]["integers"] == list(range(100))
     assert result["metadata"]["strings"] == ["", "naïve", "a\nb"]
@@ -54,7 +54,7 @@ def test_text_is_abridged(suri, sample):
         "architecture sample",
         "parameters 523",
         "bits per weight 2.51",
-        "IQ2_XXS 1 512 132 (cannot be run)",
+        "NVFP4 1 512 288 (cannot be run)",
         "f32 1e-05",
         "integers [0, 1, 2, 3, 4, 5, ...] (100 values)",
         "matrix F16 [3, 2]",

@@ -271,6 +271,6 @@ def test_wrong_ids_and_flags_are_named(refusal, models, tmp_path):
     assert "token 259" in refusal(models / "llama", ids=ids)
     assert "150 tokens do not fit in the context of 100" in refusal(models / "llama", "-c", 100)
     assert "rotates no positions" in refusal(models / "gpt2", "--rope-scale", 2)
-    assert "Q6_K" in refusal(models / "llama", "--quant", "q6_k")
+    assert "Q6_K" in refusal(models / "llama", "--quant", "q7_k")
     assert "'two' is not a whole number" in refusal(models / "llama", "-t", "two")
     assert "unknown flag '--fast'" in refusal(models / "llama", "--fast")

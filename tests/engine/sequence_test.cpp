@@ -133,7 +133,7 @@ TEST_P(Sequences, ADamagedOrForeignFileIsRefusedAndChangesNothing) {
   };
   const std::string epsilon = fixture_.model.architecture + ".attention.layer_norm_rms_epsilon=float:0.5";
   EXPECT_THAT(refusal({.overrides = {epsilon}}, kExact), Mentions("another model"));
-  EXPECT_THAT(refusal({.quantize = TensorType::kQ8_0}, kExact), Mentions("another model"));
+  EXPECT_THAT(refusal({.quantize = "q8_0"}, kExact), Mentions("another model"));
   EXPECT_THAT(refusal({}, {}), Mentions("F32 keys", "F16"));
   ContextOptions small = kExact;
   small.size = 200;

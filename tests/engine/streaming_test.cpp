@@ -23,7 +23,7 @@ TEST(Streaming, WeightsThatDoNotFitStayInTheFile) {
 }
 
 TEST(Streaming, GivesTheSameBitsWhateverStaysInMemory) {
-  const Fixture loaded("ling", {.quantize = TensorType::kQ4_0});
+  const Fixture loaded("ling", {.quantize = "q4_0"});
   const Request request = request_for(random_text(120, 1));
   const Result expected = Rig(loaded, {}).run(request);
   for (const size_t resident : {0, 12000}) {

@@ -64,7 +64,7 @@ void expect_sample(const Checkpoint& checkpoint) {
   EXPECT_THAT(checkpoint.get("matrix").to_floats(), ElementsAre(0, 1, 2, 3, 4, 5));
   EXPECT_EQ(checkpoint.get("exotic").source->mapped().size(), 132);
   EXPECT_THAT(error_of<UnsupportedError>([&] { checkpoint.get("exotic").to_floats(); }),
-              Mentions("'exotic'", "IQ2_XXS"));
+              Mentions("'exotic'", "NVFP4"));
   EXPECT_THAT(error_of<FormatError>([&] { checkpoint.get("other"); }), Mentions(checkpoint.path, "'other'"));
 }
 

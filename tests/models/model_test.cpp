@@ -97,7 +97,7 @@ TEST(Model, SettingsTellProgramsApart) {
   const RopeOverrides yarn{.scaling = "yarn", .factor = 4};
   const ModelOptions others[] = {{.overrides = {"qwen2.attention.sliding_window=int:71"}},
                                  {.overrides = {"qwen2.attention.layer_norm_rms_epsilon=float:0.5"}},
-                                 {.quantize = TensorType::kQ8_0},
+                                 {.quantize = "q8_0"},
                                  {.rope = {.base = 7}},
                                  {.rope = yarn},
                                  {.overrides = {"qwen2.context_length=int:9999"}, .rope = yarn}};

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "base/text_file.h"
+#include "quant/codebook_blocks.h"
 #include "quant/half.h"
 #include "quant/tensor_type.h"
 #include "support/errors.h"
@@ -68,11 +69,30 @@ TEST(TensorTypes, AreFoundOnlyByTheirOwnNamesAndIds) {
 
 TEST(Decode, EqualsTheGgufPackage) {
   for (const TensorType type :
-       {kF16, kBF16, kQ4_0, kQ4_1, kQ5_0, kQ5_1, kQ8_0, kQ4_K, kQ5_K, kQ6_K, kIQ4_NL, kIQ4_XS, kMXFP4}) {
+       {kF16, kBF16, kQ4_0, kQ4_1, kQ5_0, kQ5_1, kQ8_0, kQ4_K, kQ5_K, kQ6_K, kIQ4_NL, kIQ4_XS, kMXFP4, kQ2_K, kQ3_K, kTQ1_0, kTQ2_0, kIQ1_S, kIQ1_M, kIQ2_XXS, kIQ2_XS, kIQ2_S, kIQ3_XXS, kIQ3_S}) {
     const std::string bytes = reference("decode", type);
     const size_t split = row_bytes(type, 512);
     EXPECT_EQ(decoded(type, bytes.substr(0, split)), as_floats(bytes.substr(split))) << type_info(type).name;
   }
+}
+
+TEST(Decode, ReadsASignFromEachBit) {
+  std::vector<float> expected(128, -2);
+  expected[0] = expected[2] = expected[127] = 2;
+  EXPECT_EQ(decoded(kQ1_0, std::string("\x00\x40\x05", 3) + std::string(14, 0) + "\x80"), expected);
+}
+
+TEST(Codebooks, EqualThoseOfTheGgufPackage) {
+  const auto line = [](std::string_view name, std::span<const uint16_t> entries, int width) {
+    uint32_t total = 0;
+    for (const uint16_t entry : entries) {
+      for (int i = 0; i < width; ++i) total = total * 31 + level_in(entry, width, i);
+    }
+    return fmt::format("{} {}\n", name, total);
+  };
+  EXPECT_EQ(line("IQ1_S", kIq1Codebook, 8) + line("IQ2_XXS", kIq2XxsCodebook, 8) + line("IQ2_XS", kIq2XsCodebook, 8) +
+                line("IQ2_S", kIq2SCodebook, 8) + line("IQ3_XXS", kIq3XxsCodebook, 4) + line("IQ3_S", kIq3SCodebook, 4),
+            read_file(fixture("quant/codebooks.txt")));
 }
 
 TEST(Encode, EqualsTheGgufPackage) {
@@ -86,9 +106,9 @@ TEST(Encode, EqualsTheGgufPackage) {
 TEST(Codecs, RefuseByName) {
   std::vector<float> values(256);
   std::vector<std::byte> bytes(1024);
-  EXPECT_THAT(error_of<UnsupportedError>([&] { decode(kIQ2_XXS, bytes.data(), values); }),
-              Mentions("IQ2_XXS"));
-  EXPECT_THAT(error_of<UnsupportedError>([&] { encode(kQ6_K, values, bytes.data()); }), Mentions("Q6_K"));
+  EXPECT_THAT(error_of<UnsupportedError>([&] { decode(kNVFP4, bytes.data(), values); }),
+              Mentions("NVFP4"));
+  EXPECT_THAT(error_of<UnsupportedError>([&] { encode(kQ8_K, values, bytes.data()); }), Mentions("Q8_K"));
   values.resize(33);
   EXPECT_THAT(error_of<ArgumentError>([&] { decode(kQ8_0, bytes.data(), values); }), Mentions("33", "32"));
   EXPECT_THAT(error_of<ArgumentError>([&] { encode(kQ8_0, values, bytes.data()); }), Mentions("33", "32"));

@@ -24,7 +24,8 @@ class CpuExecutor final : public Executor {
         slots_(program.state, capacity) {
     for (const auto& [id, pass] : program.passes) {
       CompiledPass& compiled = passes_[id];
-      compiled.schedule = lower(pass, program, weights_, capacity, threads);
+      compiled.schedule =
+          lower(pass, program, weights_, capacity, threads, options.tally_inputs ? &tallies_ : nullptr);
       compiled.scratch = plan_scratch(compiled.schedule.buffers);
       compiled.output = pass.output;
       buffer_bytes_ = std::max(buffer_bytes_, compiled.scratch.bytes);
@@ -83,6 +84,8 @@ class CpuExecutor final : public Executor {
     return cpu::measure_limits(kernels_, *threads_, weights_.memory());
   }
 
+  const InputTallies* input_tallies() const override { return tallies_.empty() ? nullptr : &tallies_; }
+
   void copy_page(int group, PageId from, PageId to) override { pages_.copy_page(group, from, to); }
 
   void read_rows(StateId state, PageId page, int first, std::span<std::byte> rows) override {
@@ -116,6 +119,7 @@ class CpuExecutor final : public Executor {
   Weights weights_;
   PageStore pages_;
   SlotStore slots_;
+  InputTallies tallies_;
   std::map<PassId, CompiledPass> passes_;
   Profile* profile_ = nullptr;
   size_t buffer_bytes_ = 0;

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/panel_workspace.h"
 #include "backends/cpu/row_stage.h"
+#include "backends/cpu/tally_stage.h"
 
 namespace suri::cpu {
 namespace {
@@ -24,7 +25,10 @@ class ExpertsStage final : public Stage {
   ExpertsStage(const ExpertsOperands& operands, StageContext& context)
       : operands_(operands),
         used_(operands.routing.width / 2),
-        experts_(static_cast<int>(context.program.weights[operands.op.up].shape[2])) {
+        experts_(static_cast<int>(context.program.weights[operands.op.up].shape[2])),
+        tallies_{tally_of(operands.op.gate, context), tally_of(operands.op.up, context),
+                 tally_of(operands.op.down, context)} {
+    if (context.tallies != nullptr) context.use(operands.input.buffer);
     const int visits = context.capacity.tokens * used_;
     const Matrix& down = context.weights.matrix(operands.op.down);
     hidden_ = {context.add_buffer(sizeof(float) * visits * down.columns), down.columns};
@@ -49,6 +53,7 @@ class ExpertsStage final : public Stage {
     frame.threads.for_each(static_cast<int>(parties.size()) * hidden_panels, [&](int task, int thread) {
       expand(frame, parties, task / hidden_panels, task % hidden_panels, thread);
     });
+    tally_inputs(frame, parties);
     if (down_input_.form != InputForm::kFloats) {
       for_each_row(frame.threads, rows * used_, [&](int visit, int /*thread*/) {
         down_input_.quantize(frame, hidden_.at(frame, visit), visit, rows * used_);
@@ -66,6 +71,19 @@ class ExpertsStage final : public Stage {
   }
 
  private:
+  void tally_inputs(const Frame& frame, std::span<const Party> parties) const {
+    const Visit* visits = frame.buffer<Visit>(visits_);
+    for (InputTally* tally : tallies_) {
+      add_to_tally(frame, tally, [&](const auto& add) {
+        for (const Party& party : parties) {
+          for (int i = party.first; i < party.first + party.count; ++i)
+            add(party.expert,
+                tally == tallies_.back() ? hidden_.at(frame, i) : operands_.input.at(frame, visits[i].row));
+        }
+      });
+    }
+  }
+
   // A counting sort by expert.
   std::span<const Party> sort_visits(const Frame& frame, int rows) const {
     int* next = frame.buffer<int>(counts_);
@@ -177,7 +195,8 @@ class ExpertsStage final : public Stage {
   ExpertsOperands operands_;
   int used_;
   int experts_;
-  Rows hidden_;  // a row for each visit
+  std::array<InputTally*, 3> tallies_;  // of the gate, up and down matrices
+  Rows hidden_;                         // a row for each visit
   MatrixInput down_input_;
   BufferId visits_;
   BufferId parties_;

@@ -28,7 +28,8 @@ struct Slab32 {  // with a scale for each 32 values; a row's last slab may be pa
 struct Slab256 {  // with one scale
   int8_t values[kSlabValues];
   int32_t bias[16];
-  int16_t sums[8];  // of each 32 values, in the order 0 2 1 3 4 6 5 7
+  int16_t sums[8];        // of each 32 values, in the order 0 2 1 3 4 6 5 7
+  int16_t half_sums[16];  // of each 16, likewise
   float scale;
 };
 
@@ -36,7 +37,7 @@ enum class InputForm { kFloats, kSlab32, kSlab256 };
 
 // The most tokens in one PanelProduct: their sums stay in the first-level cache.
 inline constexpr int kProductTokens = 96;
-inline constexpr size_t kProductWorkspaceBytes = size_t{kPanelRows} * kSlabValues;
+inline constexpr size_t kProductWorkspaceBytes = size_t{kPanelRows} * (kSlabValues + 104);  // and scales
 
 struct PanelProduct {
   const std::byte* panel;

@@ -13,6 +13,7 @@
 #include "backends/cpu/matmul_stage.h"
 #include "backends/cpu/row_stage.h"
 #include "backends/cpu/scan_stage.h"
+#include "backends/cpu/tally_stage.h"
 
 namespace suri::cpu {
 namespace {
@@ -42,12 +43,14 @@ class Lowering {
       const MatrixInput up_input = matrix_input(node.inputs[0], experts->up);
       begin_stage();
       add_stage("experts " + type_name(experts->up),
-                make_experts_stage(
-                    {*experts, node.rows, gate_input, up_input, rows(node.inputs[1]), rows(id)}, context_));
+                make_experts_stage({*experts, node.rows, gate_input, up_input, rows(node.inputs[0]),
+                                    rows(node.inputs[1]), rows(id)},
+                                   context_));
     } else if (const auto* convolve = std::get_if<op::Convolve>(&node.op)) {
       begin_stage();
       add_stage("convolution", make_convolution_stage(*convolve, rows(node.inputs[0]), rows(id), context_));
     } else if (const auto* by_head = std::get_if<op::HeadMatMul>(&node.op)) {
+      tally_input(by_head->matrices, node);
       begin_stage();
       add_stage("matmul by heads " + type_name(by_head->matrices),
                 make_head_matmul_stage(*by_head, node.rows, rows(node.inputs[0]), rows(id), context_));
@@ -111,6 +114,12 @@ class Lowering {
     stage.add(make_row_task(nodes_[id], inputs_of(id), rows(id), context_));
   }
 
+  void tally_input(WeightId matrix, const Node& node) {
+    if (context_.tallies == nullptr) return;
+    begin_stage();
+    add_stage("tallies", make_tally_stage(matrix, node.rows, rows(node.inputs[0]), context_));
+  }
+
   // Quantizes a value once for each form, right behind the op that made it if that is row-wise.
   MatrixInput matrix_input(ValueId value, WeightId matrix, bool fine = false) {
     MatrixInput input{context_.weights.matrix(matrix).kernel.input, value, nodes_[value].width};
@@ -136,6 +145,7 @@ class Lowering {
     ValueId next = first;
     for (; op_at<op::MatMul>(next) != nullptr && nodes_[next].inputs == nodes_[first].inputs; ++next) {
       const auto& matmul = std::get<op::MatMul>(nodes_[next].op);
+      tally_input(matmul.matrix, nodes_[next]);
       projections.push_back(
           {.linear = {matmul, matrix_input(nodes_[next].inputs[0], matmul.matrix, matmul.fine_input)},
            .out = rows(next)});
@@ -182,9 +192,10 @@ class Lowering {
 }  // namespace
 
 Schedule lower(const Pass& pass, const Program& program, const Weights& weights, const Capacity& capacity,
-               int threads) {
+               int threads, InputTallies* tallies) {
   Schedule schedule;
   StageContext context(program, weights, capacity, threads, schedule);
+  context.tallies = tallies;
   Lowering lowering(pass, schedule, context);
   for (ValueId id = 0; id < std::ssize(pass.nodes);) id = lowering.lower_from(id);
   for (Lifetime& buffer : schedule.buffers) {

@@ -1,20 +1,23 @@
 #include "backends/cpu/panels.h"
 
 #include <cstring>
+#include <type_traits>
 
 namespace suri::cpu {
 namespace {
 
 // The bytes of a block that hold 16-bit fields, or else a lone 8-bit one. All others are read as 32-bit
 // words.
-struct HalfFields {
+struct NarrowFields {
   size_t begin = 0;
   size_t end = 0;
 };
 
-HalfFields half_fields(TensorType type) {
+NarrowFields narrow_fields(TensorType type) {
+  const size_t last = type_info(type).block_bytes;
   switch (type) {
     case TensorType::kF32:
+    case TensorType::kIQ1_M:
       return {};
     case TensorType::kQ4_1:
     case TensorType::kQ5_1:
@@ -24,25 +27,37 @@ HalfFields half_fields(TensorType type) {
       return {0, 4};
     case TensorType::kMXFP4:
       return {0, 1};
+    case TensorType::kQ2_K:
+      return {last - 4, last};
+    case TensorType::kQ3_K:
     case TensorType::kQ6_K:
-      return {208, 210};
+    case TensorType::kTQ1_0:
+    case TensorType::kTQ2_0:
+      return {last - 2, last};
     default:
       return {0, 2};
   }
 }
 
-// Calls `words(begin, end)` and `halves(begin, end)` for the runs of bytes that make up a row.
-template <class Words, class Halves>
-void for_each_run(TensorType type, int64_t columns, Words words, Halves halves) {
+template <size_t Bytes>
+using FieldSize = std::integral_constant<size_t, Bytes>;
+
+// Calls `visit(FieldSize, begin, end)` for the runs of like fields that make up a row.
+template <class Visit>
+void for_each_run(TensorType type, int64_t columns, Visit visit) {
   const size_t bytes = row_bytes(type, columns);
   const size_t block_bytes = type_info(type).block_bytes;
-  const HalfFields fields = half_fields(type);
-  if (fields.end == 0) return words(0, bytes);
-  if (fields.end - fields.begin == block_bytes) return halves(0, bytes);
+  const NarrowFields fields = narrow_fields(type);
+  if (fields.end == 0) return visit(FieldSize<4>(), 0, bytes);
+  if (fields.end - fields.begin == block_bytes) return visit(FieldSize<2>(), 0, bytes);
   for (size_t block = 0; block < bytes; block += block_bytes) {
-    words(block, block + fields.begin);
-    halves(block + fields.begin, block + fields.end);
-    words(block + fields.end, block + block_bytes);
+    visit(FieldSize<4>(), block, block + fields.begin);
+    if (fields.end == 1) {
+      visit(FieldSize<1>(), block, block + 1);
+    } else {
+      visit(FieldSize<2>(), block + fields.begin, block + fields.end);
+    }
+    visit(FieldSize<4>(), block + fields.end, block + block_bytes);
   }
 }
 
@@ -100,34 +115,23 @@ void gather_fields(const std::byte* panel, size_t row, size_t begin, size_t end,
 
 void pack_panel(TensorType type, int64_t columns, const std::byte* rows, std::byte* panel) {
   const size_t stride = row_bytes(type, columns);
-  const auto words = [&](size_t begin, size_t end) {
-    for (; begin + 16 <= end; begin += 16)
+  for_each_run(type, columns, [&](auto size, size_t begin, size_t end) {
+    for (; size == 4 && begin + 16 <= end; begin += 16)
       interleave_four_words(rows + begin, stride, panel + begin * kPanelRows);
-    if (begin < end) interleave_fields<4>(rows, stride, begin, end, panel);
-  };
-  const auto halves = [&](size_t begin, size_t end) {
-    if (end - begin == 1) return interleave_fields<1>(rows, stride, begin, end, panel);
-    interleave_fields<2>(rows, stride, begin, end, panel);
-  };
-  for_each_run(type, columns, words, halves);
+    if (begin < end) interleave_fields<size>(rows, stride, begin, end, panel);
+  });
 }
 
 void pack_row(TensorType type, int64_t columns, const std::byte* source, int row, std::byte* panel) {
-  const auto words = [&](size_t begin, size_t end) { scatter_fields<4>(source, row, begin, end, panel); };
-  const auto halves = [&](size_t begin, size_t end) {
-    if (end - begin == 1) return scatter_fields<1>(source, row, begin, end, panel);
-    scatter_fields<2>(source, row, begin, end, panel);
-  };
-  for_each_run(type, columns, words, halves);
+  for_each_run(type, columns, [&](auto size, size_t begin, size_t end) {
+    scatter_fields<size>(source, row, begin, end, panel);
+  });
 }
 
 void unpack_row(TensorType type, int64_t columns, const std::byte* panel, int row, std::byte* target) {
-  const auto words = [&](size_t begin, size_t end) { gather_fields<4>(panel, row, begin, end, target); };
-  const auto halves = [&](size_t begin, size_t end) {
-    if (end - begin == 1) return gather_fields<1>(panel, row, begin, end, target);
-    gather_fields<2>(panel, row, begin, end, target);
-  };
-  for_each_run(type, columns, words, halves);
+  for_each_run(type, columns, [&](auto size, size_t begin, size_t end) {
+    gather_fields<size>(panel, row, begin, end, target);
+  });
 }
 
 }  // namespace suri::cpu

@@ -115,6 +115,7 @@ class StageContext {
   const Weights& weights;
   const Capacity& capacity;
   const int threads;
+  InputTallies* tallies = nullptr;  // to keep, if any
 
  private:
   Schedule& schedule_;

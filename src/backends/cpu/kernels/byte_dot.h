@@ -8,6 +8,8 @@ namespace suri::cpu::SURI_ISA {
 
 #if defined(__AVX2__) && !defined(__AVX512VNNI__) && !defined(__AVXVNNI__)
 
+inline constexpr bool kHasShortSums = true;
+
 // Without a dot-product instruction, each lane holds two 16-bit sums, of its first and its last two bytes,
 // until they could overflow. They may wrap on the way, so long as they end in range.
 SURI_INLINE int32_t make_bias(int first_sum, int last_sum) {
@@ -45,10 +47,15 @@ struct ByteDot {
     } else {
       sum = I32(U16(sum) + U16(dot_byte_pairs(weights.magnitudes, inputs)));
     }
-#ifndef SURI_KEEP_LOOPS
-    asm("" : "+v"(sum));  // or the compiler regroups the additions and spills the products
-#endif
+    pin(sum);
     return sum;
+  }
+
+  // Or the compiler regroups the additions and spills the products.
+  SURI_INLINE static void pin([[maybe_unused]] I32& sum) {
+#ifndef SURI_KEEP_LOOPS
+    asm("" : "+v"(sum));
+#endif
   }
 
   SURI_INLINE static I32 finish(I32 sum) {
@@ -69,6 +76,8 @@ struct ByteDot {
 
 #else
 
+inline constexpr bool kHasShortSums = false;
+
 SURI_INLINE int32_t make_bias(int first_sum, int last_sum) { return -(first_sum + last_sum); }
 
 template <class Format>
@@ -76,7 +85,9 @@ struct ByteDot {
   static constexpr bool kRaisesBytes = Format::kBits == 8 && kUnsignedByteWeights;
   static constexpr int kOffset = kRaisesBytes ? 128 : Format::kOffset;
   static constexpr int kSafeSteps = 8;
-  static constexpr int kTileTokens = kRegisters == 32 ? 6 : 5;
+  static constexpr int kTileTokens = kRegisters == 32 ? 6
+                                     : kLanes == 4    ? 3
+                                                      : 5;  // plain C++ needs more registers
   static constexpr bool kNeedsBias = kOffset > 0;
 
   using Weights = U32;

@@ -18,6 +18,8 @@ struct SlabWeights {
 // the sums need, and work out each address apart.
 SURI_INLINE void conceal(const std::byte*& pointer) { asm volatile("" : "+r"(pointer)); }
 
+constexpr int integer_tile_vectors(int tokens) { return kRegisters == 32 || tokens == 1 ? 4 : 2; }
+
 // Adds one slab's products to `out`, for V vectors of rows and T tokens. The integer sums are exact, and
 // each output then sees the same float operations, whatever V and T are and wherever the weights come from.
 template <class Format, bool Unpacked, int V, int T, class Ahead>
@@ -43,9 +45,10 @@ class IntegerTile {
   using Sums = I32[T][V];
   static constexpr size_t kGroupBytes =
       Format::kBlockBytes * V * kLanes * Format::kGroupValues / Format::kBlockValues;
+  static constexpr bool kHasReadyScales = requires(Lanes block) { Format::ready_scale(block, 0); };
   static constexpr size_t kGroupSteps = Format::kGroupValues / 4;
-  static constexpr size_t kRunSteps = Dot::kSafeSteps >= kGroupSteps ? kGroupSteps : kGroupSteps / 2;
-  static_assert(kRunSteps <= Dot::kSafeSteps && (kRunSteps == kGroupSteps || !Dot::kNeedsBias));
+  static constexpr size_t kRunSteps = Dot::kSafeSteps >= kGroupSteps ? kGroupSteps : Dot::kSafeSteps;
+  static_assert(kGroupSteps % kRunSteps == 0 && (kRunSteps == kGroupSteps || !Dot::kNeedsBias));
 
   SURI_INLINE IntegerTile(const SlabWeights& weights, const std::byte* const* inputs, size_t input_offset,
                           float* out, Ahead& ahead)
@@ -73,8 +76,11 @@ class IntegerTile {
   }
 
   SURI_INLINE U32 weights(size_t group, size_t step, size_t v) const {
-    if constexpr (Unpacked) return load<U32>(bytes_ + 4 * (step % kRunSteps * kPanelRows + v * kLanes));
-    return Format::weights(lanes(v), group, step);
+    if constexpr (Unpacked) {
+      return load<U32>(bytes_ + 4 * (step % kRunSteps * kPanelRows + v * kLanes));
+    } else {
+      return Format::weights(lanes(v), group, step);
+    }
   }
 
   SURI_INLINE void sum_run(size_t group, size_t first_step, Sums& sums) {
@@ -120,18 +126,45 @@ class IntegerTile {
     }
   }
 
-  SURI_INLINE void add_group(size_t group, const U32 (&scales)[V], Sums& totals) {
+  // Where no two steps fit in a short sum, each is scaled at once, and the registers are for the totals.
+  SURI_INLINE void add_wide_group(size_t group, Sums& totals) {
+    SURI_UNROLL for (size_t step = 0; step < kGroupSteps; ++step, bytes_ += size_t{4} * kPanelRows) {
+      ahead_.template keep_pace<kGroupBytes, kGroupSteps>(step);
+      typename Dot::Weights ready[V];
+      SURI_UNROLL for (int v = 0; v < V; ++v) ready[v] = Dot::prepare(weights(group, step, v));
+      SURI_UNROLL for (int t = 0; t < T; ++t) {
+        const I32 values = splat(load<int32_t>(inputs_[t] + Format::kGroupValues * group + 4 * step));
+        if constexpr (T > 1) conceal(block_.words);
+        SURI_UNROLL for (int v = 0; v < V; ++v) {
+          totals[t][v] = Dot::add_scaled(totals[t][v], Dot::add(I32{}, ready[v], values),
+                                         Format::ready_scale(lanes(v), group));
+          Dot::pin(totals[t][v]);
+        }
+      }
+    }
+  }
+
+  SURI_INLINE I32 group_scale(const U32* quad_scales, size_t group, int v) const {
+    if constexpr (kHasReadyScales) {
+      return Format::ready_scale(lanes(v), group);
+    } else {
+      return Dot::scale(quad_scales[v], group & 3);
+    }
+  }
+
+  SURI_INLINE void add_group(size_t group, const U32* quad_scales, Sums& totals) {
     if (group * Format::kGroupValues % 32 == 0) ahead_.step();
     SURI_UNROLL for (size_t step = 0; step < kGroupSteps; step += kRunSteps) {
       Sums sums;
       sum_run(group, step, sums);
       SURI_UNROLL for (int v = 0; v < V; ++v) {
-        const I32 scale = Dot::scale(scales[v], group & 3);
+        const I32 scale = group_scale(quad_scales, group, v);
         SURI_UNROLL for (int t = 0; t < T; ++t) {
           totals[t][v] = Dot::add_scaled(totals[t][v], sums[t][v], scale);
         }
       }
-      asm volatile("" : "+m"(totals));  // the registers are for the inner sums
+      if constexpr (!kHasReadyScales || T * V > kRegisters / 4)
+        asm volatile("" : "+m"(totals));  // the registers are for the inner sums
     }
   }
 
@@ -154,8 +187,12 @@ class IntegerTile {
     Sums totals;
     SURI_UNROLL for (int i = 0; i < T * V; ++i) totals[i / V][i % V] = I32{};
     constexpr size_t kQuads = kSlabValues / Format::kGroupValues / 4;
-    if constexpr (!Unpacked && T <= 2 &&
-                  Format::kGroupValues == 16) {  // whose shifts repeat only after two quads
+    if constexpr (kRunSteps == 1) {
+      for (size_t group = 0; group < 4 * kQuads; ++group) add_wide_group(group, totals);
+    } else if constexpr (kHasReadyScales) {
+      for (size_t group = 0; group < 4 * kQuads; ++group) add_group(group, nullptr, totals);
+    } else if constexpr (!Unpacked && T <= 2 &&
+                         Format::kGroupValues == 16) {  // whose shifts repeat only after two quads
       for (size_t half = 0; half < 2; ++half) {
         add_quad(half << 1, totals);
         add_quad(half << 1 | 1, totals);
@@ -175,16 +212,15 @@ class IntegerTile {
   }
 
   SURI_INLINE void subtract_minimums(int v, F32 (&results)[T]) const {
-    I32 pairs[4];  // in the order of Slab256::sums
-    SURI_UNROLL for (int i = 0; i < 4; ++i) {
-      pairs[i] = I32(Format::group_minimums(lanes(v), i / 2) >> (i % 2 * 8) & 0x00FF00FF);
-    }
+    constexpr size_t kPairs = kSlabValues / Format::kGroupValues / 2;
+    I32 pairs[kPairs];
+    SURI_UNROLL for (size_t i = 0; i < kPairs; ++i) pairs[i] = I32(Format::minimum_pair(lanes(v), i));
     const F32 scale = -Format::minimum(lanes(v));
     SURI_UNROLL for (int t = 0; t < T; ++t) {
       I32 total = {};
-      SURI_UNROLL for (size_t i = 0; i < 4; ++i) {
-        total = dot_shorts(total, pairs[i], splat(load<int32_t>(&large(t).sums[2 * i])));
-      }
+      const int16_t* sums = Format::kGroupValues == 32 ? large(t).sums : large(t).half_sums;
+      SURI_UNROLL for (size_t i = 0; i < kPairs; ++i) total =
+          dot_shorts(total, pairs[i], splat(load<int32_t>(sums + 2 * i)));
       results[t] = fma(to_floats(total), scale, results[t]);
     }
   }

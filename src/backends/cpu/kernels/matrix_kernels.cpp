@@ -22,8 +22,6 @@ void unpack_slab(const SlabWeights& slab, std::byte* bytes) {
   }
 }
 
-constexpr int integer_tile_vectors(int tokens) { return kRegisters == 32 || tokens == 1 ? 4 : 2; }
-
 // What follows the `bytes` of a panel at `offset`.
 const std::byte* slab_after(const PanelProduct& product, ptrdiff_t panel_bytes, ptrdiff_t offset,
                             ptrdiff_t bytes) {
@@ -180,12 +178,6 @@ MatrixKernel matrix_kernel(TensorType type) {
       return integer_kernel<Q8_0>();
     case TensorType::kQ4_0:
       return integer_kernel<Q4_0>();
-    case TensorType::kQ4_1:
-      return integer_kernel<Q4_1>();
-    case TensorType::kQ5_0:
-      return integer_kernel<Q5_0>();
-    case TensorType::kQ5_1:
-      return integer_kernel<Q5_1>();
     case TensorType::kQ4_K:
       return integer_kernel<Q4_K>();
     case TensorType::kQ5_K:
@@ -194,12 +186,10 @@ MatrixKernel matrix_kernel(TensorType type) {
       return integer_kernel<Q6_K>();
     case TensorType::kIQ4_NL:
       return integer_kernel<IQ4_NL>();
-    case TensorType::kMXFP4:
-      return integer_kernel<MXFP4>();
     case TensorType::kIQ4_XS:
       return integer_kernel<IQ4_XS>();
     default:
-      return {InputForm::kFloats, nullptr};
+      return expanding_kernel(type);
   }
 }
 

@@ -51,7 +51,7 @@ void quantize32(const float* x, int size, std::byte* slabs, size_t slab_stride, 
 }
 
 void quantize256(const float* x, int size, std::byte* slabs, size_t slab_stride, float* remainders) {
-  constexpr int kSumPlaces[] = {0, 2, 1, 3, 4, 6, 5, 7};
+  constexpr int kSumPlaces[] = {0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15};
   for (const float* end = x + size; x < end; x += kSlabValues, slabs += slab_stride) {
     auto& slab = *reinterpret_cast<Slab256*>(slabs);
     slab.scale = quantize_block<kSlabValues>(x, slab.values, remainders);
@@ -60,6 +60,7 @@ void quantize256(const float* x, int size, std::byte* slabs, size_t slab_stride,
       for (size_t group = 2 * pair; group < 2 * pair + 2; ++group) {
         const GroupSum sum = sum_group<16>(slab.values + 16 * group);
         slab.bias[group] = make_bias(sum.first, sum.last);
+        slab.half_sums[kSumPlaces[group]] = static_cast<int16_t>(sum.first + sum.last);
         total += sum.first + sum.last;
       }
       slab.sums[kSumPlaces[pair]] = static_cast<int16_t>(total);

@@ -13,7 +13,7 @@
 #ifdef SURI_KEEP_LOOPS
 #define SURI_UNROLL
 #else
-#define SURI_UNROLL _Pragma("GCC unroll 32")
+#define SURI_UNROLL _Pragma("GCC unroll 64")
 #endif
 
 #if defined(SURI_EMULATE_AVX512) || defined(SURI_EMULATE_AVX512BW) || defined(SURI_EMULATE_AVXVNNI)

@@ -66,4 +66,9 @@ SURI_INLINE U32 shuffle_bytes(U32 bytes, U32 places) {
   return U32(_mm256_shuffle_epi8(__m256i(bytes), __m256i(places)));
 }
 
+SURI_INLINE U32 select_bytes(U32 bytes, uint32_t bits, U32 if_set, U32 if_clear) {
+  const __m256i is_clear = _mm256_cmpeq_epi8(__m256i(bytes & bits), __m256i{});
+  return if_set ^ ((if_set ^ if_clear) & U32(is_clear));
+}
+
 }  // namespace suri::cpu::SURI_ISA

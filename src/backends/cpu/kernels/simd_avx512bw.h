@@ -45,6 +45,29 @@ SURI_INLINE U32 look_up_bytes(const int8_t (&table)[16], U32 indices) {
   return U32(_mm512_shuffle_epi8(entries, __m512i(indices)));
 }
 
+SURI_INLINE U32 shuffle_bytes(U32 bytes, U32 places) {
+  return U32(_mm512_shuffle_epi8(__m512i(bytes), __m512i(places)));
+}
+
+SURI_INLINE U32 select_bytes(U32 bytes, uint32_t bits, U32 if_set, U32 if_clear) {
+  const __mmask64 mask = _mm512_test_epi8_mask(__m512i(bytes), __m512i(U32{} + bits));
+  return U32(_mm512_mask_blend_epi8(mask, __m512i(if_clear), __m512i(if_set)));
+}
+
+// Each 16-bit index replaced by its entry, 64 entries at a time.
+#define SURI_LOOKS_UP_SHORTS
+template <int Size>
+SURI_INLINE U32 look_up_shorts(const uint16_t* table, U32 indices) {
+  if constexpr (Size == 64) {
+    return U32(_mm512_permutex2var_epi16(_mm512_loadu_si512(table), __m512i(indices),
+                                         _mm512_loadu_si512(table + 32)));
+  } else {
+    const __mmask32 is_upper = _mm512_test_epi16_mask(__m512i(indices), __m512i(U32{} + Size / 2 * 0x10001));
+    return U32(_mm512_mask_blend_epi16(is_upper, __m512i(look_up_shorts<Size / 2>(table, indices)),
+                                       __m512i(look_up_shorts<Size / 2>(table + Size / 2, indices))));
+  }
+}
+
 #ifndef __AVX512VNNI__
 
 SURI_INLINE I32 dot_shorts(I32 sum, I32 a, I32 b) {
@@ -62,10 +85,6 @@ using ByteSigns = __mmask64;
 SURI_INLINE ByteSigns byte_signs(U32 bytes) { return _mm512_movepi8_mask(__m512i(bytes)); }
 SURI_INLINE I32 apply_signs(I32 bytes, ByteSigns signs) {
   return I32(_mm512_mask_sub_epi8(__m512i(bytes), signs, __m512i{}, __m512i(bytes)));
-}
-
-SURI_INLINE U32 shuffle_bytes(U32 bytes, U32 places) {
-  return U32(_mm512_shuffle_epi8(__m512i(bytes), __m512i(places)));
 }
 
 #endif

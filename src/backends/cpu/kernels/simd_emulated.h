@@ -26,6 +26,8 @@ SURI_INLINE Vector emulate_dot_bytes(Vector sum, Weights weights, Vector inputs)
 
 // These hide the intrinsics of the same names. Each works on two halves.
 #undef _mm512_cvtps_ph
+#undef _mm512_mask_blend_epi8
+#undef _mm512_mask_blend_epi16
 
 union Wide {
   __m512i ints;
@@ -33,6 +35,7 @@ union Wide {
   __m256i int_halves[2];
   __m256 float_halves[2];
   int32_t lanes[16];
+  uint16_t shorts[32];
   int8_t bytes[64];
 };
 
@@ -77,6 +80,37 @@ inline __m512i _mm512_mask_sub_epi8(__m512i kept, __mmask64 mask, __m512i a, __m
   const Wide difference{.ints = by_halves<_mm256_sub_epi8>(a, b)};
   for (; mask != 0; mask &= mask - 1)
     result.bytes[__builtin_ctzll(mask)] = difference.bytes[__builtin_ctzll(mask)];
+  return result.ints;
+}
+
+inline __mmask64 _mm512_test_epi8_mask(__m512i a, __m512i b) {
+  return ~_mm512_movepi8_mask(by_halves<_mm256_cmpeq_epi8>(by_halves<_mm256_and_si256>(a, b), __m512i{}));
+}
+
+inline __m512i _mm512_mask_blend_epi8(__mmask64 mask, __m512i a, __m512i b) {
+  return _mm512_mask_sub_epi8(a, mask, b, __m512i{});
+}
+
+SURI_INLINE __m512i _mm512_loadu_si512(const void* source) { return *static_cast<const __m512i_u*>(source); }
+
+inline __m512i _mm512_permutex2var_epi16(__m512i low, __m512i indices, __m512i high) {
+  const Wide table[] = {{.ints = low}, {.ints = high}};
+  Wide result{.ints = indices};
+  for (uint16_t& lane : result.shorts) lane = table[lane / 32 % 2].shorts[lane % 32];
+  return result.ints;
+}
+
+inline __mmask32 _mm512_test_epi16_mask(__m512i a, __m512i b) {
+  const Wide both{.ints = by_halves<_mm256_and_si256>(a, b)};
+  __mmask32 mask = 0;
+  for (int i = 0; i < 32; ++i) mask |= __mmask32{both.shorts[i] != 0} << i;
+  return mask;
+}
+
+inline __m512i _mm512_mask_blend_epi16(__mmask32 mask, __m512i a, __m512i b) {
+  Wide result{.ints = a};
+  const Wide other{.ints = b};
+  for (; mask != 0; mask &= mask - 1) result.shorts[__builtin_ctz(mask)] = other.shorts[__builtin_ctz(mask)];
   return result.ints;
 }
 

@@ -61,11 +61,22 @@ SURI_INLINE void store_bytes(void* target, I32 values) {
 }
 
 // Each byte of `indices`, which is below 16, replaced by its entry.
-SURI_INLINE U32 look_up_bytes(const int8_t (&table)[16], U32 indices) {
+inline U32 look_up_bytes(const int8_t (&table)[16], U32 indices) {
   using Bytes = int8_t __attribute__((vector_size(16)));
   auto bytes = Bytes(indices);
   for (int i = 0; i < 16; ++i) bytes[i] = table[bytes[i]];
   return U32(bytes);
+}
+
+// The bytes at `places`, within each 16 bytes.
+SURI_INLINE U32 shuffle_bytes(U32 bytes, U32 places) {
+  return look_up_bytes(reinterpret_cast<const int8_t(&)[16]>(bytes), places);
+}
+
+// Byte by byte: that of `if_set` where `bytes` has the bit that `bits` has in that place.
+SURI_INLINE U32 select_bytes(U32 bytes, uint32_t bits, U32 if_set, U32 if_clear) {
+  using Bytes = int8_t __attribute__((vector_size(16)));
+  return if_set ^ ((if_set ^ if_clear) & U32(Bytes(bytes & bits) == 0));
 }
 
 // Adds to each lane the products of its two signed 16-bit halves.

@@ -23,6 +23,15 @@ SURI_INLINE U32 look_up_bytes(const int8_t (&table)[16], U32 indices) {
   return U32(vqtbl1q_s8(vld1q_s8(table), uint8x16_t(indices)));
 }
 
+SURI_INLINE U32 shuffle_bytes(U32 bytes, U32 places) {
+  return U32(vqtbl1q_u8(uint8x16_t(bytes), uint8x16_t(places)));
+}
+
+SURI_INLINE U32 select_bytes(U32 bytes, uint32_t bits, U32 if_set, U32 if_clear) {
+  return U32(vbslq_u8(vtstq_u8(uint8x16_t(bytes), uint8x16_t(U32{} + bits)), uint8x16_t(if_set),
+                      uint8x16_t(if_clear)));
+}
+
 SURI_INLINE uint8x8_t load_eight_bytes(const void* source) {
   return vld1_u8(static_cast<const uint8_t*>(source));
 }

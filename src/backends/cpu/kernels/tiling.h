@@ -98,8 +98,27 @@ class Trickle {
   const std::byte* next_;
 };
 
-// A tile copies a Trickle into a register, and leaves a Prefetcher where it is.
+// The same where the amounts are known only as it runs: each call asks for one line, `stride` bytes on.
+class Pacer {
+ public:
+  Pacer(const std::byte* block, ptrdiff_t stride) : next_(block), stride_(stride) {}
+
+  template <size_t Bytes = 0, size_t Parts = 1>
+  SURI_INLINE void keep_pace(size_t /*part*/ = 0) {
+    __builtin_prefetch(next_, 0, 2);
+    next_ += stride_;
+  }
+
+  SURI_INLINE void step() {}
+
+ private:
+  const std::byte* next_;
+  ptrdiff_t stride_;
+};
+
+// A tile copies the small ones into registers, and leaves a Prefetcher where it is.
 template <class Ahead>
-using InTile = std::conditional_t<std::is_same_v<Ahead, Trickle>, Trickle, Ahead&>;
+using InTile =
+    std::conditional_t<std::is_same_v<Ahead, Trickle> || std::is_same_v<Ahead, Pacer>, Ahead, Ahead&>;
 
 }  // namespace suri::cpu::SURI_ISA

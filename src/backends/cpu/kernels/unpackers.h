@@ -4,7 +4,8 @@
 #include "backends/cpu/kernels/simd.h"
 #include "quant/blocks.h"
 
-// How each block format is read from a panel. Offsets are those of the format's block in a file.
+// The block formats that the tiles read straight from a panel. Offsets are those of the format's block in a
+// file.
 //
 // A block is made of groups of weights that share a scale. `weights(block, group, step)` gives each lane the
 // group's weights 4 step to 4 step + 3, as bytes. Blocks of 32 have one group and a float scale. Blocks of
@@ -41,9 +42,13 @@ SURI_INLINE U32 move_bits(U32 word, uint32_t from, uint32_t to) {
   return from > to ? word >> (from - to) : word << (to - from);
 }
 
-// Bits 4 step to 4 step + 3 of a word, as bit 4 of each of its bytes.
-SURI_INLINE U32 spread_fifth_bits(U32 bits, size_t step) {
-  return (bits >> uint32_t(4 * step) & 15) * 0x02040810U & 0x10101010U;
+// Of a word's four bytes, the even or the odd ones as 16-bit numbers: the order of Slab256::sums.
+SURI_INLINE U32 byte_pair(U32 word, size_t odd) { return word >> uint32_t(8 * odd) & 0x00FF00FF; }
+
+// The nibbles of the low 16 bits, each in a byte.
+SURI_INLINE U32 spread_nibbles(U32 bits) {
+  const U32 bytes = ((bits & 0xFF00) << 8) | (bits & 0xFF);
+  return (bytes | bytes << 4) & 0x0F0F0F0F;
 }
 
 template <int BlockValues, int BlockBytes, int GroupValues, int Bits, int Offset, bool HasMinimum>
@@ -72,37 +77,10 @@ struct Q4_0 : Geometry<32, 18, 32, 4, 8, false> {
   }
 };
 
-struct Q4_1 : Geometry<32, 20, 32, 4, 0, true> {
-  SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
-    return nibbles(block.word(4 + step % 4 * 4), step / 4);
-  }
-};
-
-struct Q5_0 : Geometry<32, 22, 32, 5, 16, false> {
-  SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
-    return nibbles(block.word(6 + step % 4 * 4), step / 4) | spread_fifth_bits(block.word(2), step);
-  }
-};
-
-struct Q5_1 : Geometry<32, 24, 32, 5, 0, true> {
-  SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
-    return nibbles(block.word(8 + step % 4 * 4), step / 4) | spread_fifth_bits(block.word(4), step);
-  }
-};
-
 struct IQ4_NL : Geometry<32, 18, 32, 8, 0, false> {
   SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
     return look_up_bytes(kIq4Values, nibbles(block.word(2 + step % 4 * 4), step / 4));
   }
-};
-
-// With 16 added, its values take the quicker path of five bits.
-struct MXFP4 : Geometry<32, 17, 32, 5, 16, false> {
-  static constexpr int8_t kRaised[16] = {16, 17, 18, 19, 20, 22, 24, 28, 16, 15, 14, 13, 12, 10, 8, 4};
-  SURI_INLINE static U32 weights(Lanes block, size_t /*group*/, size_t step) {
-    return look_up_bytes(kRaised, nibbles(block.word(1 + step % 4 * 4), step / 4));
-  }
-  SURI_INLINE static F32 scale(Lanes block) { return F32(block.byte(0) << 23) * 0.5F; }
 };
 
 struct IQ4_XS : Geometry<256, 136, 32, 8, 0, false> {
@@ -112,11 +90,10 @@ struct IQ4_XS : Geometry<256, 136, 32, 8, 0, false> {
 
   // Spreads four nibbles and four pairs of bits over the bytes, and subtracts 32 from each without borrowing.
   SURI_INLINE static U32 group_scales(Lanes block, size_t quad) {
-    U32 low = block.word(4) >> uint32_t(16 * quad) & 0xFFFF;
-    low = (low | low << 8) & 0x00FF00FF;
     U32 high = block.bits(2) >> uint32_t(8 * quad) & 0xFF;
     high = (high | high << 12) & 0x000F000F;
-    const U32 scales = ((low | low << 4) & 0x0F0F0F0F) | ((high << 4 | high << 10) & 0x30303030);
+    const U32 scales =
+        spread_nibbles(block.word(4) >> uint32_t(16 * quad)) | ((high << 4 | high << 10) & 0x30303030);
     return (scales + 0x60606060U) ^ 0x80808080U;
   }
 };
@@ -129,8 +106,8 @@ struct SixBitScales {
   SURI_INLINE static U32 group_scales(Lanes block, size_t quad) {
     return unpack(block.word(4), nibbles(block.word(12), 0), quad);
   }
-  SURI_INLINE static U32 group_minimums(Lanes block, size_t quad) {
-    return unpack(block.word(8), nibbles(block.word(12), 1), quad);
+  SURI_INLINE static U32 minimum_pair(Lanes block, size_t pair) {
+    return byte_pair(unpack(block.word(8), nibbles(block.word(12), 1), pair / 2), pair % 2);
   }
 };
 

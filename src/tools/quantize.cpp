@@ -1,0 +1,170 @@
+#include "tools/quantize.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/utf8.h"
+#include "formats/checked_rows.h"
+#include "models/quant_mix.h"
+#include "quant/search.h"
+#include "text/regex.h"
+
+namespace suri {
+namespace {
+
+class QuantizedRows final : public CheckedRows {
+ public:
+  QuantizedRows(const Tensor& view, Tensor input, std::vector<float> importance, std::string path)
+      : CheckedRows(view),
+        type_(view.type),
+        input_(std::move(input)),
+        importance_(std::move(importance)),
+        path_(std::move(path)) {}
+
+ private:
+  void read_rows(int64_t first, int64_t count, std::span<std::byte> target) const override {
+    const size_t columns = input_.columns();
+    std::vector<float> values(count * columns);
+    input_.read_floats(first, values);
+    for (int64_t row = 0; row < count; ++row) {
+      const std::span<float> own = std::span(values).subspan(row * columns, columns);
+      const size_t expert = (first + row) / input_.shape[1];
+      encode(type_, own, &target[bytes_of(row)],
+             std::span(importance_).subspan(expert * columns % importance_.size(), columns));
+      decode(type_, &target[bytes_of(row)], own);
+      if (std::ranges::all_of(own, [](float value) { return std::isfinite(value); })) continue;
+      throw FormatError("{}: row {} of tensor {} has a value that is not finite, or is too large for {}",
+                        path_, first + row, quote(input_.name), type_info(type_).name);
+    }
+  }
+
+  TensorType type_;
+  Tensor input_;
+  std::vector<float> importance_;  // for each expert, or for all
+  std::string path_;
+};
+
+class ModelQuantizer {
+ public:
+  ModelQuantizer(const std::string& path, std::vector<Tensor> tensors, const QuantizeOptions& options)
+      : path_(path),
+        options_(options),
+        tensors_(std::move(tensors)),
+        mix_(options.mix, tensors_, !options.importance.tallies.empty(), options.pure) {
+    for (const TypeOverride& given : options.overrides) {
+      const Regex pattern(given.pattern);
+      bool matches = false;
+      for (const Tensor& tensor : tensors_) {
+        if (!QuantMix::is_quantizable(tensor) || find_invalid_utf8(tensor.name) != std::string::npos)
+          continue;
+        pattern.for_each_match(tensor.name, [&](ByteRange /*match*/) {
+          matches = true, overridden_.try_emplace(tensor.name, given.type);
+        });
+      }
+      if (!matches)
+        throw ArgumentError("{}: no matrix that can be quantized matches {}", path, quote(given.pattern));
+    }
+  }
+
+  const QuantMix& mix() const { return mix_; }
+
+  Tensor apply(const Tensor& tensor) {
+    const std::optional<TensorType> wanted = wanted_type(tensor);
+    if (!wanted) return tensor;
+    const TensorType type = fitting_type(*wanted, tensor.columns());
+    misfits_ += type != *wanted;
+    std::vector<float> importance = options_.importance.for_tensor(tensor);
+    informed_ += !importance.empty();
+    if (type == tensor.type) return tensor;
+    tensor.require_decodable();
+    if (!type_info(type).can_encode)
+      throw UnsupportedError("quantizing to {} is not supported", type_info(type).name);
+    if (type_info(tensor.type).block_size > 1 && type_info(type).block_size > 1 &&
+        !options_.allow_requantize) {
+      throw ArgumentError(
+          "{}: tensor {} is already {}, and quantizing twice loses more; start from 16 bits, or give "
+          "--allow-requantize",
+          path_, quote(tensor.name), type_info(tensor.type).name);
+    }
+    if (importance.empty()) {
+      const TypeInfo& info = type_info(type);
+      blind_ += 8 * info.block_bytes < 3 * info.block_size && mix_.role_of(tensor) != MatrixRole::kEmbedding;
+      importance = guess_importance(tensor);
+    }
+    return with_source<QuantizedRows>({tensor.name, type, tensor.shape}, tensor, std::move(importance),
+                                      path_);
+  }
+
+  void report() const {
+    if (informed_ == 0 && !options_.importance.tallies.empty())
+      throw ArgumentError("{}: the importance file names none of its matrices", path_);
+    if (misfits_ > 0)
+      log(LogLevel::kWarning,
+          fmt::format("{} matrices get a wider type, since the blocks of theirs do not divide their rows",
+                      misfits_));
+    if (blind_ > 0)
+      log(LogLevel::kWarning,
+          fmt::format(
+              "{} matrices get under 3 bits without an importance file, which loses much; see 'suri imatrix'",
+              blind_));
+  }
+
+ private:
+  std::optional<TensorType> wanted_type(const Tensor& tensor) const {
+    if (!QuantMix::is_quantizable(tensor)) return std::nullopt;
+    if (const auto found = overridden_.find(tensor.name); found != overridden_.end()) return found->second;
+    if (tensor.name.ends_with("token_embd.weight") && options_.embedding_type) return options_.embedding_type;
+    if (mix_.role_of(tensor) != MatrixRole::kOutput) return mix_.wanted_type(tensor);
+    if (options_.leave_output) return std::nullopt;
+    return options_.output_type.value_or(mix_.wanted_type(tensor));
+  }
+
+  // An input that comes from a norm is large where the norm's gain is.
+  std::vector<float> guess_importance(const Tensor& tensor) const {
+    static const int mode = search::knob("GUESS", 1);
+    std::vector<float> importance(tensor.columns(), 1);
+    std::string name = mix_.role_of(tensor) == MatrixRole::kOutput && mode ? "output_norm.weight" : "";
+    const std::string prefix = tensor.name.substr(0, tensor.name.find('.', 4) + 1);
+    if (mode == 2 &&
+        (mix_.role_of(tensor) == MatrixRole::kValue || mix_.role_of(tensor) == MatrixRole::kQueryOrKey))
+      name = prefix + "attn_norm.weight";
+    if (mode == 2 && mix_.role_of(tensor) == MatrixRole::kExpanding) name = prefix + "ffn_norm.weight";
+    const auto norm = std::ranges::find(tensors_, name, &Tensor::name);
+    if (norm == tensors_.end() || norm->elements() != tensor.columns()) return importance;
+    importance = norm->to_floats();
+    for (float& gain : importance) gain = std::isfinite(gain * gain) ? gain * gain : 1;
+    return importance;
+  }
+
+  const std::string& path_;
+  const QuantizeOptions& options_;
+  std::vector<Tensor> tensors_;
+  QuantMix mix_;
+  std::map<std::string, TensorType> overridden_;
+  int misfits_ = 0;
+  int informed_ = 0;
+  int blind_ = 0;
+};
+
+}  // namespace
+
+void quantize_model(const std::string& path, GgufContent& content, const QuantizeOptions& options) {
+  auto& [keys, tensors] = content;
+  if (std::ranges::none_of(tensors, QuantMix::is_quantizable))
+    throw FormatError("{}: there is no matrix to quantize", path);
+  ModelQuantizer quantizer(path, tensors, options);
+  for (Tensor& tensor : tensors) tensor = quantizer.apply(tensor);
+  quantizer.report();
+
+  constexpr int64_t kQuantizationVersion = 2;
+  keys.set("general.quantization_version", kQuantizationVersion);
+  keys.set("general.file_type", int64_t{quantizer.mix().file_type()});
+  if (options.importance.tallies.empty()) return;
+  keys.erase_starting("quantize.imatrix.");
+  keys.set("quantize.imatrix.entries_count", std::ssize(options.importance.tallies));
+  keys.set("quantize.imatrix.chunks_count", options.importance.chunks);
+}
+
+}  // namespace suri

@@ -19,6 +19,7 @@ int tokenize_command(const Arguments& arguments);
 int template_command(const Arguments& arguments);
 int match_command(const Arguments& arguments);
 int logits_command(const Arguments& arguments);
+int convert_command(const Arguments& arguments);
 int split_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);
 

@@ -33,6 +33,7 @@ constexpr Command kCommands[] = {
     {"template", "render a chat template", template_command},
     {"match", "check texts against a grammar, a pattern or a JSON schema", match_command},
     {"logits", "write a model's outputs for given tokens", logits_command},
+    {"convert", "write a Hugging Face checkpoint as GGUF", convert_command},
     {"split", "split a GGUF file into shards", split_command},
     {"merge", "join shards into one GGUF file", merge_command},
 };

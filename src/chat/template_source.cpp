@@ -1,5 +1,7 @@
 // Where chat templates are kept.
 
+#include "chat/template_source.h"
+
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -23,30 +25,56 @@ std::optional<ChatTemplate> parse_unless_empty(const std::string& source, const 
   return ChatTemplate(source, name);
 }
 
+using TemplateSources = std::map<std::string, TemplateSource>;
+
 // The field is a string, or a list of {"name": ..., "template": ...}.
-std::optional<ChatTemplate> template_in_json(const std::string& file, bool for_tools) {
+TemplateSources templates_in_json(const std::string& file) {
   const Json settings = read_json_file(file);
   if (!settings.is_object())
     throw FormatError("{}: expected a JSON object, not {}", file, settings.type_name());
   const auto field = settings.find("chat_template");
-  if (field == settings.end() || field->is_null()) return std::nullopt;
+  if (field == settings.end() || field->is_null()) return {};
   const std::string name = file + ": chat_template";
-  if (field->is_string()) return parse_unless_empty(field->get<std::string>(), name);
+  if (field->is_string()) return {{"default", {field->get<std::string>(), name}}};
   if (!field->is_array())
     throw FormatError("{}: expected a string or a list, not {}", name, field->type_name());
-  const Json* chosen = nullptr;
+  TemplateSources sources;
   for (const Json& entry : *field) {
-    if (!entry.contains("name") || !entry.contains("template") || !entry["template"].is_string()) {
+    if (!entry.contains("name") || !entry["name"].is_string() || !entry.contains("template") ||
+        !entry["template"].is_string()) {
       throw FormatError("{}: each entry needs a 'name' and a 'template' string", name);
     }
-    if (entry["name"] == "default" ? chosen == nullptr : for_tools && entry["name"] == "tool_use")
-      chosen = &entry["template"];
+    sources.emplace(entry["name"].get<std::string>(),
+                    TemplateSource{entry["template"].get<std::string>(), name});
   }
-  if (chosen != nullptr) return parse_unless_empty(chosen->get<std::string>(), name);
+  if (sources.contains("default")) return sources;
   throw FormatError("{}: none of the {} templates is named 'default'", name, field->size());
 }
 
+TemplateSources templates_in_files(const std::filesystem::path& usual) {
+  TemplateSources sources = {{"default", {read_text_file(usual), usual}}};
+  std::error_code none;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(usual.parent_path() / "additional_chat_templates", none)) {
+    const std::filesystem::path& file = entry.path();
+    if (file.extension() == ".jinja")
+      sources.emplace(file.stem(), TemplateSource{read_text_file(file), file});
+  }
+  return sources;
+}
+
 }  // namespace
+
+std::map<std::string, TemplateSource> folder_chat_templates(const std::string& path) {
+  const std::filesystem::path folder = path;
+  if (is_listed(folder / "chat_template.jinja")) return templates_in_files(folder / "chat_template.jinja");
+  for (const char* name : {"chat_template.json", "tokenizer_config.json"}) {
+    if (!is_listed(folder / name)) continue;
+    TemplateSources sources = templates_in_json(folder / name);
+    if (!sources.empty() && !sources["default"].text.empty()) return sources;
+  }
+  return {};
+}
 
 ChatTemplate read_chat_template(const std::string& path) {
   const std::string source = read_text_file(path);
@@ -62,15 +90,9 @@ std::optional<ChatTemplate> load_chat_template(const Checkpoint& checkpoint, boo
     const std::string origin = checkpoint.path + ": " + key;
     return is_template_name(source) ? chat_template_from(source, origin) : parse_unless_empty(source, origin);
   }
-  const std::filesystem::path folder = checkpoint.path;
-  if (const std::string file = folder / "chat_template.jinja"; is_listed(file)) {
-    return parse_unless_empty(read_text_file(file), file);
-  }
-  for (const char* name : {"chat_template.json", "tokenizer_config.json"}) {
-    if (!is_listed(folder / name)) continue;
-    if (auto found = template_in_json(folder / name, for_tools)) return found;
-  }
-  return std::nullopt;
+  TemplateSources sources = folder_chat_templates(checkpoint.path);
+  const TemplateSource& source = sources[for_tools && sources.contains("tool_use") ? "tool_use" : "default"];
+  return parse_unless_empty(source.text, source.origin);
 }
 
 }  // namespace suri

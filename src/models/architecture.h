@@ -12,6 +12,8 @@
 #include "models/blocks/mixers.h"
 #include "models/blocks/relative_attention.h"
 #include "models/blocks/rwkv.h"
+#include "models/export/gemma.h"
+#include "models/export/steps.h"
 #include "models/import/common.h"
 #include "models/import/decoder.h"
 #include "models/import/gemma.h"

@@ -7,6 +7,7 @@
 
 namespace suri {
 
+class Exporter;
 class Importer;
 class ModelBuilder;
 
@@ -16,6 +17,8 @@ struct Architecture {
   // What config.json calls it, as its `model_type` or as a class in `architectures`.
   std::array<std::string_view, 4> hugging_face_names;
   void (*import)(Importer& hf);
+  // What a file needs after the import, beyond the common keys, for llama.cpp to read it. May be null.
+  void (*export_gguf)(Exporter& gguf);
 };
 
 // Both throw UnsupportedError, listing the known ones.

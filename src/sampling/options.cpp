@@ -5,6 +5,7 @@
 
 #include "base/range.h"
 #include "formats/checkpoint.h"
+#include "sampling/recommended_keys.h"
 
 namespace suri {
 namespace {
@@ -37,6 +38,25 @@ SamplerKind find_sampler(std::string_view given, Matches matches) {
                          sampler.names.substr(0, sampler.names.find(' ', 1)), sampler.letter);
   }
   throw ArgumentError("samplers: {} is none of{}", quote(given), known);
+}
+
+// Calls `visit(value, key after "general.sampling.", key in generation_config.json)`.
+template <class Visit>
+void for_each_recommendable(SamplingOptions& options, const Visit& visit) {
+  visit(options.temperature, "temp", "temperature");
+  visit(options.top_k, "top_k", "top_k");
+  visit(options.top_p, "top_p", "top_p");
+  visit(options.min_p, "min_p", "min_p");
+  visit(options.typical_p, "typical_p", "typical_p");
+  visit(options.xtc_probability, "xtc_probability", "xtc_probability");
+  visit(options.xtc_threshold, "xtc_threshold", "xtc_threshold");
+  visit(options.repeat_last_n, "penalty_last_n", "penalty_last_n");
+  visit(options.repeat_penalty, "penalty_repeat", "repetition_penalty");
+  visit(options.frequency_penalty, "penalty_freq", "frequency_penalty");
+  visit(options.presence_penalty, "penalty_present", "presence_penalty");
+  visit(options.mirostat, "mirostat", "mirostat");
+  visit(options.mirostat_tau, "mirostat_tau", "mirostat_tau");
+  visit(options.mirostat_eta, "mirostat_eta", "mirostat_eta");
 }
 
 }  // namespace
@@ -109,25 +129,26 @@ SamplingOptions recommended_sampling(const Checkpoint& checkpoint) {
   };
   // transformers looks back over the whole text.
   if (checkpoint.generation.contains("repetition_penalty")) options.repeat_last_n = -1;
-  read(options.temperature, "temp", "temperature");
-  read(options.top_k, "top_k", "top_k");
-  read(options.top_p, "top_p", "top_p");
-  read(options.min_p, "min_p", "min_p");
-  read(options.typical_p, "typical_p", "typical_p");
-  read(options.xtc_probability, "xtc_probability", "xtc_probability");
-  read(options.xtc_threshold, "xtc_threshold", "xtc_threshold");
-  read(options.repeat_last_n, "penalty_last_n", "penalty_last_n");
-  read(options.repeat_penalty, "penalty_repeat", "repetition_penalty");
-  read(options.frequency_penalty, "penalty_freq", "frequency_penalty");
-  read(options.presence_penalty, "penalty_present", "presence_penalty");
-  read(options.mirostat, "mirostat", "mirostat");
-  read(options.mirostat_tau, "mirostat_tau", "mirostat_tau");
-  read(options.mirostat_eta, "mirostat_eta", "mirostat_eta");
+  for_each_recommendable(options, read);
   if (const auto names = checkpoint.metadata.find<std::string>("general.sampling.sequence"))
     options.samplers = samplers_named(*names);
   if (!checkpoint.generation.get("do_sample", true)) options.temperature = 0;
   options.top_k = std::max(options.top_k, 0);  // some files write -1 for "all"
   return options;
+}
+
+void export_recommended_sampling(const Metadata& generation, Metadata& keys) {
+  Checkpoint folder;
+  folder.generation = generation;
+  SamplingOptions options = recommended_sampling(folder);
+  const auto write = [&]<class T>(T value, std::string_view gguf_key, std::string_view folder_key) {
+    const bool is_implied = (gguf_key == "temp" && !generation.get("do_sample", true)) ||
+                            (gguf_key == "penalty_last_n" && generation.contains("repetition_penalty"));
+    if (!is_implied && !generation.contains(folder_key)) return;
+    keys.set(fmt::format("general.sampling.{}", gguf_key),
+             std::conditional_t<std::is_integral_v<T>, int64_t, double>{value});
+  };
+  for_each_recommendable(options, write);
 }
 
 }  // namespace suri

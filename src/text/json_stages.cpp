@@ -145,6 +145,14 @@ void read_normalizer(const JsonField& field, Pipeline& pipeline) {
   });
 }
 
+std::string read_character_table(const JsonField& field) {
+  std::string table;
+  for_each_step(field, "normalizers", [&](std::string_view type, const JsonField& step) {
+    if (type == "Precompiled") table = decode_base64(step["precompiled_charsmap"]);
+  });
+  return table;
+}
+
 bool read_pre_tokenizer(const JsonField& field, Pipeline& pipeline) {
   using namespace word_steps;
   PreTokenizer& steps = pipeline.pre_tokenizer;

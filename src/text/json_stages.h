@@ -10,6 +10,9 @@ inline constexpr size_t kMaxStageSteps = 256;
 
 void read_normalizer(const JsonField& field, Pipeline& pipeline);
 
+// The table of a normalizer's Precompiled step; empty without one.
+std::string read_character_table(const JsonField& field);
+
 // Returns true if the words must still be respelled in the byte-level alphabet, which BPE does faster itself.
 bool read_pre_tokenizer(const JsonField& field, Pipeline& pipeline);
 

@@ -76,6 +76,7 @@ constexpr std::string_view kAfmoeScriptsPattern =
     R"(\u0E40-\u0E7F\u0E80-\u0EFF\u1780-\u17FF\u1000-\u109F\uAA60-\uAA7F\uA9E0-\uA9FF\uAC00-\uD7AF)"
     R"(\u1100-\u11FF]+)";
 
+// A converted file gets the first of the names.
 constexpr NamedSplit kNamedSplits[] = {
     {.names = "default", .patterns = {R"([\p{P}$+<=>^~|]+)", kGpt2Pattern, R"(\p{N}+)", "[0-9]{3}"}},
     {.names =
@@ -83,18 +84,18 @@ constexpr NamedSplit kNamedSplits[] = {
          "jina-es jina-de jina-v2-es jina-v2-de",
      .patterns = {kGpt2Pattern}},
     {.names = "roberta-bpe jina-v1-en jina-v2-code", .patterns = {kGpt2Pattern}, .adds_separator = true},
-    {.names = "starcoder refact command-r smollm codeshell exaone minerva-7b",
+    {.names = "smollm starcoder refact command-r codeshell exaone minerva-7b",
      .patterns = {R"(\p{N})", kGpt2Pattern}},
     {.names = "falcon", .patterns = {R"([\p{P}$+<=>^~|`]+)", kGpt2Pattern, "[0-9]{3}"}},
     {.names = "chameleon",
      .patterns = {"<sentinel:[0-9]+>", "IMGIMG[A-I]{1,4}Z", R"([\t\n]|    |  )", R"(\p{N})",
                   R"([\p{P}!-/:-@\[-`{-~])", kGpt2Pattern},
      .adds_bos = true},
-    {.names = "llama3 llama-v3 llama-bpe falcon3 falcon-h1 pixtral midm-2.0 lfm2 jina-v5-nano",
+    {.names = "llama-bpe llama3 llama-v3 falcon3 falcon-h1 pixtral midm-2.0 lfm2 jina-v5-nano",
      .patterns = {kLlama3Pattern},
      .ignore_merges = true,
      .adds_bos = true},
-    {.names = "dbrx smaug-bpe glm4 chatglm-bpe", .patterns = {kLlama3Pattern}},
+    {.names = "smaug-bpe dbrx glm4 chatglm-bpe", .patterns = {kLlama3Pattern}},
     {.names = "qwen2 deepseek-r1-qwen kormo f2llmv2 megrez stablelm2 hunyuan solar-open grok-2",
      .patterns = {kQwen2Pattern}},
     {.names = "qwen35", .patterns = {kQwen35Pattern}},

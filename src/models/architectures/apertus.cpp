@@ -50,8 +50,19 @@ void import_apertus(Importer& hf) {
     hf.rename("layers.#.mlp.act_fn." + name, "blk.#.xielu." + name);
 }
 
+void export_apertus(Exporter& gguf) {
+  for (const std::string name : {"xielu.alpha_p", "xielu.alpha_n", "xielu.beta", "xielu.eps"}) {
+    std::vector<double> values(gguf.layers());
+    for (int layer = 0; layer < gguf.layers(); ++layer)
+      values[layer] = gguf.tensor("blk.#." + name, layer)->to_floats()[0];
+    gguf.metadata().set(name, std::move(values));
+    gguf.remove("blk.#." + name);
+  }
+  export_own_output(gguf);
+}
+
 }  // namespace
 
-extern const Architecture kApertus = {"apertus", apertus, {"apertus"}, import_apertus};
+extern const Architecture kApertus = {"apertus", apertus, {"apertus"}, import_apertus, export_apertus};
 
 }  // namespace suri

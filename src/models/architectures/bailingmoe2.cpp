@@ -52,10 +52,16 @@ void import_bailingmoe2(Importer& hf) {
   hf.rename("layers.#.final_layernorm", "blk.#.layer_output_norm");
 }
 
+void export_bailingmoe2(Exporter& gguf) {
+  gguf.set("expert_gating_func", int64_t{2});
+  gguf.set("expert_shared_count", int64_t{1});  // here it multiplies the shared width
+  gguf.set_if_missing("expert_weights_scale", 1.0);
+}
+
 }  // namespace
 
 // Its model_type, bailing_moe, is also that of the first Ling.
 extern const Architecture kBailingMoe2 = {
-    "bailingmoe2", bailingmoe2, {"BailingMoeV2ForCausalLM"}, import_bailingmoe2};
+    "bailingmoe2", bailingmoe2, {"BailingMoeV2ForCausalLM"}, import_bailingmoe2, export_bailingmoe2};
 
 }  // namespace suri

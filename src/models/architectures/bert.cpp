@@ -61,8 +61,15 @@ void import_bert(Importer& hf) {
   }
 }
 
+void export_bert(Exporter& gguf) {
+  gguf.set("attention.causal", false);
+  gguf.set("context_length", gguf.tensor("position_embd.weight")->rows());
+  assume_activation(gguf, Activation::kGeluTanh);
+}
+
 }  // namespace
 
-extern const Architecture kBert = {"bert", bert, {"bert", "roberta", "xlm-roberta"}, import_bert};
+extern const Architecture kBert = {
+    "bert", bert, {"bert", "roberta", "xlm-roberta"}, import_bert, export_bert};
 
 }  // namespace suri

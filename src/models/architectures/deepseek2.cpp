@@ -40,9 +40,54 @@ void import_deepseek2(Importer& hf) {
   if (is_v2) hf.require("norm_topk_prob", false);
 }
 
+// Puts each pair side by side, in the last `rotated` of every `stride` rows.
+void pair_rotated_rows(Exporter& gguf, const std::string& name, int64_t stride, int64_t rotated) {
+  const auto source_row = [=](int64_t row) {
+    const int64_t place = row % stride - (stride - rotated);
+    return place < 0 ? row : row - place + place / 2 + place % 2 * (rotated / 2);
+  };
+  for (const char* suffix : {".weight", ".bias"})
+    gguf.change(name + suffix, [&](const Tensor& tensor) { return reorder_rows(tensor, source_row); });
+}
+
+// The file describes the cache, which has one head of the latent and the rotated values.
+void export_deepseek2(Exporter& gguf) {
+  const int64_t rank = gguf.count("attention.kv_lora_rank");
+  const int64_t rotated = gguf.count("rope.dimension_count");
+  const int64_t plain = gguf.count("attention.key_length") - rotated;
+  const int64_t values = export_latent_sizes(gguf);
+  gguf.set("attention.head_count_kv", int64_t{1});
+  gguf.set("attention.key_length", rank + rotated);
+  gguf.set("attention.value_length", rank);
+  gguf.set("attention.key_length_mla", plain + rotated);
+  gguf.set("attention.value_length_mla", values);
+  gguf.derive("blk.#.attn_kv_b.weight", "blk.#.attn_k_b.weight", [&](const Tensor& both) {
+    return transpose(part_of_each_group(both, plain + values, 0, plain));
+  });
+  gguf.derive("blk.#.attn_kv_b.weight", "blk.#.attn_v_b.weight",
+              [&](const Tensor& both) { return part_of_each_group(both, plain + values, plain, values); });
+  gguf.remove("blk.#.attn_kv_b.weight");
+  if (const MetaValue* paired = gguf.find("rope.interleaved"); paired && *paired == MetaValue(false)) {
+    for (const char* name : {"blk.#.attn_q", "blk.#.attn_q_b"})
+      pair_rotated_rows(gguf, name, plain + rotated, rotated);
+    pair_rotated_rows(gguf, "blk.#.attn_kv_a_mqa", rank + rotated, rotated);
+  }
+  gguf.erase("rope.interleaved");
+
+  gguf.assumes("rope.scaling.yarn_attn_factor", 1.0);
+  if (gguf.find("rope.scaling.type") != nullptr && gguf.number("rope.scaling.yarn_log_multiplier") == 0)
+    gguf.cannot("follow YaRN without mscale_all_dim");
+  if (gguf.count("expert_gating_func") == 1 &&
+      gguf.count("expert_group_used_count") < gguf.count("expert_group_count"))
+    gguf.cannot("choose groups of experts by their best one alone");
+}
+
 }  // namespace
 
-extern const Architecture kDeepSeek2 = {
-    "deepseek2", deepseek2, {"deepseek_v2", "deepseek_v3", "kimi_k2", "glm4_moe_lite"}, import_deepseek2};
+extern const Architecture kDeepSeek2 = {"deepseek2",
+                                        deepseek2,
+                                        {"deepseek_v2", "deepseek_v3", "kimi_k2", "glm4_moe_lite"},
+                                        import_deepseek2,
+                                        export_deepseek2};
 
 }  // namespace suri

@@ -20,8 +20,14 @@ void import_dots1(Importer& hf) {
   import_deepseek_experts(hf, "mlp", false);
 }
 
+void export_dots1(Exporter& gguf) {
+  export_own_output(gguf);
+  if (gguf.tensor("blk.#.attn_k.weight")->rows() != gguf.tensor("blk.#.attn_q.weight")->rows())
+    gguf.cannot("load this architecture with fewer key heads than query heads");
+}
+
 }  // namespace
 
-extern const Architecture kDots1 = {"dots1", dots1, {"dots1"}, import_dots1};
+extern const Architecture kDots1 = {"dots1", dots1, {"dots1"}, import_dots1, export_dots1};
 
 }  // namespace suri

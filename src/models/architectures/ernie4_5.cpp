@@ -28,9 +28,15 @@ void import_ernie4_5_moe(Importer& hf) {
     hf.rename("layers.#." + holder + ".moe_statics.e_score_correction_bias", "blk.#.exp_probs_b.bias");
 }
 
+void export_ernie4_5(Exporter& gguf) {
+  gguf.lacks({"blk.#.ffn_down.bias"});
+  if (gguf.count("expert_count") > 0) export_expert_step(gguf, leading_dense_layers(gguf));
+}
+
 }  // namespace
 
-extern const Architecture kErnie45 = {"ernie4_5", ernie4_5, {"ernie4_5"}, import_ernie4_5};
-extern const Architecture kErnie45Moe = {"ernie4_5-moe", ernie4_5, {"ernie4_5_moe"}, import_ernie4_5_moe};
+extern const Architecture kErnie45 = {"ernie4_5", ernie4_5, {"ernie4_5"}, import_ernie4_5, export_ernie4_5};
+extern const Architecture kErnie45Moe = {
+    "ernie4_5-moe", ernie4_5, {"ernie4_5_moe"}, import_ernie4_5_moe, export_ernie4_5};
 
 }  // namespace suri

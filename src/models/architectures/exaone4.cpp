@@ -28,8 +28,13 @@ void import_exaone4(Importer& hf) {
     hf.copy("attention.sliding_window_pattern", "sliding_window_pattern");
 }
 
+// llama.cpp gives windows only to the 32B model, which it knows by its depth.
+void export_exaone4(Exporter& gguf) {
+  if (gguf.layers() == 64) export_windows(gguf, 4);
+}
+
 }  // namespace
 
-extern const Architecture kExaone4 = {"exaone4", exaone4, {"exaone4"}, import_exaone4};
+extern const Architecture kExaone4 = {"exaone4", exaone4, {"exaone4"}, import_exaone4, export_exaone4};
 
 }  // namespace suri

@@ -28,8 +28,16 @@ void import_gemma2(Importer& hf) {
   hf.copy("attn_logit_softcapping", "attn_logit_softcapping", 0.0);
 }
 
+void export_gemma2(Exporter& gguf) {
+  export_gemma(gguf, 2);
+  assume_score_scale(gguf, 46);
+  for (const char* cap : {"attn_logit_softcapping", "final_logit_softcapping"}) {
+    if (gguf.number(cap) == 0) gguf.cannot(fmt::format("do without {}", cap));
+  }
+}
+
 }  // namespace
 
-extern const Architecture kGemma2 = {"gemma2", gemma2, {"gemma2"}, import_gemma2};
+extern const Architecture kGemma2 = {"gemma2", gemma2, {"gemma2"}, import_gemma2, export_gemma2};
 
 }  // namespace suri

@@ -38,8 +38,14 @@ void import_gemma3(Importer& hf) {
   import_early_gemma(hf);
 }
 
+void export_gemma3(Exporter& gguf) {
+  export_gemma(gguf, 6);
+  assume_score_scale(gguf, 62);
+}
+
 }  // namespace
 
-extern const Architecture kGemma3 = {"gemma3", gemma3, {"gemma3", "gemma3_text"}, import_gemma3};
+extern const Architecture kGemma3 = {
+    "gemma3", gemma3, {"gemma3", "gemma3_text"}, import_gemma3, export_gemma3};
 
 }  // namespace suri

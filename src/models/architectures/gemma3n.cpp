@@ -129,8 +129,22 @@ void import_gemma3n(Importer& hf) {
   hf.rename("layers.#.laurel.post_laurel_norm", "blk.#.laurel_post_norm");
 }
 
+// llama.cpp has the published models' settings built in.
+void export_gemma3n(Exporter& gguf) {
+  export_gemma(gguf, 5);
+  export_layer_inputs(gguf);
+  std::vector<double> sparsity(gguf.layers(), -HUGE_VAL);
+  std::fill_n(sparsity.begin(), std::min(gguf.layers(), 10), normal_quantile(0.95));
+  gguf.assumes("activation_sparsity_scale", std::move(sparsity));
+  gguf.assumes("altup.num_inputs", int64_t{4});
+  gguf.assumes("attention.shared_kv_layers", int64_t{std::max(gguf.layers() - 20, 0)});
+  gguf.assumes("embedding_length_per_layer_input", int64_t{256});
+  gguf.assumes("final_logit_softcapping", 30.0);
+}
+
 }  // namespace
 
-extern const Architecture kGemma3n = {"gemma3n", gemma3n, {"gemma3n", "gemma3n_text"}, import_gemma3n};
+extern const Architecture kGemma3n = {
+    "gemma3n", gemma3n, {"gemma3n", "gemma3n_text"}, import_gemma3n, export_gemma3n};
 
 }  // namespace suri

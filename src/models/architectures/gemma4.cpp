@@ -1,5 +1,6 @@
 // Gemma 4: two kinds of attention with heads of their own, and either an input for each layer or experts
 // beside the dense layer.
+#include <algorithm>
 #include <cmath>
 
 #include "models/architecture.h"
@@ -60,9 +61,49 @@ void import_gemma4(Importer& hf) {
   hf.rename("layers.#.pre_feedforward_layernorm_2", "blk.#.pre_ffw_norm_2");
 }
 
+// A layer that shares a cache may have no keys of its own, and then has the heads of the last of its kind.
+void export_gemma4_heads(Exporter& gguf) {
+  constexpr std::string_view kPattern = "attention.sliding_window_pattern";
+  const auto* listed = std::get_if<std::vector<int64_t>>(gguf.find(kPattern));
+  const int64_t period = listed == nullptr && gguf.find(kPattern) != nullptr ? gguf.count(kPattern) : 6;
+  std::vector<int64_t> slides(gguf.layers());
+  std::vector<int64_t> heads(gguf.layers());
+  std::array<int64_t, 2> heads_of_kind{};
+  for (int layer = 0; layer < gguf.layers(); ++layer) {
+    slides[layer] = listed != nullptr ? (*listed)[layer] : period == 0 || (layer + 1) % period != 0;
+    const int64_t size = gguf.tensor("blk.#.attn_q_norm.weight", layer)->columns();
+    if (const Tensor* keys = gguf.tensor("blk.#.attn_k.weight", layer))
+      heads_of_kind.at(slides[layer]) = keys->rows() / size;
+    heads[layer] = heads_of_kind.at(slides[layer]);
+    const std::string kind = slides[layer] != 0 ? "_swa" : "";
+    gguf.set("attention.key_length" + kind, size);
+    gguf.set("attention.value_length" + kind, size);
+    gguf.set_if_missing("rope.dimension_count" + kind, size);
+  }
+  gguf.set(kPattern, std::move(slides));
+  gguf.set("attention.head_count_kv", std::move(heads));
+}
+
+void export_gemma4(Exporter& gguf) {
+  gguf.keeps_experts_fused = true;
+  gguf.reads("attention.sliding_window");
+  assume_activation(gguf, Activation::kGeluTanh);
+  export_layer_inputs(gguf);
+  export_gemma4_heads(gguf);
+  if (gguf.tensor("rope_freqs.weight") != nullptr) return;
+  // The pairs that stand still get a divisor that stops them.
+  std::vector<float> divisors(gguf.count("rope.dimension_count") / 2, 1e30F);
+  const auto share = static_cast<float>(std::min(gguf.number("rope.turning_share", 1), 1.0));
+  std::fill_n(divisors.begin(), static_cast<int>(share * static_cast<float>(divisors.size())), 1.0F);
+  gguf.add("rope_freqs.weight", tensor_from_floats({}, {std::ssize(divisors)}, divisors));
+}
+
 }  // namespace
 
-extern const Architecture kGemma4 = {
-    "gemma4", gemma4, {"gemma4", "gemma4_text", "gemma4_unified", "gemma4_unified_text"}, import_gemma4};
+extern const Architecture kGemma4 = {"gemma4",
+                                     gemma4,
+                                     {"gemma4", "gemma4_text", "gemma4_unified", "gemma4_unified_text"},
+                                     import_gemma4,
+                                     export_gemma4};
 
 }  // namespace suri

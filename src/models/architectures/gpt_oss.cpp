@@ -44,8 +44,13 @@ void import_gpt_oss(Importer& hf) {
   hf.rename("layers.#.mlp.router", "blk.#.ffn_gate_inp");
 }
 
+void export_gpt_oss(Exporter& gguf) {
+  export_windows(gguf, 2);
+  export_own_output(gguf);
+}
+
 }  // namespace
 
-extern const Architecture kGptOss = {"gpt-oss", gpt_oss, {"gpt_oss"}, import_gpt_oss};
+extern const Architecture kGptOss = {"gpt-oss", gpt_oss, {"gpt_oss"}, import_gpt_oss, export_gpt_oss};
 
 }  // namespace suri

@@ -84,13 +84,24 @@ void import_granitehybrid(Importer& hf) {
   import_granite_ffn(hf);
 }
 
+void export_granite(Exporter& gguf) {
+  gguf.reads("attention.scale");
+  for (const char* key : {"embedding_scale", "residual_scale", "logit_scale"}) gguf.set_if_missing(key, 1.0);
+}
+
+void export_granitehybrid(Exporter& gguf) {
+  export_granite(gguf);
+  export_heads_by_layer(gguf);
+  gguf.lacks({"blk.#.ssm_in.bias"});
+}
+
 }  // namespace
 
 extern const Architecture kGraniteHybrid = {
-    "granitehybrid", granitehybrid, {"granitemoehybrid"}, import_granitehybrid};
+    "granitehybrid", granitehybrid, {"granitemoehybrid"}, import_granitehybrid, export_granitehybrid};
 // What GGUF calls those without a Mamba layer.
-extern const Architecture kGranite = {"granite", granitehybrid, {"granite"}, import_granite};
+extern const Architecture kGranite = {"granite", granitehybrid, {"granite"}, import_granite, export_granite};
 extern const Architecture kGraniteMoe = {
-    "granitemoe", granitehybrid, {"granitemoe", "granitemoeshared"}, import_granitemoe};
+    "granitemoe", granitehybrid, {"granitemoe", "granitemoeshared"}, import_granitemoe, export_granite};
 
 }  // namespace suri

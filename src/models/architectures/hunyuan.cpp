@@ -39,9 +39,17 @@ void import_hunyuan_moe(Importer& hf) {
   import_shared_expert(hf, "layers.#.mlp.shared_mlp");
 }
 
+// llama.cpp takes this for the experts' width.
+void export_hunyuan_moe(Exporter& gguf) {
+  if (const Tensor* down = gguf.tensor("blk.#.ffn_down_exps.weight"))
+    gguf.set("feed_forward_length", down->columns());
+  assume_plain_experts(gguf);
+}
+
 }  // namespace
 
 extern const Architecture kHunyuanDense = {"hunyuan-dense", hunyuan, {"hunyuan_v1_dense"}, import_hunyuan};
-extern const Architecture kHunyuanMoe = {"hunyuan-moe", hunyuan, {"hunyuan_v1_moe"}, import_hunyuan_moe};
+extern const Architecture kHunyuanMoe = {
+    "hunyuan-moe", hunyuan, {"hunyuan_v1_moe"}, import_hunyuan_moe, export_hunyuan_moe};
 
 }  // namespace suri

@@ -54,9 +54,21 @@ void import_lfm2moe(Importer& hf) {
   hf.copy("expert_weights_scale", "routed_scaling_factor");
 }
 
+void export_lfm2(Exporter& gguf) {
+  export_heads_by_layer(gguf);
+  gguf.lacks({"blk.#.shortconv.conv.bias"});
+}
+
+void export_lfm2moe(Exporter& gguf) {
+  export_lfm2(gguf);
+  gguf.set("expert_gating_func", int64_t{2});
+  gguf.assumes("expert_weights_norm", true);
+  gguf.assumes("expert_weights_scale", 1.0);
+}
+
 }  // namespace
 
-extern const Architecture kLfm2 = {"lfm2", lfm2, {"lfm2"}, import_lfm2};
-extern const Architecture kLfm2Moe = {"lfm2moe", lfm2, {"lfm2_moe"}, import_lfm2moe};
+extern const Architecture kLfm2 = {"lfm2", lfm2, {"lfm2"}, import_lfm2, export_lfm2};
+extern const Architecture kLfm2Moe = {"lfm2moe", lfm2, {"lfm2_moe"}, import_lfm2moe, export_lfm2moe};
 
 }  // namespace suri

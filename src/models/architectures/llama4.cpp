@@ -63,8 +63,20 @@ void import_llama4(Importer& hf) {
     hf.change(name, transpose);
 }
 
+void export_llama4(Exporter& gguf) {
+  const int64_t period = gguf.find("attention.chunk_size") != nullptr ? 4 : 0;
+  export_period(gguf, "rope.layer_pattern", period);
+  export_expert_step(gguf, 0);
+  gguf.assumes("rope.layer_pattern", period);
+  gguf.assumes("attention.chunk_size", int64_t{8192});
+  gguf.assumes("attention.qk_norm", gguf.count("expert_count") != 128);
+  gguf.assumes("attention.temperature_scale", 0.1);
+  gguf.assumes("attention.temperature_length", int64_t{8192});
+}
+
 }  // namespace
 
-extern const Architecture kLlama4 = {"llama4", llama4, {"llama4", "llama4_text"}, import_llama4};
+extern const Architecture kLlama4 = {
+    "llama4", llama4, {"llama4", "llama4_text"}, import_llama4, export_llama4};
 
 }  // namespace suri

@@ -49,8 +49,18 @@ void import_mamba_model(Importer& hf) {
   hf.copy("ssm.dt_b_c_rms_epsilon", "mixer_rms_eps");
 }
 
+void export_mamba_model(Exporter& gguf) {
+  gguf.lacks({"blk.#.ssm_in.bias"});
+  if (gguf.find("ssm.dt_b_c_rms_epsilon") != nullptr &&
+      gguf.number("attention.layer_norm_rms_epsilon") + gguf.number("ssm.dt_b_c_rms_epsilon") > 2e-5)
+    gguf.assumes("ssm.dt_b_c_rms_epsilon", gguf.number("attention.layer_norm_rms_epsilon"));
+  if (gguf.count("ssm.inner_size") != 2 * gguf.count("embedding_length"))
+    gguf.cannot("load an expansion other than 2");
+}
+
 }  // namespace
 
-extern const Architecture kMamba = {"mamba", mamba, {"mamba", "falcon_mamba"}, import_mamba_model};
+extern const Architecture kMamba = {
+    "mamba", mamba, {"mamba", "falcon_mamba"}, import_mamba_model, export_mamba_model};
 
 }  // namespace suri

@@ -24,8 +24,14 @@ void import_mamba2_model(Importer& hf) {
   import_mamba2(hf, "layers.#.mixer", hf.count("n_groups", 8));
 }
 
+void export_mamba2_model(Exporter& gguf) {
+  gguf.set("attention.head_count", gguf.count("ssm.time_step_rank"));
+  gguf.lacks({"blk.#.ssm_in.bias"});
+}
+
 }  // namespace
 
-extern const Architecture kMamba2 = {"mamba2", mamba2_model, {"mamba2"}, import_mamba2_model};
+extern const Architecture kMamba2 = {
+    "mamba2", mamba2_model, {"mamba2"}, import_mamba2_model, export_mamba2_model};
 
 }  // namespace suri

@@ -29,8 +29,15 @@ void import_minicpm3(Importer& hf) {
   hf.copy("base_width", "dim_model_base");
 }
 
+void export_minicpm3(Exporter& gguf) {
+  export_latent_sizes(gguf);
+  gguf.assumes("embedding_scale", 12.0);
+  gguf.assumes("depth_scale", 1.4);
+  gguf.assumes("base_width", 256.0);
+}
+
 }  // namespace
 
-extern const Architecture kMiniCpm3 = {"minicpm3", minicpm3, {"minicpm3"}, import_minicpm3};
+extern const Architecture kMiniCpm3 = {"minicpm3", minicpm3, {"minicpm3"}, import_minicpm3, export_minicpm3};
 
 }  // namespace suri

@@ -42,8 +42,16 @@ void import_mistral3(Importer& hf) {
   hf.set("attention.temperature_scale", rope_parameter(hf, "llama_4_scaling_beta", 0));
 }
 
+void export_mistral3(Exporter& gguf) {
+  for (const char* key : {"rope.scaling.yarn_beta_fast", "rope.scaling.yarn_beta_slow"}) gguf.reads(key);
+  if (gguf.number("rope.scaling.yarn_attn_factor") != 1) return;
+  gguf.erase("rope.scaling.yarn_attn_factor");
+  gguf.set("rope.scaling.yarn_log_multiplier", 1.0);  // the model has learnt all of YaRN's growth
+}
+
 }  // namespace
 
-extern const Architecture kMistral3 = {"mistral3", mistral3, {"ministral3", "mistral3"}, import_mistral3};
+extern const Architecture kMistral3 = {
+    "mistral3", mistral3, {"ministral3", "mistral3"}, import_mistral3, export_mistral3};
 
 }  // namespace suri

@@ -1,4 +1,6 @@
 // Nemotron-H and Nemotron 3: each layer is one of Mamba-2, attention without rope, or squared-ReLU layers.
+#include <algorithm>
+
 #include "models/architecture.h"
 
 namespace suri {
@@ -57,9 +59,26 @@ void import_nemotron_h(Importer& hf) {
   if (hf.has_any("layers.#.mixer.gate.weight")) import_deepseek_experts(hf, "mixer", true);
 }
 
+// llama.cpp tells the kinds of layer apart by their heads and their widths.
+void export_nemotron_h(Exporter& gguf) {
+  export_heads_by_layer(gguf);
+  std::vector<int64_t> widths = row_lengths(gguf, "blk.#.ffn_down.weight");
+  std::ranges::transform(widths, row_lengths(gguf, "blk.#.ffn_down_exps.weight"), widths.begin(),
+                         std::plus());
+  gguf.set("feed_forward_length", std::move(widths));
+  if (gguf.count("expert_count") == 0) return;
+  gguf.rename_architecture("nemotron_h_moe");
+  gguf.set("leading_dense_block_count", int64_t{0});
+  if (const Tensor* narrowing = gguf.tensor("blk.#.ffn_latent_down.weight"))
+    gguf.set("moe_latent_size", narrowing->rows());
+  if (gguf.tensor("blk.#.ffn_down.weight") != nullptr)
+    gguf.cannot("load dense layers among those with experts");
+}
+
 }  // namespace
 
-extern const Architecture kNemotronH = {"nemotron_h", nemotron_h, {"nemotron_h"}, import_nemotron_h};
+extern const Architecture kNemotronH = {
+    "nemotron_h", nemotron_h, {"nemotron_h"}, import_nemotron_h, export_nemotron_h};
 extern const Architecture kNemotronHMoe = {"nemotron_h_moe", nemotron_h};
 
 }  // namespace suri

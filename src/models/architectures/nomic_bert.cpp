@@ -47,8 +47,11 @@ void import_nomic_bert(Importer& hf) {
   for (const char* unused : {"pooler.", "cls."}) hf.drop(unused);
 }
 
+void export_nomic_bert(Exporter& gguf) { gguf.set("attention.causal", false); }
+
 }  // namespace
 
-extern const Architecture kNomicBert = {"nomic-bert", nomic_bert, {"nomic_bert"}, import_nomic_bert};
+extern const Architecture kNomicBert = {
+    "nomic-bert", nomic_bert, {"nomic_bert"}, import_nomic_bert, export_nomic_bert};
 
 }  // namespace suri

@@ -53,15 +53,68 @@ void import_qwen35moe(Importer& hf) {
   hf.copy("expert_weights_norm", "norm_topk_prob");
 }
 
+// llama.cpp's Qwen3.5 has the first value head of each key head, then the second of each, and so on.
+void tile_value_heads(Exporter& gguf) {
+  const int64_t heads = gguf.count("ssm.time_step_rank");
+  const int64_t keys = gguf.count("ssm.group_count");
+  const int64_t size = gguf.count("ssm.inner_size") / heads;
+  const auto tiled = [=](int64_t first, int64_t rows_of_a_head) {
+    return [=](const Tensor& tensor) {
+      return reorder_rows(tensor, [=](int64_t row) {
+        const int64_t head = (row - first) / rows_of_a_head % heads;
+        return row < first ? row : row + (head % keys * (heads / keys) + head / keys - head) * rows_of_a_head;
+      });
+    };
+  };
+  for (const char* name : {"blk.#.attn_qkv.weight", "blk.#.ssm_conv1d.weight"})
+    gguf.change(name, tiled(2 * keys * gguf.count("ssm.state_size"), size));
+  gguf.change("blk.#.attn_gate.weight", tiled(0, size));
+  for (const char* name :
+       {"blk.#.ssm_alpha.weight", "blk.#.ssm_beta.weight", "blk.#.ssm_a", "blk.#.ssm_dt.bias"})
+    gguf.change(name, tiled(0, 1));
+  gguf.change("blk.#.ssm_out.weight", [&](const Tensor& out) {
+    return reshape(tiled(0, 1)(reshape(out, {size, heads * out.rows()})), out.shape);
+  });
+}
+
+void export_delta_net_model(Exporter& gguf) {
+  gguf.erase("ssm.consecutive_heads");
+  gguf.set("full_attention_interval", row_lengths(gguf, "blk.#.ssm_out.weight"));
+  if (!export_period(gguf, "full_attention_interval", 4)) {
+    gguf.erase("full_attention_interval");
+    gguf.cannot("load layers of attention that come at uneven steps");
+  }
+  if (gguf.count("ssm.inner_size") != gguf.count("ssm.time_step_rank") * gguf.count("ssm.state_size"))
+    gguf.cannot("load a delta net whose keys and values differ in size");
+  if (gguf.count("expert_count") > 0) assume_plain_experts(gguf);
+}
+
+void export_qwen35(Exporter& gguf) {
+  tile_value_heads(gguf);
+  export_delta_net_model(gguf);
+}
+
+void export_qwen3next(Exporter& gguf) {
+  gguf.erase("rope.dimension_sections");
+  export_delta_net_model(gguf);
+}
+
 }  // namespace
 
-extern const Architecture kQwen35 = {
-    "qwen35", qwen35<op::DeltaNet::Sharing::kTiled>, {"qwen3_5", "qwen3_5_text"}, import_qwen35};
+extern const Architecture kQwen35 = {"qwen35",
+                                     qwen35<op::DeltaNet::Sharing::kTiled>,
+                                     {"qwen3_5", "qwen3_5_text"},
+                                     import_qwen35,
+                                     export_qwen35};
 extern const Architecture kQwen35Moe = {"qwen35moe",
                                         qwen35<op::DeltaNet::Sharing::kTiled>,
                                         {"qwen3_5_moe", "qwen3_5_moe_text"},
-                                        import_qwen35moe};
-extern const Architecture kQwen3Next = {
-    "qwen3next", qwen35<op::DeltaNet::Sharing::kConsecutive>, {"qwen3_next"}, import_qwen35moe};
+                                        import_qwen35moe,
+                                        export_qwen35};
+extern const Architecture kQwen3Next = {"qwen3next",
+                                        qwen35<op::DeltaNet::Sharing::kConsecutive>,
+                                        {"qwen3_next"},
+                                        import_qwen35moe,
+                                        export_qwen3next};
 
 }  // namespace suri

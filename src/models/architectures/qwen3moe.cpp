@@ -25,6 +25,7 @@ void import_qwen3moe(Importer& hf) {
 
 }  // namespace
 
-extern const Architecture kQwen3Moe = {"qwen3moe", qwen3moe, {"qwen3_moe"}, import_qwen3moe};
+extern const Architecture kQwen3Moe = {
+    "qwen3moe", qwen3moe, {"qwen3_moe"}, import_qwen3moe, assume_plain_experts};
 
 }  // namespace suri

@@ -18,8 +18,10 @@ void import_seed_oss(Importer& hf) {
   import_decoder(hf, {.head_size = 128});
 }
 
+void export_seed_oss(Exporter& gguf) { gguf.lacks({"blk.#.attn_output.bias", "blk.#.ffn_down.bias"}); }
+
 }  // namespace
 
-extern const Architecture kSeedOss = {"seed_oss", seed_oss, {"seed_oss"}, import_seed_oss};
+extern const Architecture kSeedOss = {"seed_oss", seed_oss, {"seed_oss"}, import_seed_oss, export_seed_oss};
 
 }  // namespace suri

@@ -24,8 +24,13 @@ void import_smollm3(Importer& hf) {
   if (!import_sliding_layers(hf)) hf.refuse("use_sliding_window");
 }
 
+void export_smollm3(Exporter& gguf) {
+  export_period(gguf, "rope.layer_pattern", 4);
+  gguf.assumes("rope.layer_pattern", int64_t{4});
+}
+
 }  // namespace
 
-extern const Architecture kSmolLm3 = {"smollm3", smollm3, {"smollm3"}, import_smollm3};
+extern const Architecture kSmolLm3 = {"smollm3", smollm3, {"smollm3"}, import_smollm3, export_smollm3};
 
 }  // namespace suri

@@ -1,6 +1,8 @@
 // T5 and Flan-T5: an encoder and a decoder with relative position buckets, or the encoder alone.
 #include <cmath>
 
+#include <cmath>
+
 #include "models/architecture.h"
 
 namespace suri {
@@ -101,9 +103,25 @@ void import_t5(Importer& hf) {
   hf.rename("decoder.final_layer_norm", "dec.output_norm");
 }
 
+void export_t5(Exporter& gguf) {
+  gguf.set("attention.relative_buckets_count", gguf.tensor("enc.blk.0.attn_rel_b.weight")->rows());
+  gguf.assumes("attention.relative_max_distance", int64_t{128});
+  assume_activation(gguf,
+                    gguf.tensor("enc.blk.0.ffn_gate.weight") ? Activation::kGeluTanh : Activation::kRelu);
+  if (gguf.tensor("dec.output_norm.weight") == nullptr) return gguf.rename_architecture("t5encoder");
+  // llama.cpp never scales the output, so the last gains take the factor over.
+  if (*gguf.find("scaled_output") == MetaValue(true)) {
+    const float scale = 1 / std::sqrt(static_cast<float>(gguf.count("embedding_length")));
+    gguf.change("dec.output_norm.weight", [&](const Tensor& gains) {
+      return map_values(gains, [scale](float gain) { return gain * scale; });
+    });
+  }
+  gguf.set("scaled_output", false);
+}
+
 }  // namespace
 
-extern const Architecture kT5 = {"t5", t5, {"t5"}, import_t5};
+extern const Architecture kT5 = {"t5", t5, {"t5"}, import_t5, export_t5};
 extern const Architecture kT5Encoder = {"t5encoder", t5encoder};
 
 }  // namespace suri

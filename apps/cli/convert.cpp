@@ -1,0 +1,91 @@
+#include "tools/convert.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/machine.h"
+#include "base/range.h"
+#include "base/thread_pool.h"
+#include "cli/commands.h"
+#include "cli/gguf_output.h"
+#include "cli/model_source.h"
+#include "cli/shard_flags.h"
+
+namespace suri::cli {
+namespace {
+
+std::optional<TensorType> parse_output_type(const std::string& name) {
+  if (name == "auto") return std::nullopt;
+  const std::optional<TensorType> type = find_type(name);
+  if (type != TensorType::kF32 && type != TensorType::kF16 && type != TensorType::kBF16)
+    throw ArgumentError("--outtype: {} is not auto, f32, f16 or bf16", quote(name));
+  return type;
+}
+
+// Without a file's name, NAME-BF16.gguf in the given folder or in this one.
+std::string converted_path(const std::string& given, const Checkpoint& folder,
+                           const ConvertOptions& options) {
+  std::error_code unknown;
+  if (!given.empty() && !std::filesystem::is_directory(given, unknown)) return given;
+  std::string name = options.name.empty() ? folder_model_name(folder) : options.name;
+  std::ranges::replace_if(
+      name, [](char letter) { return letter == '/' || letter == ' '; }, '-');
+  const std::string_view kind =
+      options.vocabulary_only ? "vocab"
+                              : type_info(options.type.value_or(prevailing_type(folder.tensors()))).name;
+  return std::filesystem::path(given) / fmt::format("{}-{}.gguf", name, kind);
+}
+
+}  // namespace
+
+int convert_command(const Arguments& arguments) {
+  ModelSource source;
+  ConvertOptions options;
+  ShardFlags shards;
+  std::string output;
+  std::string output_flag;
+  std::optional<std::string> type;
+  int threads = default_thread_count();
+  bool dry_run = false;
+  Flags flags("convert", "Writes a Hugging Face checkpoint as a GGUF file.");
+  flags.add_positional("[FOLDER]", source.path, "the checkpoint, unless -hf names it");
+  flags.add_positional("[OUT]", output, "the file, or a folder for it (default: NAME-TYPE.gguf)");
+  flags.add("-o,--outfile", output_flag, "OUT", "the same as OUT");
+  flags.add("--outtype", type, "TYPE", "of the matrices: f32, f16, bf16, or auto to keep theirs (default)");
+  flags.add("--model-name", options.name, "NAME", "general.name (default: the folder's name)");
+  flags.add_switch("--vocab-only", options.vocabulary_only, "write the tokenizer and no weights");
+  flags.add("--override-kv", options.overrides, "KEY=TYPE:VALUE",
+            "set a key; TYPE is int, float, bool or str (repeatable)");
+  shards.add_flags(flags);
+  flags.add_switch("--dry-run", dry_run, "check the checkpoint and list the files, and write nothing");
+  flags.add("-t,--threads", threads, "N", "threads (default: the cores that may be used)");
+  flags.add("-hf,-hfr,--hf-repo", source.repository, "OWNER/NAME",
+            "download from Hugging Face, unless it is cached");
+  flags.add("-hft,--hf-token", source.token, "TOKEN",
+            "for private and gated repositories (default: HF_TOKEN)");
+  flags.add_switch("--offline", source.offline, "use only what is cached");
+  if (!flags.parse(arguments)) return 0;
+
+  if (!source.given()) throw ArgumentError("give a FOLDER or -hf OWNER/NAME; see 'suri convert --help'");
+  if (!source.repository.empty()) {  // then a lone argument is the output
+    if (!output.empty()) throw ArgumentError("FOLDER and -hf each name a model; give only one");
+    std::swap(output, source.path);
+  }
+  if (!output.empty() && !output_flag.empty())
+    throw ArgumentError("OUT and -o each name the output; give only one");
+  const ShardLimits limits = shards.limits();
+  if (options.vocabulary_only && (type || limits.any()))
+    throw ArgumentError("--vocab-only writes no tensors, so it takes no {}",
+                        type ? "--outtype" : "limit on shards");
+  options.type = parse_output_type(type.value_or("auto"));
+  check_range("-t", threads, 1, kMaxThreads);
+
+  const Checkpoint folder = source.open();
+  const GgufContent content = convert_folder(folder, options);
+  write_and_list("Converting " + folder_model_name(folder),
+                 converted_path(output + output_flag, folder, options), content,
+                 {.threads = threads, .shards = limits, .inputs = folder_files(folder)}, dry_run);
+  return 0;
+}
+
+}  // namespace suri::cli

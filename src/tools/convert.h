@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/gguf_content.h"
+
+namespace suri {
+
+struct ConvertOptions {
+  std::optional<TensorType> type;  // of the matrices: F32, F16 or BF16; without one, each keeps its own
+  std::string name;                // general.name; without one, `folder_model_name`
+  bool vocabulary_only = false;
+  std::vector<std::string> overrides;  // KEY=TYPE:VALUE
+};
+
+// A Hugging Face folder as GGUF. Where the file will not do as the folder does, in suri or in llama.cpp, it
+// logs a warning. No matrix is read, so a value that is too large for F16 throws only when its row is.
+GgufContent convert_folder(const Checkpoint& folder, const ConvertOptions& options);
+
+// The folder's own name, or its repository's if it lies in the Hugging Face cache.
+std::string folder_model_name(const Checkpoint& folder);
+
+// The files that the output must not replace.
+std::vector<std::string> folder_files(const Checkpoint& folder);
+
+// Of those in `tensors`, the one that holds the most values. There must be some.
+TensorType prevailing_type(const std::vector<Tensor>& tensors);
+
+}  // namespace suri

@@ -1,0 +1,61 @@
+"""llama.cpp reads what convert and split write, and suri reads what llama-gguf-split writes."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import gguf
+import numpy as np
+import pytest
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+PROMPT = "The tide is in, and the owls sleep by day in hollow trees. Do they?!"  # 68 bytes, a multiple of 4
+F32_CACHE = ("-ctk", "f32", "-ctv", "f32", "-c", 256)
+BOUND = 3e-3  # llama.cpp takes GELU from an F16 table
+
+# Changes to a fixture's config take away the settings that llama.cpp ignores.
+CASES = {
+    "models/llama": {},
+}
+
+
+def llama_cpp(program, *arguments):
+    path = shutil.which(program, path=os.environ.get("LLAMA_CPP_BIN"))
+    assert path, f"{program} is not found; put llama.cpp's programs on PATH or in LLAMA_CPP_BIN"
+    done = subprocess.run([path, *map(str, arguments)], capture_output=True, timeout=900, check=False)
+    assert done.returncode == 0, done.stderr.decode(errors="replace")[-2000:]
+
+
+def error_of_llama_cpp(suri, file, folder):
+    results, ids, expected = (file.with_name(name) for name in ("results.gguf", "ids.txt", "logits.npy"))
+    llama_cpp("llama-results", "-m", file, "-p", PROMPT, "-o", results, "-dev", "none", "-t", 1, "-fa", "off", *F32_CACHE)
+    theirs = {tensor.name: np.array(tensor.data) for tensor in gguf.GGUFReader(results).tensors}
+    ids.write_text(suri.output("tokenize", "-m", folder, "-p", PROMPT, "--ids"))
+    assert theirs["tokens"].tolist() == json.loads(ids.read_text())
+    suri.output("logits", "-m", folder, "--ids-file", ids, "-o", expected, "-t", 1, *F32_CACHE)
+    ours = np.load(expected)
+    return np.max(np.linalg.norm(theirs["logits"].reshape(ours.shape) - ours, axis=1) / np.linalg.norm(ours, axis=1))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_llama_cpp_computes_what_the_folder_does(suri, tmp_path, name):
+    folder = shutil.copytree(FIXTURES / name, tmp_path / "folder")
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | CASES[name]))
+    suri.output("convert", folder, tmp_path / "m.gguf", "--outtype", "f32")
+    assert error_of_llama_cpp(suri, tmp_path / "m.gguf", folder) < BOUND
+
+
+def test_shards_pass_both_ways(suri, tmp_path):
+    folder, whole = FIXTURES / "models" / "mixtral", tmp_path / "whole.gguf"
+    suri.output("convert", folder, whole, "--outtype", "f32")
+    suri.output("split", whole, tmp_path / "ours", "--split-max-size", "40K", "--no-tensor-first-split")
+    (first,) = tmp_path.glob("ours-00001-*")
+    assert error_of_llama_cpp(suri, first, folder) < BOUND
+
+    llama_cpp("llama-gguf-split", "--merge", first, tmp_path / "joined.gguf")
+    llama_cpp("llama-gguf-split", "--split-max-tensors", 7, tmp_path / "joined.gguf", tmp_path / "theirs")
+    suri.output("merge", next(tmp_path.glob("theirs-00002-*")), tmp_path / "back.gguf")
+    assert (tmp_path / "back.gguf").read_bytes() == whole.read_bytes()

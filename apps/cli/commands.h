@@ -25,6 +25,7 @@ int remove_command(const Arguments& arguments);
 int quantize_command(const Arguments& arguments);
 int imatrix_command(const Arguments& arguments);
 int perplexity_command(const Arguments& arguments);
+int convert_command(const Arguments& arguments);
 int split_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);
 

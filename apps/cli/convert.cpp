@@ -9,22 +9,16 @@
 #include "cli/commands.h"
 #include "cli/gguf_output.h"
 #include "cli/model_source.h"
+#include "cli/quantize_flags.h"
 #include "cli/shard_flags.h"
+#include "models/quant_mix.h"
 
 namespace suri::cli {
 namespace {
 
-std::optional<TensorType> parse_output_type(const std::string& name) {
-  if (name == "auto") return std::nullopt;
-  const std::optional<TensorType> type = find_type(name);
-  if (type != TensorType::kF32 && type != TensorType::kF16 && type != TensorType::kBF16)
-    throw ArgumentError("--outtype: {} is not auto, f32, f16 or bf16", quote(name));
-  return type;
-}
-
 // Without a file's name, NAME-BF16.gguf in the given folder or in this one.
 std::string converted_path(const std::string& given, const Checkpoint& folder,
-                           const ConvertOptions& options) {
+const ConvertOptions& options, const std::optional<QuantMix>& mix) {
   std::error_code unknown;
   if (!given.empty() && !std::filesystem::is_directory(given, unknown)) return given;
   std::string name = options.name.empty() ? folder_model_name(folder) : options.name;
@@ -32,7 +26,7 @@ std::string converted_path(const std::string& given, const Checkpoint& folder,
       name, [](char letter) { return letter == '/' || letter == ' '; }, '-');
   const std::string_view kind =
       options.vocabulary_only ? "vocab"
-                              : type_info(options.type.value_or(prevailing_type(folder.tensors()))).name;
+                              : mix ? mix->name() : type_info(prevailing_type(folder.tensors())).name;
   return std::filesystem::path(given) / fmt::format("{}-{}.gguf", name, kind);
 }
 
@@ -42,6 +36,7 @@ int convert_command(const Arguments& arguments) {
   ModelSource source;
   ConvertOptions options;
   ShardFlags shards;
+  QuantizeFlags quantization;
   std::string output;
   std::string output_flag;
   std::optional<std::string> type;
@@ -51,7 +46,7 @@ int convert_command(const Arguments& arguments) {
   flags.add_positional("[FOLDER]", source.path, "the checkpoint, unless -hf names it");
   flags.add_positional("[OUT]", output, "the file, or a folder for it (default: NAME-TYPE.gguf)");
   flags.add("-o,--outfile", output_flag, "OUT", "the same as OUT");
-  flags.add("--outtype", type, "TYPE", "of the matrices: f32, f16, bf16, or auto to keep theirs (default)");
+  flags.add("--outtype", type, "TYPE", "of the matrices: auto keeps theirs (default); or a type of 'suri quantize'");
   flags.add("--model-name", options.name, "NAME", "general.name (default: the folder's name)");
   flags.add_switch("--vocab-only", options.vocabulary_only, "write the tokenizer and no weights");
   flags.add("--override-kv", options.overrides, "KEY=TYPE:VALUE",
@@ -64,6 +59,7 @@ int convert_command(const Arguments& arguments) {
   flags.add("-hft,--hf-token", source.token, "TOKEN",
             "for private and gated repositories (default: HF_TOKEN)");
   flags.add_switch("--offline", source.offline, "use only what is cached");
+  quantization.add_flags(flags);
   if (!flags.parse(arguments)) return 0;
 
   if (!source.given()) throw ArgumentError("give a FOLDER or -hf OWNER/NAME; see 'suri convert --help'");
@@ -77,13 +73,18 @@ int convert_command(const Arguments& arguments) {
   if (options.vocabulary_only && (type || limits.any()))
     throw ArgumentError("--vocab-only writes no tensors, so it takes no {}",
                         type ? "--outtype" : "limit on shards");
-  options.type = parse_output_type(type.value_or("auto"));
+  std::optional<QuantMix> mix;
+  if (type.value_or("auto") != "auto") mix.emplace(*type, std::span<const Tensor>());
+  const bool quantizes = mix && type_info(mix->main_type()).block_size > 1;
+  if (mix && !quantizes) options.type = mix->main_type();
+  if (!quantizes && quantization.any_given()) throw ArgumentError("the flags of quantization need an --outtype such as Q4_K_M");
   check_range("-t", threads, 1, kMaxThreads);
 
   const Checkpoint folder = source.open();
-  const GgufContent content = convert_folder(folder, options);
+  GgufContent content = convert_folder(folder, options);
+  if (quantizes) quantize_model(folder.path, content, quantization.options(*type));
   write_and_list("Converting " + folder_model_name(folder),
-                 converted_path(output + output_flag, folder, options), content,
+                 converted_path(output + output_flag, folder, options, mix), content,
                  {.threads = threads, .shards = limits, .inputs = folder_files(folder)}, dry_run);
   return 0;
 }

@@ -479,10 +479,10 @@ def test_pull_list_and_rm(suri, hub, user):
     assert call("pull", REPOSITORY).endswith(NAME + "\n")
     for tag in ("q8_0", "f16"):
         call("pull", f"{REPOSITORY}:{tag}")
-    sizes = {"Q8_0": "400.6", "Q4_K_M": "200.2", "F16": "200.2"}
+    sizes = {"Q8_0": "400.5", "Q4_K_M": "200.2", "F16": "200.2"}
     assert listed() == [[f"{REPOSITORY}:{tag}", size, "kB"] for tag, size in sizes.items()]
 
-    assert "400.6 kB" in call("rm", REPOSITORY + ":Q8_0")
+    assert "400.5 kB" in call("rm", REPOSITORY + ":Q8_0")
     call("rm", REPOSITORY, "-hff", "twin-F16.gguf")
     assert user.blob.read_bytes() == MODEL  # which the twin shared
     assert listed() == [[REPOSITORY + ":Q4_K_M", "200.2", "kB"]]

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "formats/checkpoint.h"
 #include "text/tokenizer_keys.h"
@@ -32,14 +33,26 @@ TokenizerTrial try_form(const TokenizerForm& form, const Metadata& keys, const T
   for (const auto& [kind, text] : probes) {
     if (exported.encode(text) != original.encode(text)) trial.differences.push_back(kind);
   }
+  const bool has_segments = keys.get("tokenizer.ggml.token_type_count", 0) > 1;
+  const auto encode_pair = [&](const Tokenizer& tokenizer) {
+    std::vector<int> segments;
+    std::vector<Token> tokens = tokenizer.encode_pair("a", "b", has_segments ? &segments : nullptr);
+    return std::pair(std::move(tokens), std::move(segments));
+  };
   // Only encoders, whose texts have an end, read pairs.
-  if (pipeline.single.back().token != kNoToken &&
-      exported.encode_pair("a", "b", nullptr) != original.encode_pair("a", "b", nullptr))
+  if (pipeline.single.back().token != kNoToken && encode_pair(exported) != encode_pair(original))
     trial.differences.emplace_back("pairs of texts");
   for (const Token stop : pipeline.stops) {
     if (exported.ends_generation(stop)) trial.known_stops.push_back(stop);
   }
   return trial;
+}
+
+// One name that readers take for Phi-3's, and one that they do not.
+std::array<std::string, 2> names_to_try(std::string name) {
+  const std::string marked = name + " (Phi-3)";
+  for (size_t at = name.find('3'); at != std::string::npos; at = name.find('3', at + 2)) name.insert(at, "_");
+  return {marked, name};
 }
 
 // GGUF has two keys for the tokens that end a reply beside EOS. They go to those that a reader would not know
@@ -83,13 +96,20 @@ std::vector<std::string> export_tokenizer(const Checkpoint& folder, const Tokeni
   export_vocabulary(folder.path, pipeline, size, keys);
 
   const std::vector<TokenizerProbe> probes = tokenizer_probes(original, pipeline.vocabulary, size);
-  std::optional<TokenizerTrial> best;
-  for (const TokenizerForm& form : tokenizer_forms(folder.path, pipeline, size)) {
+  const std::vector<TokenizerForm> forms = tokenizer_forms(folder.path, pipeline, size);
+  TokenizerTrial chosen = try_form(forms[0], keys, original, pipeline, probes);
+  const auto try_if_faulty = [&](const TokenizerForm& form) {
+    if (chosen.differences.empty()) return;
     TokenizerTrial trial = try_form(form, keys, original, pipeline, probes);
-    if (!best || trial.faults() < best->faults()) best = std::move(trial);
-    if (best->differences.empty()) break;
+    if (trial.faults() < chosen.faults()) chosen = std::move(trial);
+  };
+  std::for_each(forms.begin() + 1, forms.end(), try_if_faulty);
+  if (options.may_rename && std::ranges::count(chosen.differences, kSpacesAroundAdded) > 0) {
+    for (std::string& name : names_to_try(keys.get<std::string>("general.name"))) {
+      keys.set("general.name", std::move(name));
+      try_if_faulty(forms[0]);
+    }
   }
-  TokenizerTrial& chosen = best.value();
   const std::string place = folder.path + "/tokenizer.json: ";
   if (chosen.fails()) {
     throw UnsupportedError(

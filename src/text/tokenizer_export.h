@@ -13,6 +13,7 @@ class Checkpoint;
 struct TokenizerExportOptions {
   int rows = 0;  // of the embedding, to which the vocabulary is padded or cut; 0 leaves it as it is
   std::string_view chat_template;  // shows which tokens end a turn
+  bool may_rename = false;  // general.name, from which readers take whether added tokens swallow spaces
 };
 
 // Adds a folder's tokenizer to `keys` as `tokenizer.ggml.*`, and compares the two on probe texts. Throws

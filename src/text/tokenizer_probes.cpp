@@ -74,7 +74,7 @@ std::vector<TokenizerProbe> tokenizer_probes(const Tokenizer& tokenizer, const V
   }
   probes.push_back({"rare words", std::move(words)});
   probes.push_back({"text that touches an added token", std::move(added)});
-  probes.push_back({"spaces around an added token", std::move(spaced)});
+  probes.push_back({kSpacesAroundAdded, std::move(spaced)});
   return probes;
 }
 
@@ -104,6 +104,7 @@ SplitMatch nearest_named_split(const Pipeline& pipeline, bool ignores_merges) {
     if (faults >= least_faults) continue;
     least_faults = faults;
     best = {split.names.substr(0, split.names.find(' ')), faults.first == 0};
+    if (best.is_exact && !faults.second) break;
   }
   return best;
 }

@@ -10,6 +10,7 @@
 namespace suri {
 
 inline constexpr std::string_view kOrdinaryText = "ordinary text";
+inline constexpr std::string_view kSpacesAroundAdded = "spaces around an added token";
 
 struct TokenizerProbe {
   std::string_view kind;  // as a message names it

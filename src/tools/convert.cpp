@@ -105,8 +105,8 @@ GgufContent convert_folder(const Checkpoint& folder, const ConvertOptions& optio
   }
   export_recommended_sampling(folder.generation, keys);
   const std::string templates = export_chat_templates(folder.path, keys);
-  const std::vector<std::string> text_departures =
-      export_tokenizer(folder, {embedding_rows(folder, model.checkpoint), templates}, keys);
+  const std::vector<std::string> text_departures = export_tokenizer(
+      folder, {embedding_rows(folder, model.checkpoint), templates, options.name.empty()}, keys);
   for (const std::string& assignment : options.overrides)
     keys.apply_override(assignment);  // have the last word
   content.keys = with_gguf_types(keys);

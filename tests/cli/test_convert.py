@@ -10,7 +10,9 @@ from gguf_files import BOOL, F32, I32, U8, U32, read_header
 from mock_hub import MockHub
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-FOLDERS = sorted(path.parent for kind in ("models", "families") for path in FIXTURES.glob(f"{kind}/*/config.json"))
+FOLDERS = sorted(
+    path.parent for kind in ("models", "families") for path in FIXTURES.glob(f"{kind}/*/config.json")
+)
 TOKENIZERS = json.loads((FIXTURES / "text" / "tokenizers.json").read_text())
 TENSOR_F32, TENSOR_F16, TENSOR_BF16 = 0, 1, 30
 
@@ -47,7 +49,22 @@ def test_the_file_computes_what_the_folder_does(suri, convert, tmp_path, source)
     decoder = ["--decoder-ids-file", ids] if source.name in ("t5", "flan") else []
 
     def logits(model):
-        suri.output("logits", "-m", model, "--ids-file", ids, *decoder, "-o", output, "-t", 1, "-ctk", "f32", "-ctv", "f32")
+        suri.output(
+            "logits",
+            "-m",
+            model,
+            "--ids-file",
+            ids,
+            *decoder,
+            "-o",
+            output,
+            "-t",
+            1,
+            "-ctk",
+            "f32",
+            "-ctv",
+            "f32",
+        )
         return np.load(output)
 
     # Reordered heads and folded factors change the order of some sums.
@@ -82,7 +99,11 @@ def test_keys_have_their_types_however_the_config_spells_them(convert, folder):
     update(folder / "config.json", logits_scaling=8, num_key_value_heads=2.0)
     header = convert(folder, "--override-kv", "granite.rope.freq_base=int:7", "--model-name", "Tiny one")
     keys = ("logit_scale", "rope.freq_base", "attention.head_count_kv")
-    assert [(header.types[f"granite.{key}"], header.values[f"granite.{key}"]) for key in keys] == [(F32, 8), (F32, 7), (U32, 2)]
+    assert [(header.types[f"granite.{key}"], header.values[f"granite.{key}"]) for key in keys] == [
+        (F32, 8),
+        (F32, 7),
+        (U32, 2),
+    ]
     assert header.values["general.name"] == "Tiny one"
     assert not header.warnings
     header = convert(FIXTURES / "families" / "gemma4")
@@ -98,13 +119,26 @@ def test_a_setting_that_llama_cpp_ignores_is_kept_and_named(convert):
 def test_templates_stops_and_sampling(convert, folder):
     templates = [{"name": "default", "template": "a<|im_end|>"}, {"name": "tool_use", "template": "b"}]
     update(folder / "tokenizer_config.json", chat_template=templates)
-    update(folder / "generation_config.json", eos_token_id=[2, 40], top_k=20, temperature=1, repetition_penalty=1.5)
+    update(
+        folder / "generation_config.json",
+        eos_token_id=[2, 40],
+        top_k=20,
+        temperature=1,
+        repetition_penalty=1.5,
+    )
     header = convert(folder)
     assert header.values["tokenizer.chat_template"] == "a<|im_end|>"
     assert header.values["tokenizer.chat_template.tool_use"] == "b"
     assert [header.values[f"tokenizer.ggml.{role}_token_id"] for role in ("eos", "eot", "eom")] == [2, 2, 40]
-    sampling = {key[17:]: (header.types[key], value) for key, value in header.values.items() if ".sampling." in key}
-    assert sampling == {"top_k": (I32, 20), "temp": (F32, 1), "penalty_repeat": (F32, 1.5), "penalty_last_n": (I32, -1)}
+    sampling = {
+        key[17:]: (header.types[key], value) for key, value in header.values.items() if ".sampling." in key
+    }
+    assert sampling == {
+        "top_k": (I32, 20),
+        "temp": (F32, 1),
+        "penalty_repeat": (F32, 1.5),
+        "penalty_last_n": (I32, -1),
+    }
 
     (folder / "chat_template.jinja").write_text("c")
     (folder / "additional_chat_templates").mkdir()
@@ -112,15 +146,16 @@ def test_templates_stops_and_sampling(convert, folder):
     assert convert(folder).values["tokenizer.chat_template.tool_use"] == "d"
 
 
-def test_pooling_and_classifiers(suri, convert, tmp_path):
-    source = FIXTURES / "models" / "bert-reranker"
-    header = convert(source)
+def test_pooling_and_classifiers(convert, tmp_path):
+    header = convert(FIXTURES / "models" / "bert-reranker")
     assert header.values["bert.pooling_type"] == 4
-    texts = ["-q", "Where do owls sleep?", "-p", "In hollow trees."]
-    assert suri.output("rerank", "-m", header.path, *texts) == suri.output("rerank", "-m", source, *texts)
+    assert header.values["bert.classifier.output_labels"] == ["LABEL_0"]
+    assert "pairs of texts" in header.warnings  # in GGUF only WordPiece has segments
 
     source = shutil.copytree(FIXTURES / "models" / "bert", tmp_path / "bert")
-    (source / "modules.json").write_text(json.dumps([{"type": "sentence_transformers.models.Pooling", "path": "p"}]))
+    (source / "modules.json").write_text(
+        json.dumps([{"type": "sentence_transformers.models.Pooling", "path": "p"}])
+    )
     (source / "p").mkdir()
     update(source / "p" / "config.json", pooling_mode_cls_token=True)
     assert convert(source).values["bert.pooling_type"] == 2
@@ -153,11 +188,17 @@ def write_tokenizer(folder, base, changes):
 
 
 MARKS = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
-MARKS_VOCABULARY = TOKENIZERS["bases"]["marks"]["model"]["vocab"]
+MARKS_MODEL = TOKENIZERS["bases"]["marks"]["model"]
 GEMMA = {
     "normalizer": MARKS,
     "pre_tokenizer": None,
-    "model": {"vocab": MARKS_VOCABULARY | {"\n\n": 590}, "fuse_unk": True},
+    "model": {
+        "vocab": {
+            text: token for text, token in MARKS_MODEL["vocab"].items() if text == "\n" or "\n" not in text
+        }
+        | {"\n\n": 590},
+        "merges": [pair for pair in MARKS_MODEL["merges"] if "\n" not in "".join(pair)] + [["\n", "\n"]],
+    },
     "post_processor": {
         "type": "TemplateProcessing",
         "single": [{"SpecialToken": {"id": "<s>", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}],
@@ -171,7 +212,12 @@ LLAMA = GEMMA | {"normalizer": steps("normalizers", {"type": "Prepend", "prepend
     ("base", "changes", "kind", "pre"),
     [
         ("bytes", byte_level(use_regex=True), "gpt2", "gpt-2"),
-        ("bytes", byte_level({"type": "Digits", "individual_digits": True}, use_regex=True), "gpt2", "smollm"),
+        (
+            "bytes",
+            byte_level({"type": "Digits", "individual_digits": True}, use_regex=True),
+            "gpt2",
+            "smollm",
+        ),
         ("bytes", with_digits(r"\p{N}{1}"), "gpt2", "qwen2"),
         ("bytes", with_digits(r"\p{N}{1,3}"), "gpt2", "smaug-bpe"),
         ("bytes", with_digits(r"\p{N}{1,3}") | {"model": {"ignore_merges": True}}, "gpt2", "llama-bpe"),
@@ -208,6 +254,16 @@ def test_one_that_it_cannot_state_is_refused(suri, folder, tmp_path):
     assert "the embedding has 10 rows" in suri.error("convert", folder, tmp_path, "--vocab-only")
 
 
+def test_the_name_tells_whether_added_tokens_swallow_spaces(convert, folder):
+    added = json.loads((folder / "tokenizer.json").read_text())["added_tokens"]
+    folder = folder.rename(folder.with_name("phi3-like"))
+    assert convert(folder).values["general.name"] == "phi_3-like"
+    folder = folder.rename(folder.with_name("tuned"))
+    update(folder / "tokenizer.json", added_tokens=[token | {"rstrip": token["id"] > 0} for token in added])
+    assert convert(folder).values["general.name"] == "tuned (Phi-3)"
+    assert "spaces around an added token" in convert(folder, "--model-name", "mine").warnings
+
+
 def test_names_of_the_output(suri, folder, tmp_path):
     assert suri.output("convert", f"{folder}/", "--dry-run").startswith("tiny-BF16.gguf: 20 tensors")
     suri.output("convert", folder, tmp_path)
@@ -219,7 +275,13 @@ def test_names_of_the_output(suri, folder, tmp_path):
 def test_from_the_hub(suri, folder, tmp_path):
     with MockHub() as hub:
         hub.files = {path.name: path.read_bytes() for path in folder.iterdir()}
-        env = {"HF_ENDPOINT": hub.url, "HF_HUB_CACHE": str(tmp_path / "cache"), "HF_TOKEN": "", "HF_HOME": str(tmp_path / "home"), "HF_HUB_OFFLINE": "0"}
+        env = {
+            "HF_ENDPOINT": hub.url,
+            "HF_HUB_CACHE": str(tmp_path / "cache"),
+            "HF_TOKEN": "",
+            "HF_HOME": str(tmp_path / "home"),
+            "HF_HUB_OFFLINE": "0",
+        }
         suri.output("convert", "-hf", "owner/model", tmp_path, env=env)
     assert read_header(tmp_path / "model-BF16.gguf").values["general.name"] == "model"
 

@@ -17,7 +17,9 @@ KEYS = {
     "flags": (ARRAY, struct.pack("<IQ??", BOOL, 2, True, False)),
     "nested": (ARRAY, struct.pack("<IQ IQH IQ", ARRAY, 2, U16, 1, 5, STRING, 0)),
 }
-TENSORS = {f"t{9 - i}": random.Random(i).randbytes(4 * size) for i, size in enumerate([3, 700, 0, 300_001, 9])}
+TENSORS = {
+    f"t{9 - i}": random.Random(i).randbytes(4 * size) for i, size in enumerate([3, 700, 0, 300_001, 9])
+}
 
 
 @pytest.fixture
@@ -67,7 +69,9 @@ def test_more_shards_than_descriptors(suri, tmp_path, out):
 def test_a_failed_write_leaves_no_shard(suri, model, out):
     command = [suri.path, "split", model, out / "m", "--split-max-tensors", "2"]
     limit = (resource.RLIMIT_FSIZE, (100_000, 100_000))
-    done = subprocess.run(command, capture_output=True, check=False, preexec_fn=lambda: resource.setrlimit(*limit))
+    done = subprocess.run(
+        command, capture_output=True, check=False, preexec_fn=lambda: resource.setrlimit(*limit)
+    )
     assert done.returncode == 1
     assert b"m-00002-of-00003.gguf: cannot write: File too large" in done.stderr
     assert not os.listdir(out)
@@ -81,7 +85,9 @@ def test_a_signal_leaves_no_shard(suri, model, out, number):
     command = [suri.path, "split", model, out / "m", "--split-max-tensors", "2"]
     with (
         subprocess.Popen(
-            command, stderr=subprocess.DEVNULL, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)
+            command,
+            stderr=subprocess.DEVNULL,
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
         ) as process,
         open(pipe, "rb") as reader,
     ):

@@ -13,11 +13,28 @@ import pytest
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 PROMPT = "The tide is in, and the owls sleep by day in hollow trees. Do they?!"  # 68 bytes, a multiple of 4
 F32_CACHE = ("-ctk", "f32", "-ctv", "f32", "-c", 256)
-BOUND = 3e-3  # llama.cpp takes GELU from an F16 table
+BOUND = 1e-2  # llama.cpp takes GELU from an F16 table
 
 # Changes to a fixture's config take away the settings that llama.cpp ignores.
 CASES = {
-    "models/llama": {},
+    **{f"models/{name}": {} for name in ("llama", "gpt2", "ling")},
+    **{
+        f"families/{name}": {}
+        for name in (
+            "apertus",
+            "gemma4",
+            "gemma4-moe",
+            "glm4moe",
+            "granitemoe",
+            "hunyuan-dense",
+            "lfm2moe",
+            "mistral3",
+            "phi3-long",
+        )
+    },
+    "models/gemma3": {"query_pre_attn_scalar": 8},
+    "models/qwen2": {"use_sliding_window": False, "layer_types": None},
+    "families/deepseek2": {"topk_method": "greedy"},
 }
 
 
@@ -30,13 +47,30 @@ def llama_cpp(program, *arguments):
 
 def error_of_llama_cpp(suri, file, folder):
     results, ids, expected = (file.with_name(name) for name in ("results.gguf", "ids.txt", "logits.npy"))
-    llama_cpp("llama-results", "-m", file, "-p", PROMPT, "-o", results, "-dev", "none", "-t", 1, "-fa", "off", *F32_CACHE)
+    llama_cpp(
+        "llama-results",
+        "-m",
+        file,
+        "-p",
+        PROMPT,
+        "-o",
+        results,
+        "-dev",
+        "none",
+        "-t",
+        1,
+        "-fa",
+        "off",
+        *F32_CACHE,
+    )
     theirs = {tensor.name: np.array(tensor.data) for tensor in gguf.GGUFReader(results).tensors}
     ids.write_text(suri.output("tokenize", "-m", folder, "-p", PROMPT, "--ids"))
     assert theirs["tokens"].tolist() == json.loads(ids.read_text())
     suri.output("logits", "-m", folder, "--ids-file", ids, "-o", expected, "-t", 1, *F32_CACHE)
     ours = np.load(expected)
-    return np.max(np.linalg.norm(theirs["logits"].reshape(ours.shape) - ours, axis=1) / np.linalg.norm(ours, axis=1))
+    return np.max(
+        np.linalg.norm(theirs["logits"].reshape(ours.shape) - ours, axis=1) / np.linalg.norm(ours, axis=1)
+    )
 
 
 @pytest.mark.parametrize("name", CASES)

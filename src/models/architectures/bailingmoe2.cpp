@@ -56,6 +56,7 @@ void export_bailingmoe2(Exporter& gguf) {
   gguf.set("expert_gating_func", int64_t{2});
   gguf.set("expert_shared_count", int64_t{1});  // here it multiplies the shared width
   gguf.set_if_missing("expert_weights_scale", 1.0);
+  export_own_output(gguf);
 }
 
 }  // namespace

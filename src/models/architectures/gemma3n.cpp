@@ -133,6 +133,13 @@ void import_gemma3n(Importer& hf) {
 void export_gemma3n(Exporter& gguf) {
   export_gemma(gguf, 5);
   export_layer_inputs(gguf);
+  // It wants these even in the layers that share a cache, and never uses them there.
+  for (const char* name : {"blk.#.attn_k.weight", "blk.#.attn_v.weight", "blk.#.attn_k_norm.weight"}) {
+    const Tensor* first = gguf.tensor(name);
+    for (int layer = 0; layer < gguf.layers() && first != nullptr; ++layer) {
+      if (gguf.tensor(name, layer) == nullptr) gguf.add(name, *first, layer);
+    }
+  }
   std::vector<double> sparsity(gguf.layers(), -HUGE_VAL);
   std::fill_n(sparsity.begin(), std::min(gguf.layers(), 10), normal_quantile(0.95));
   gguf.assumes("activation_sparsity_scale", std::move(sparsity));

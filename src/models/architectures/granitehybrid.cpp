@@ -92,7 +92,7 @@ void export_granite(Exporter& gguf) {
 void export_granitehybrid(Exporter& gguf) {
   export_granite(gguf);
   export_heads_by_layer(gguf);
-  gguf.lacks({"blk.#.ssm_in.bias"});
+  assume_usual_mixer(gguf);
 }
 
 }  // namespace

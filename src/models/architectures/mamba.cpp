@@ -50,12 +50,8 @@ void import_mamba_model(Importer& hf) {
 }
 
 void export_mamba_model(Exporter& gguf) {
-  gguf.lacks({"blk.#.ssm_in.bias"});
-  if (gguf.find("ssm.dt_b_c_rms_epsilon") != nullptr &&
-      gguf.number("attention.layer_norm_rms_epsilon") + gguf.number("ssm.dt_b_c_rms_epsilon") > 2e-5)
-    gguf.assumes("ssm.dt_b_c_rms_epsilon", gguf.number("attention.layer_norm_rms_epsilon"));
-  if (gguf.count("ssm.inner_size") != 2 * gguf.count("embedding_length"))
-    gguf.cannot("load an expansion other than 2");
+  assume_usual_mixer(gguf);
+  assume_epsilon(gguf, "ssm.dt_b_c_rms_epsilon", gguf.number("attention.layer_norm_rms_epsilon"));
 }
 
 }  // namespace

@@ -25,8 +25,8 @@ void import_mamba2_model(Importer& hf) {
 }
 
 void export_mamba2_model(Exporter& gguf) {
-  gguf.set("attention.head_count", gguf.count("ssm.time_step_rank"));
-  gguf.lacks({"blk.#.ssm_in.bias"});
+  gguf.set("attention.head_count", gguf.count("ssm.time_step_rank"));  // llama.cpp refuses 0 here
+  assume_usual_mixer(gguf);
 }
 
 }  // namespace

@@ -20,9 +20,14 @@ void import_qwen2vl(Importer& hf) {
   import_optional_window(hf, 80);
 }
 
+void export_qwen2vl(Exporter& gguf) { assume_epsilon(gguf, "attention.layer_norm_rms_epsilon", 0); }
+
 }  // namespace
 
-extern const Architecture kQwen2Vl = {
-    "qwen2vl", qwen2vl, {"qwen2_vl", "qwen2_vl_text", "qwen2_5_vl", "qwen2_5_vl_text"}, import_qwen2vl};
+extern const Architecture kQwen2Vl = {"qwen2vl",
+                                      qwen2vl,
+                                      {"qwen2_vl", "qwen2_vl_text", "qwen2_5_vl", "qwen2_5_vl_text"},
+                                      import_qwen2vl,
+                                      export_qwen2vl};
 
 }  // namespace suri

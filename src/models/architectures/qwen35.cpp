@@ -94,7 +94,25 @@ void export_qwen35(Exporter& gguf) {
   export_delta_net_model(gguf);
 }
 
+// A folder has q, k, v and the gates by key head. Files have all of each together, and the gates apart.
 void export_qwen3next(Exporter& gguf) {
+  const int64_t heads = gguf.count("ssm.group_count");
+  const int64_t key = gguf.count("ssm.state_size");
+  const int64_t values = gguf.count("ssm.inner_size") / heads;
+  const auto parts = [&](std::initializer_list<std::pair<int64_t, int64_t>> starts_and_sizes) {
+    std::vector<int64_t> rows;
+    for (const auto& [start, size] : starts_and_sizes) {
+      for (int64_t row = 0; row < heads * size; ++row)
+        rows.push_back(row / size * 2 * (key + values) + start + row % size);
+    }
+    return [rows](const Tensor& all) {
+      return select_rows(all, std::ssize(rows), [rows](int64_t row) { return rows[row]; });
+    };
+  };
+  gguf.derive("blk.#.ssm_in.weight", "blk.#.attn_qkv.weight",
+              parts({{0, key}, {key, key}, {2 * key, values}}));
+  gguf.derive("blk.#.ssm_in.weight", "blk.#.attn_gate.weight", parts({{2 * key + values, values}}));
+  gguf.remove("blk.#.ssm_in.weight");
   gguf.erase("rope.dimension_sections");
   export_delta_net_model(gguf);
 }

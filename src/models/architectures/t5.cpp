@@ -109,6 +109,8 @@ void export_t5(Exporter& gguf) {
   assume_activation(gguf,
                     gguf.tensor("enc.blk.0.ffn_gate.weight") ? Activation::kGeluTanh : Activation::kRelu);
   if (gguf.tensor("dec.output_norm.weight") == nullptr) return gguf.rename_architecture("t5encoder");
+  if (gguf.count("decoder_block_count") > gguf.layers())
+    gguf.cannot("load a decoder that is deeper than the encoder");
   // llama.cpp never scales the output, so the last gains take the factor over.
   if (*gguf.find("scaled_output") == MetaValue(true)) {
     const float scale = 1 / std::sqrt(static_cast<float>(gguf.count("embedding_length")));

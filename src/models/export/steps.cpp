@@ -78,8 +78,10 @@ bool export_period(Exporter& gguf, std::string_view key, int64_t usual) {
 
 void export_windows(Exporter& gguf, int64_t usual_period) {
   gguf.reads("attention.sliding_window");
-  if (!export_period(gguf, "attention.sliding_window_pattern", usual_period))
-    gguf.cannot("follow window layers that come at uneven steps");
+  constexpr std::string_view kPattern = "attention.sliding_window_pattern";
+  if (!export_period(gguf, kPattern, usual_period))
+    return gguf.cannot("follow window layers that come at uneven steps");
+  if (gguf.count(kPattern) > gguf.layers()) gguf.cannot("run a model that has only window layers");
 }
 
 void export_expert_step(Exporter& gguf, int64_t first) {
@@ -100,6 +102,16 @@ void assume_activation(Exporter& gguf, Activation function) {
   if (own != function) gguf.assumes(kActivationKey, std::string());
 }
 
+void assume_epsilon(Exporter& gguf, std::string_view key, double epsilon) {
+  if (std::max(gguf.number(key), epsilon) > 1e-5) gguf.assumes(key, epsilon);
+}
+
+void assume_usual_mixer(Exporter& gguf) {
+  gguf.lacks({"blk.#.ssm_in.bias"});
+  if (gguf.count("ssm.inner_size") != 2 * gguf.count("embedding_length"))
+    gguf.cannot("load a Mamba layer whose expansion is not 2");
+}
+
 void assume_plain_experts(Exporter& gguf) {
   gguf.assumes("expert_weights_norm", true);
   if (gguf.tensor("blk.#.ffn_down.weight") != nullptr)
@@ -112,9 +124,7 @@ int64_t export_latent_sizes(Exporter& gguf) {
   const int64_t value_size =
       gguf.tensor("blk.#.attn_output.weight")->columns() / gguf.count("attention.head_count");
   gguf.set("attention.value_length", value_size);
-  // Up to the usual epsilons, the difference is lost in rounding.
-  if (const double epsilon = gguf.number("attention.layer_norm_rms_epsilon"); epsilon > 1e-5)
-    gguf.assumes("attention.latent_norm_epsilon", epsilon);
+  assume_epsilon(gguf, "attention.latent_norm_epsilon", gguf.number("attention.layer_norm_rms_epsilon"));
   gguf.lacks({"blk.#.attn_kv_a_mqa.bias"});
   return value_size;
 }

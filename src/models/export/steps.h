@@ -34,6 +34,12 @@ void export_expert_step(Exporter& gguf, int64_t first);
 
 void assume_activation(Exporter& gguf, Activation function);
 
+// llama.cpp takes `epsilon` for the key, which matters only if either is above the usual ones.
+void assume_epsilon(Exporter& gguf, std::string_view key, double epsilon);
+
+// A Mamba layer of twice the width, without biases on its projections.
+void assume_usual_mixer(Exporter& gguf);
+
 // Experts in every layer, with weights that add up to 1.
 void assume_plain_experts(Exporter& gguf);
 

@@ -205,7 +205,10 @@ GEMMA = {
         "special_tokens": {"<s>": {"ids": [1]}},
     },
 }
-LLAMA = GEMMA | {"normalizer": steps("normalizers", {"type": "Prepend", "prepend": "▁"}, MARKS)}
+LLAMA = GEMMA | {
+    "normalizer": steps("normalizers", {"type": "Prepend", "prepend": "▁"}, MARKS),
+    "model": {"fuse_unk": True},
+}
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ void AtomicFile::require_room(uint64_t bytes) const {
   struct statvfs disk {};
   if (!is_nameless_ && temporary_.empty()) return;
   if (fstatvfs(file_.get(), &disk) != 0 || disk.f_blocks == 0) return;  // some file systems do not tell
-  const uint64_t room = uint64_t{geteuid() == 0 ? disk.f_bfree : disk.f_bavail} * disk.f_frsize;
+  const uint64_t room = uint64_t{disk.f_bavail} * disk.f_frsize;
   if (bytes > room) {
     throw IoError("{}: cannot write: {} MiB are needed, but the disk has {} MiB free", path_,
                   divide_up(bytes, 1 << 20), room >> 20);

@@ -17,9 +17,9 @@ bool append_if_it_fits(std::string& bytes, Number number) {
   if constexpr (std::is_floating_point_v<Stored>) {
     const auto real = static_cast<double>(number);
     if (std::isfinite(real) && std::abs(real) > std::numeric_limits<Stored>::max()) return false;
-  } else if constexpr (std::is_floating_point_v<Number>) {
-    return false;
-  } else if (!std::in_range<Stored>(number)) {
+  } else if constexpr (std::is_integral_v<Number>) {
+    if (!std::in_range<Stored>(number)) return false;
+  } else {
     return false;
   }
   append_gguf_number(bytes, static_cast<Stored>(number));

@@ -62,7 +62,7 @@ void export_stops(const Pipeline& pipeline, const TokenizerExportOptions& option
   std::vector<Token> used;
   std::vector<Token> unknown;
   std::vector<Token> stops = pipeline.stops;
-  std::ranges::stable_partition(stops, [&](Token stop) { return stop == pipeline.eos; });
+  std::stable_partition(stops.begin(), stops.end(), [&](Token stop) { return stop == pipeline.eos; });
   for (const Token stop : stops) {
     const bool is_known = std::ranges::count(trial.known_stops, stop) > 0;
     const bool is_used =

@@ -159,7 +159,8 @@ std::vector<TokenizerForm> unigram_forms(const JsonField& root, const Pipeline& 
     std::ranges::transform(table, bytes.begin(), [](char byte) { return static_cast<uint8_t>(byte); });
     form.keys.set("precompiled_charsmap", std::move(bytes));
   }
-  if (model["byte_fallback"].flag(false)) form.departures.emplace_back("llama.cpp ignores its byte_fallback");
+  if (ByteFallback(pipeline.vocabulary).covers("é"))
+    form.departures.emplace_back("llama.cpp ignores its byte_fallback");
   std::vector<TokenizerForm> forms(2, form);
   forms[0].keys.set("remove_extra_whitespaces", true);
   forms[1].keys.set("remove_extra_whitespaces", false);

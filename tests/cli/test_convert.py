@@ -297,7 +297,7 @@ def test_bad_arguments(suri, folder, tmp_path):
     assert "GGUF file already" in suri.error("convert", FIXTURES / "models" / "t5.gguf", tmp_path)
     assert "would replace the input" in suri.error("convert", folder, folder / "model.safetensors")
     assert "would replace the input" in suri.error("convert", folder, folder / "config.json")
-    assert "'q4_0' is not" in error("--outtype", "q4_0")
+    assert "'q9_9'" in error("--outtype", "q9_9")
     assert "give only one" in error("-o", tmp_path / "other.gguf")
     assert "takes no --outtype" in error("--vocab-only", "--outtype", "f16")
     assert "would change nothing" in error("--override-kv", "granite.contex_length=int:5")

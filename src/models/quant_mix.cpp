@@ -12,7 +12,8 @@ namespace {
 enum class When {
   kAlways,
   kFewValues,
-  kFirstSixteenth,  // of the layers
+  kFirstTwo,  // of the layers
+  kFirstSixteenth,
   kFirstEighth,
   kFirstEighthBlind,  // only without importance
   kBlind,
@@ -79,7 +80,7 @@ std::span<const QuantMix::Recipe> mix_recipes() {
       {"IQ3_M", 27, kIQ3_S, kQ6_K, {{kValue, kQ4_K}, {kAttentionOutput, kQ4_K},
                                     {kContracting, kQ4_K, kFirstEighth}}},
       {"Q3_K_S", 11, kQ3_K, kQ6_K},
-      {"Q3_K_M", 12, kQ3_K, kQ6_K, {{kValue, kQ4_K}, {kValue, kQ5_K, kFirstSixteenth}, {kAttentionOutput, kQ4_K},
+      {"Q3_K_M", 12, kQ3_K, kQ6_K, {{kValue, kQ4_K}, {kValue, kQ5_K, kFirstTwo}, {kAttentionOutput, kQ4_K},
                                     {kContracting, kQ4_K}, {kContracting, kQ5_K, kFirstSixteenth}}},
       {"Q3_K_L", 13, kQ3_K, kQ6_K, {{kValue, kQ5_K}, {kAttentionOutput, kQ5_K}, {kContracting, kQ5_K}}},
       {"IQ4_XS", 30, kIQ4_XS, kQ6_K, nonlinear},
@@ -88,7 +89,7 @@ std::span<const QuantMix::Recipe> mix_recipes() {
       {"IQ4_NL", 25, kIQ4_NL, kQ6_K, nonlinear},
       {"Q4_0", 2, kQ4_0, kQ6_K},
       {"Q4_1", 3, kQ4_1, kQ6_K},
-      {"Q4_K_S", 14, kQ4_K, kQ6_K, {{kValue, kQ5_K, kFirstEighth}, {kContracting, kQ5_K, kFirstEighth}}},
+      {"Q4_K_S", 14, kQ4_K, kQ6_K, {{kValue, kQ5_K, kFirstTwo}, {kContracting, kQ5_K, kFirstEighth}}},
       {"Q4_K_M", 15, kQ4_K, kQ6_K, alternating},
       {"Q4_K_L", 15, kQ4_K, kQ8_0, {alternating[0], alternating[1], {kEmbedding, kQ8_0}}},
       {"Q5_0", 8, kQ5_0, kQ6_K},
@@ -194,7 +195,8 @@ TensorType QuantMix::wanted_type(const Tensor& tensor) const {
   const bool is_middle = !is_first && place < 7 * count / 8;
   const bool applies[] = {true,
                           values_are_few_,
-                          place < std::min(count / 16, 2),
+                          place < 2,
+                          place < count / 16,
                           is_first,
                           is_first && !has_importance_,
                           !has_importance_,

@@ -63,7 +63,7 @@ CodebookSearch::CodebookSearch(std::span<const uint16_t> entries, int entry_widt
 void CodebookSearch::find_nearest(const float* values, const float* weights, std::span<const float> scales,
                                   uint16_t* indices) const {
   union Uninitialised {
-    Uninitialised() {}
+    Uninitialised() {}  // zeroing it would take as long as filling it
     Sums<Four> sums[kMaxCodebookEntries / 4];
   } all;
   (width == 8 ? sum_entries<8> : sum_entries<4>)(levels_, values, weights, all.sums);
@@ -83,8 +83,7 @@ void CodebookSearch::find_nearest(const float* values, const float* weights, std
         least[scale] = least_of(least[scale], Four((FourInts(loss) & ~kIndexBits) | numbers));
       }
     }
-    for (const Four& lanes : least)
-      *indices++ = std::bit_cast<int>(std::min({lanes[0], lanes[1], lanes[2], lanes[3]})) & kIndexBits;
+    for (const Four& lanes : least) *indices++ = std::bit_cast<int>(least_lane(lanes)) & kIndexBits;
   }
 }
 
@@ -101,10 +100,9 @@ CodebookGroup::CodebookGroup(const CodebookSearch& codebook, const Sample& sampl
   for (int i = 0; !is_shifted(codebook.sign_rule) && i < sample.size; i += 8)
     signs_[i / 8] = take_signs(values + i, sample.weights + i, codebook.sign_rule == SignRule::kEven);
 
-  static const float kLow = knob("LOW", 0.6), kHigh = knob("HIGH", 1.5);
   const float likely = std::sqrt(squares / weight) / codebook.typical;
   const float unclipped = std::abs(sample.extreme()) / codebook.top;
-  span_ = {kLow * std::min(likely, unclipped * 1.3F), std::max(kHigh * likely, unclipped), 16};
+  span_ = {0.6F * std::min(likely, unclipped * 1.3F), std::max(1.5F * likely, unclipped), 16};
   float scales[kScales];
   for (int i = 0; i < kScales; ++i)
     scales[i] = span_.first + (span_.last - span_.first) * (static_cast<float>(i) + 0.5F) / kScales;
@@ -157,7 +155,7 @@ Sums<Four> CodebookGroup::at(Four scales) const {
   return {is_down ? down.dot : up.dot, is_down ? down.square : up.square};
 }
 
-void CodebookGroup::write_codes(float scale, uint16_t* indices, uint8_t* signs, float* decoded) const {
+void CodebookGroup::write_codes(float scale, uint16_t* indices, uint8_t* signs) const {
   const Four scales = four_of(scale);
   int places[8] = {};
   const float loss = choose(scales, 0, places).loss(scales)[0];
@@ -167,10 +165,6 @@ void CodebookGroup::write_codes(float scale, uint16_t* indices, uint8_t* signs, 
     const Candidate& chosen = lists_[entry].candidates[places[entry]];
     indices[entry] = chosen.index;
     if (chosen.downwards) signs[entry] = 1;
-    for (int i = 0; i < codebook_->width; ++i) {
-      int k = entry * codebook_->width + i;
-      decoded[k] = scale * codebook_->level(chosen.index, i) * (signs_[k / 8] >> k % 8 & 1 ? -1 : 1);
-    }
   }
 }
 

@@ -46,7 +46,7 @@ class CodebookGroup {
   Sums<Four> at(Four scales) const;
 
   // Writes an index for each entry, and a byte of signs for each eight values.
-  void write_codes(float scale, uint16_t* indices, uint8_t* signs, float* decoded) const;
+  void write_codes(float scale, uint16_t* indices, uint8_t* signs) const;
 
  private:
   static constexpr int kScales = 8;

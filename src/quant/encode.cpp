@@ -1,29 +1,18 @@
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
 
 #include "quant/blocks.h"
 #include "quant/codecs.h"
-#include "quant/half.h"
+#include "quant/search.h"
 
 // The encoders that only round. They give the same bytes as GGUF's reference quantizers.
 namespace suri {
 namespace {
 
 using BlockValues = std::array<float, 32>;
-
-// Compares bits, which vectorises and ranks NaN above infinity.
-float largest_magnitude(const BlockValues& values) {
-  int32_t largest = 0;
-  for (const float value : values) {
-    const int32_t magnitude = std::bit_cast<int32_t>(value) & 0x7FFFFFFF;
-    largest = magnitude > largest ? magnitude : largest;
-  }
-  return std::bit_cast<float>(largest);
-}
 
 // The inverse of a subnormal overflows. Such a scale is zero as a half anyway.
 float inverse_of(float scale) { return std::abs(scale) < std::numeric_limits<float>::min() ? 0 : 1 / scale; }
@@ -59,7 +48,7 @@ void encode_blocks(std::span<const float> values, std::span<const float> /*impor
     std::memcpy(copy.data(), &values[first], sizeof copy);
     // A block that holds NaN or infinity decodes as NaN, so that the damage stays visible.
     Block block{.scale = kHalfNan};
-    if (const float magnitude = largest_magnitude(copy); std::isfinite(magnitude)) {
+    if (const float magnitude = search::largest_magnitude<32>(copy.data()); std::isfinite(magnitude)) {
       encode_block(copy, magnitude, block);
     }
     std::memcpy(blocks, &block, sizeof block);

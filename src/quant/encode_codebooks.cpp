@@ -15,13 +15,12 @@ Choices choose_with(const CodebookSearch& codebook, Multiples multiples, const S
   Choices choices;
   const float scale =
       as_half(choose_multiples(groups, multiples, {0.85F, 0.9F, 0.94F, 0.97F, 1, 1.04F}, choices));
-  float decoded[256];
   for (size_t i = 0; i < Groups; ++i) {
     groups[i].write_codes(scale * multiples.at<float>(choices.multiples[i]),
                           choices.indices + 256 / Groups * i / codebook.width,
-                          choices.signs + 32 / Groups * i, decoded + 256 / Groups * i);
+                          choices.signs + 32 / Groups * i);
   }
-  choices.scale = float_to_half(scale * unshrink(sample, decoded));
+  choices.scale = float_to_half(scale);
   return choices;
 }
 

@@ -61,6 +61,7 @@ class LevelGroup {
   Sums<Four> at(Four scales) const {
     const Four inverse = inverse_or_zero(scales);
     Sums<Four> sums;
+#pragma GCC unroll 4
     for (int i = 0; i < sample_.size; ++i) {
       const Four level = Levels::nearest(sample_.values[i] * inverse);
       const Four weighed = sample_.weights[i] * level;
@@ -70,14 +71,11 @@ class LevelGroup {
     return sums;
   }
 
-  void write_codes(float scale, uint8_t* codes, float multiple = 0, float* decoded = nullptr) const {
+  void write_codes(float scale, uint8_t* codes) const {
     const Four inverse = inverse_or_zero(four_of(scale));
     for (int i = 0; i < sample_.size; i += 4) {
-      Four values;
-      std::memcpy(&values, sample_.values + i, sizeof values);
-      const Four levels = Levels::nearest(values * inverse);
+      const Four levels = Levels::nearest(four_at(sample_.values + i) * inverse);
       for (int lane = 0; lane < 4; ++lane) codes[i + lane] = Levels::code(levels[lane]);
-      for (int lane = 0; decoded && lane < 4; ++lane) decoded[i + lane] = levels[lane] * multiple;
     }
   }
 
@@ -102,12 +100,10 @@ Choices choose_two_scales(const Sample& sample) {
       make_groups<Groups>(sample, [](const Sample& part) { return LevelGroup<Levels>(part, kReach); });
   Choices choices;
   const float scale = as_half(choose_multiples(groups, kMultiples, {1}, choices));
-  float decoded[256];
   for (size_t i = 0; i < Groups; ++i)
     groups[i].write_codes(scale * kMultiples.at<float>(choices.multiples[i]),
-                          choices.codes + 256 / Groups * i,
-                          scale * kMultiples.at<float>(choices.multiples[i]), decoded + 256 / Groups * i);
-  choices.scale = float_to_half(scale * unshrink(sample, decoded));
+                          choices.codes + 256 / Groups * i);
+  choices.scale = float_to_half(scale);
   return choices;
 }
 

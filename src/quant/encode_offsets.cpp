@@ -52,15 +52,15 @@ class OffsetGroup {
 
   // Moves each end of the codes to four places around the values' own end, and fits a line to each result.
   Line best_line(bool may_be_positive) const {
-    const auto [lowest, highest] = std::minmax_element(sample_.values, sample_.values + sample_.size);
-    const float low = may_be_positive ? *lowest : std::min(*lowest, 0.0F);
-    const Four moves = (*highest - low) / Top * Four{-0.2F, 0.05F, 0.3F, 0.55F};
+    const auto [lowest, highest] = sample_.least_and_most();
+    const float low = may_be_positive ? lowest : std::min(lowest, 0.0F);
+    const Four moves = (highest - low) / Top * Four{-0.2F, 0.05F, 0.3F, 0.55F};
     Line best;
     for (int end = 0; end < 4; ++end) {
-      const LineSums<Four> sums = at((*highest - moves[end] - low - moves) / float{Top}, low + moves);
+      const LineSums<Four> sums = at((highest - moves[end] - low - moves) / float{Top}, low + moves);
       const Four spread = weight * sums.square - sums.codes * sums.codes;
       Four steps = spread > 1e-5F * weight * sums.square ? (weight * sums.dot - total * sums.codes) / spread
-                                                         : four_of((*highest - low) / Top);
+                                                         : four_of((highest - low) / Top);
       Four offsets = (total - steps * sums.codes) / weight;
       if (!may_be_positive) {
         steps = offsets > 0 ? sums.dot * inverse_or_zero(sums.square) : steps;
@@ -77,9 +77,7 @@ class OffsetGroup {
   void write_codes(float step, float offset, uint8_t* codes) const {
     const Four inverse = inverse_or_zero(four_of(step));
     for (int i = 0; i < sample_.size; i += 4) {
-      Four values;
-      std::memcpy(&values, sample_.values + i, sizeof values);
-      const Four chosen = code_of(values - offset, inverse);
+      const Four chosen = code_of(four_at(sample_.values + i) - offset, inverse);
       for (int lane = 0; lane < 4; ++lane) codes[i + lane] = static_cast<uint8_t>(chosen[lane]);
     }
   }
@@ -118,7 +116,7 @@ class TwoUnits {
   }
 
   // Chooses the multiples for the present units, and then fits the units to them.
-  void improve() {
+  void choose_multiples() {
     double ss = 0, so = 0, oo = 0, sx = 0, ox = 0;  // the normal equations, of steps, offsets and values
     for (size_t i = 0; i < Groups; ++i) {
       const LineSums<float> sums = choose_pair(i);
@@ -187,8 +185,7 @@ class TwoUnits {
 template <int Top, size_t Groups, int Most>
 Choices choose_two_units(const Sample& sample) {
   TwoUnits<Top, Groups, Most> block(sample);
-  static const int rounds = knob("ROUNDS", 1);
-  for (int i = 0; i < rounds; ++i) block.improve();
+  block.choose_multiples();
   return block.finish();
 }
 

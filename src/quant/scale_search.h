@@ -120,14 +120,4 @@ auto make_groups(const Sample& sample, const Make& make) {
   (std::make_index_sequence<Count>());
 }
 
-// Least squares shrink a block. This is the factor that would undo that.
-inline float unshrink(const Sample& sample, const float* decoded) {
-  float dot = 0, square = 0;
-  for (int i = 0; i < sample.size; ++i) {
-    dot += sample.weights[i] * sample.values[i] * decoded[i];
-    square += sample.weights[i] * sample.values[i] * sample.values[i];
-  }
-  return dot > 0 ? 1 + kUnshrink * (square / dot - 1) : 1;
-}
-
 }  // namespace suri::search

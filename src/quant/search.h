@@ -3,22 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdlib>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "quant/half.h"
 
 // What the encoders that search have in common. They try four scales at a time, one in each lane, in
 // arithmetic that gives the same bits on every processor.
 namespace suri::search {
-
-inline float knob(const char* name, float usual) {
-  const char* v = getenv(name);
-  return v ? atof(v) : usual;
-}
-inline const float kPower = knob("POWER", 0.5), kFloor = knob("FLOOR", 1), kUnshrink = knob("UNSHRINK", 0),
-                   kImp = knob("IMP", 1);
 
 using Four = float __attribute__((vector_size(16)));
 using FourInts = int32_t __attribute__((vector_size(16)));
@@ -27,12 +20,30 @@ inline constexpr Four kLaneNumbers = {0, 1, 2, 3};
 
 inline Four four_of(float value) { return value - Four{}; }
 inline Four least_of(Four a, Four b) { return a < b ? a : b; }
+inline float least_lane(Four x) { return std::min(std::min(x[0], x[1]), std::min(x[2], x[3])); }
 inline Four within(Four x, float least, float most) {
   return least_of(x > least ? x : four_of(least), four_of(most));
 }
 inline Four rounded(Four x) { return x + 0x1.8p23F - 0x1.8p23F; }  // for magnitudes under 2^22
 inline Four inverse_or_zero(Four x) { return x * x > 1e-36F ? 1 / x : Four{}; }
 inline float as_half(float value) { return half_to_float(float_to_half(value)); }
+
+inline Four four_at(const float* values) {
+  Four four;
+  std::memcpy(&four, values, sizeof four);
+  return four;
+}
+
+// Compares bits, which vectorises and ranks NaN above infinity.
+template <int Size>
+float largest_magnitude(const float* values) {
+  int32_t largest = 0;
+  for (int i = 0; i < Size; ++i) {
+    const int32_t magnitude = std::bit_cast<int32_t>(values[i]) & 0x7FFFFFFF;
+    largest = magnitude > largest ? magnitude : largest;
+  }
+  return std::bit_cast<float>(largest);
+}
 
 // Values, and how much the squared error of each counts.
 struct Sample {
@@ -44,10 +55,20 @@ struct Sample {
     return {values + index * part_size, weights + index * part_size, part_size};
   }
 
+  std::pair<float, float> least_and_most() const {
+    Four least = four_at(values);
+    Four negated_most = -least;
+    for (int i = 4; i < size; i += 4) {
+      least = least_of(least, four_at(values + i));
+      negated_most = least_of(negated_most, -four_at(values + i));
+    }
+    return {least_lane(least), -least_lane(negated_most)};
+  }
+
   // The value of the largest magnitude.
   float extreme() const {
-    const auto [least, most] = std::minmax_element(values, values + size);
-    return -*least > *most ? *least : *most;
+    const auto [least, most] = least_and_most();
+    return -least > most ? least : most;
   }
 };
 
@@ -72,7 +93,8 @@ struct Choices {
   uint8_t signs[32]{};     // of each eight values; or 1 if their shift is negative
 };
 
-// Fills in the weights of a block. Errors in its large values count for somewhat more.
+// Fills in the weights of a block. Errors in its large values count for somewhat more, which lowers the KL
+// divergence.
 void weigh(std::span<const float> values, const float* importance, float* weights);
 
 template <class Block, Choices (*Choose)(const Sample&), void (*Pack)(const Choices&, Block&)>
@@ -83,9 +105,9 @@ void encode_each(std::span<const float> values, std::span<const float> importanc
   for (size_t first = 0; first < values.size(); first += Block::kSize, blocks += sizeof(Block)) {
     const std::span<const float> own = values.subspan(first, Block::kSize);
     Choices choices;
-    if (!std::ranges::all_of(own, [](float value) { return std::abs(value) < kMost; })) {
+    if (const float magnitude = largest_magnitude<Block::kSize>(own.data()); !(magnitude < kMost)) {
       choices.scale = kHalfNan;
-    } else if (std::ranges::any_of(own, [](float value) { return std::abs(value) > kLeast; })) {
+    } else if (magnitude > kLeast) {
       float weights[Block::kSize];
       weigh(own, importance.empty() ? nullptr : &importance[first % importance.size()], weights);
       choices = Choose({own.data(), weights, Block::kSize});

@@ -8,7 +8,6 @@
 #include "base/utf8.h"
 #include "formats/checked_rows.h"
 #include "models/quant_mix.h"
-#include "quant/search.h"
 #include "text/regex.h"
 
 namespace suri {
@@ -121,18 +120,13 @@ class ModelQuantizer {
     return options_.output_type.value_or(mix_.wanted_type(tensor));
   }
 
-  // An input that comes from a norm is large where the norm's gain is.
+  // The output layer's input is large where the last norm's gain is. Earlier gains are no such guide.
   std::vector<float> guess_importance(const Tensor& tensor) const {
-    static const int mode = search::knob("GUESS", 1);
     std::vector<float> importance(tensor.columns(), 1);
-    std::string name = mix_.role_of(tensor) == MatrixRole::kOutput && mode ? "output_norm.weight" : "";
-    const std::string prefix = tensor.name.substr(0, tensor.name.find('.', 4) + 1);
-    if (mode == 2 &&
-        (mix_.role_of(tensor) == MatrixRole::kValue || mix_.role_of(tensor) == MatrixRole::kQueryOrKey))
-      name = prefix + "attn_norm.weight";
-    if (mode == 2 && mix_.role_of(tensor) == MatrixRole::kExpanding) name = prefix + "ffn_norm.weight";
-    const auto norm = std::ranges::find(tensors_, name, &Tensor::name);
-    if (norm == tensors_.end() || norm->elements() != tensor.columns()) return importance;
+    const auto norm = std::ranges::find(tensors_, "output_norm.weight", &Tensor::name);
+    if (mix_.role_of(tensor) != MatrixRole::kOutput || norm == tensors_.end() ||
+        norm->elements() != tensor.columns())
+      return importance;
     importance = norm->to_floats();
     for (float& gain : importance) gain = std::isfinite(gain * gain) ? gain * gain : 1;
     return importance;

@@ -128,16 +128,17 @@ class IntegerTile {
 
   // Where no two steps fit in a short sum, each is scaled at once, and the registers are for the totals.
   SURI_INLINE void add_wide_group(size_t group, Sums& totals) {
+    Lanes scales = block_.after(4 * group);
     SURI_UNROLL for (size_t step = 0; step < kGroupSteps; ++step, bytes_ += size_t{4} * kPanelRows) {
       ahead_.template keep_pace<kGroupBytes, kGroupSteps>(step);
       typename Dot::Weights ready[V];
       SURI_UNROLL for (int v = 0; v < V; ++v) ready[v] = Dot::prepare(weights(group, step, v));
       SURI_UNROLL for (int t = 0; t < T; ++t) {
         const I32 values = splat(load<int32_t>(inputs_[t] + Format::kGroupValues * group + 4 * step));
-        if constexpr (T > 1) conceal(block_.words);
+        if constexpr (T > 1) conceal(scales.words);  // so that they are read again, from a plain address
         SURI_UNROLL for (int v = 0; v < V; ++v) {
           totals[t][v] = Dot::add_scaled(totals[t][v], Dot::add(I32{}, ready[v], values),
-                                         Format::ready_scale(lanes(v), group));
+                                         Format::ready_scale(scales.down(v * kLanes), 0));
           Dot::pin(totals[t][v]);
         }
       }

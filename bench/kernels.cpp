@@ -102,7 +102,8 @@ void sampling(benchmark::State& state) {
 }  // namespace suri::cpu
 
 int main(int argc, char** argv) {
-  for (const char* name : {"F16", "Q8_0", "Q4_0", "Q4_K", "Q5_K", "Q6_K", "IQ4_XS", "Q5_0", "MXFP4", "Q2_K", "IQ3_S", "IQ2_XS", "IQ1_S", "TQ2_0"}) {
+  for (const char* name : {"F16", "Q8_0", "Q4_0", "Q4_K", "Q5_K", "Q6_K", "IQ4_XS", "Q5_0", "MXFP4", "Q2_K",
+                           "IQ3_S", "IQ2_XS", "IQ1_S", "TQ2_0"}) {
     benchmark::RegisterBenchmark(name, suri::cpu::matrix, *suri::find_type(name))
         ->ArgsProduct({{1, 4, 8, 16, 90}});
   }

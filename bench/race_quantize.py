@@ -3,8 +3,9 @@
 
   race_quantize.py MODEL.gguf TEXT --suri build/suri --llama-cpp DIR [--types Q4_K_M ...]
 
-Importance is measured on the chunks that follow those which are scored. Each quantizer runs without it, and with
-llama-imatrix's file; suri also with its own. Exits 1 if a file of suri's is larger, further off or slower to make.
+Importance is measured on the chunks that follow those which are scored. Each quantizer runs without it, and
+with llama-imatrix's file; suri also with its own. Exits 1 if a file of suri's is larger, further off or
+slower to make.
 """
 
 import argparse
@@ -61,7 +62,10 @@ def race(args: argparse.Namespace, folder: Path) -> int:
             own = measure(args, file, args.suri, "quantize", *words, "-t", args.threads)
             missed += own.size > peer.size or own.seconds > peer.seconds or own.divergence > peer.divergence
             label = importance.stem if importance else "none"
-            print(f"{kind:8}{label:7} llama.cpp {peer}  suri {own}  {own.divergence / peer.divergence:.2f}", flush=True)
+            print(
+                f"{kind:8}{label:7} llama.cpp {peer}  suri {own}  {own.divergence / peer.divergence:.2f}",
+                flush=True,
+            )
     return missed
 
 

@@ -17,16 +17,16 @@ namespace suri::cli {
 namespace {
 
 // Without a file's name, NAME-BF16.gguf in the given folder or in this one.
-std::string converted_path(const std::string& given, const Checkpoint& folder,
-const ConvertOptions& options, const std::optional<QuantMix>& mix) {
+std::string converted_path(const std::string& given, const Checkpoint& folder, const ConvertOptions& options,
+                           const std::optional<QuantMix>& mix) {
   std::error_code unknown;
   if (!given.empty() && !std::filesystem::is_directory(given, unknown)) return given;
   std::string name = options.name.empty() ? folder_model_name(folder) : options.name;
   std::ranges::replace_if(
       name, [](char letter) { return letter == '/' || letter == ' '; }, '-');
-  const std::string_view kind =
-      options.vocabulary_only ? "vocab"
-                              : mix ? mix->name() : type_info(prevailing_type(folder.tensors())).name;
+  const std::string_view kind = options.vocabulary_only ? "vocab"
+                                : mix                   ? mix->name()
+                                                        : type_info(prevailing_type(folder.tensors())).name;
   return std::filesystem::path(given) / fmt::format("{}-{}.gguf", name, kind);
 }
 
@@ -46,7 +46,8 @@ int convert_command(const Arguments& arguments) {
   flags.add_positional("[FOLDER]", source.path, "the checkpoint, unless -hf names it");
   flags.add_positional("[OUT]", output, "the file, or a folder for it (default: NAME-TYPE.gguf)");
   flags.add("-o,--outfile", output_flag, "OUT", "the same as OUT");
-  flags.add("--outtype", type, "TYPE", "of the matrices: auto keeps theirs (default); or a type of 'suri quantize'");
+  flags.add("--outtype", type, "TYPE",
+            "of the matrices: auto keeps theirs (default); or a type of 'suri quantize'");
   flags.add("--model-name", options.name, "NAME", "general.name (default: the folder's name)");
   flags.add_switch("--vocab-only", options.vocabulary_only, "write the tokenizer and no weights");
   flags.add("--override-kv", options.overrides, "KEY=TYPE:VALUE",
@@ -77,7 +78,8 @@ int convert_command(const Arguments& arguments) {
   if (type.value_or("auto") != "auto") mix.emplace(*type, std::span<const Tensor>());
   const bool quantizes = mix && type_info(mix->main_type()).block_size > 1;
   if (mix && !quantizes) options.type = mix->main_type();
-  if (!quantizes && quantization.any_given()) throw ArgumentError("the flags of quantization need an --outtype such as Q4_K_M");
+  if (!quantizes && quantization.any_given())
+    throw ArgumentError("the flags of quantization need an --outtype such as Q4_K_M");
   check_range("-t", threads, 1, kMaxThreads);
 
   const Checkpoint folder = source.open();

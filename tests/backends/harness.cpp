@@ -44,7 +44,9 @@ void set_scales(TensorType type, std::span<std::byte> blocks, const std::functio
       if (type == TensorType::kMXFP4) {
         blocks[0] = static_cast<std::byte>(128 + std::ilogb(scale));
       } else if (type == TensorType::kIQ1_M) {
-        for (int i = 0; i < 4; ++i) blocks[49 + 2 * i] = (blocks[49 + 2 * i] & std::byte{15}) | static_cast<std::byte>(half >> 4 * i << 4);
+        for (int i = 0; i < 4; ++i)
+          blocks[49 + 2 * i] =
+              (blocks[49 + 2 * i] & std::byte{15}) | static_cast<std::byte>(half >> 4 * i << 4);
       } else {
         std::memcpy(&blocks[offset], &half, sizeof half);
       }

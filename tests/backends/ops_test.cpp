@@ -15,7 +15,8 @@ constexpr double kByteBound = 4.5 / 127 / 3.46;
 std::vector<TensorType> matrix_types() {
   std::vector<TensorType> types;
   for (uint32_t id = 0; id < 100; ++id) {
-    if (const std::optional<TensorType> type = find_type(id); type && type_info(*type).can_decode) types.push_back(*type);
+    if (const std::optional<TensorType> type = find_type(id); type && type_info(*type).can_decode)
+      types.push_back(*type);
   }
   return types;
 }
@@ -118,7 +119,8 @@ TEST_P(Ops, MatMulOfMoreTokensThanAProductTakes) {
   for (const TensorType type : {TensorType::kF16, TensorType::kQ4_0, TensorType::kQ4_K, TensorType::kQ3_K}) {
     TestProgram graph;
     const Value y = graph.add(op::MatMul{graph.random_weight({512, 70}, type)}, {graph.input(512)});
-    expect_like_reference(graph.finish_with(y), {.inputs = {graph.exact_bytes(512 * 100)}}, kFloatBound, kWholeProducts);
+    expect_like_reference(graph.finish_with(y), {.inputs = {graph.exact_bytes(512 * 100)}}, kFloatBound,
+                          kWholeProducts);
   }
 }
 
@@ -130,7 +132,8 @@ TEST_P(Ops, MatMulWithAllValuesAtTheirExtremes) {
     for (const int fill : {0x00, 0x7F, 0x80, 0xFF}) {
       std::vector<std::byte> bytes(row_bytes(type, 512), static_cast<std::byte>(fill));
       set_scales(type, bytes, [sign = -1.0F]() mutable { return sign = sign > 0 ? -0.5F : 1; });
-      for (size_t block = 0; type == TensorType::kQ6_K && block < bytes.size(); block += block_bytes) std::memset(&bytes[block + 192], 0x80, 16);
+      for (size_t block = 0; type == TensorType::kQ6_K && block < bytes.size(); block += block_bytes)
+        std::memset(&bytes[block + 192], 0x80, 16);
       TestProgram graph;
       const Value y = graph.add(op::MatMul{graph.add_weight(tensor_from_bytes("w", type, {512, 1}, bytes))},
                                 {graph.input(512)});

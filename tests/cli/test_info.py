@@ -39,8 +39,8 @@ def lines(suri, *arguments):
 def test_json_describes_an_unknown_architecture(suri, sample):
     result = info(suri, "-m", sample)
     assert (result["format"], result["architecture"], result["files"]) == ("gguf", "sample", [str(sample)])
-    assert (result["parameters"], result["bytes"]) == (5 + 6 + 512, 20 + 12 + 132)
-    assert result["bits_per_weight"] == 164 * 8 / 523
+    assert (result["parameters"], result["bytes"]) == (5 + 6 + 512, 20 + 12 + 288)
+    assert result["bits_per_weight"] == 320 * 8 / 523
     assert result["types"]["NVFP4"] == {"tensors": 1, "parameters": 512, "bytes": 288, "runs": False}
     assert result["tensors"][1] == {"name": "matrix", "type": "F16", "shape": [3, 2], "bytes": 12}
     assert result["metadata"]["integers"] == list(range(100))
@@ -53,7 +53,7 @@ def test_text_is_abridged(suri, sample):
     assert set(lines(suri, "-m", sample)) >= {
         "architecture sample",
         "parameters 523",
-        "bits per weight 2.51",
+        "bits per weight 4.89",
         "NVFP4 1 512 288 (cannot be run)",
         "f32 1e-05",
         "integers [0, 1, 2, 3, 4, 5, ...] (100 values)",

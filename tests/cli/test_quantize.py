@@ -14,7 +14,11 @@ TEXT = "The tide comes in twice a day, and the owls do not mind. Zürich, 海. "
 def write_safetensors(path, tensors):
     header, offset = {}, 0
     for name, values in tensors.items():
-        header[name] = {"dtype": "F32", "shape": values.shape, "data_offsets": [offset, offset + values.nbytes]}
+        header[name] = {
+            "dtype": "F32",
+            "shape": values.shape,
+            "data_offsets": [offset, offset + values.nbytes],
+        }
         offset += values.nbytes
     text = json.dumps(header).encode()
     path.write_bytes(struct.pack("<Q", len(text)) + text + b"".join(v.tobytes() for v in tensors.values()))
@@ -48,7 +52,9 @@ def home(suri, fixtures, weights, tmp_path_factory):
     write_safetensors(folder / "model.safetensors", weights)
     (home / "text.txt").write_text(TEXT)
     suri.output("convert", folder, home / "f32.gguf", "--outtype", "f32")
-    suri.output("imatrix", "-m", home / "f32.gguf", "-f", home / "text.txt", "-c", 64, "-o", home / "importance.gguf")
+    suri.output(
+        "imatrix", "-m", home / "f32.gguf", "-f", home / "text.txt", "-c", 64, "-o", home / "importance.gguf"
+    )
     return home
 
 
@@ -57,7 +63,10 @@ def listing(suri, path):
 
 
 def types(suri, path):
-    return {t["name"].removeprefix("blk.0.").removesuffix(".weight"): t["type"] for t in listing(suri, path)["tensors"]}
+    return {
+        t["name"].removeprefix("blk.0.").removesuffix(".weight"): t["type"]
+        for t in listing(suri, path)["tensors"]
+    }
 
 
 def places(suri, path):
@@ -97,15 +106,18 @@ def test_more_bits_are_closer_and_importance_helps(suri, home, quantize):
     def divergence(kind, *flags):
         return scores(suri, home, quantize(kind, "--pure", *flags))["kl_divergence"]
 
-    informed = [divergence(kind, "--imatrix", home / "importance.gguf") for kind in ("iq2_xs", "Q3_K", "15", "q6_k")]
+    informed = [
+        divergence(kind, "--imatrix", home / "importance.gguf") for kind in ("iq2_xs", "Q3_K", "15", "q6_k")
+    ]
     assert informed == sorted(informed, reverse=True)
     assert informed[0] < 0.8 * divergence("iq2_xs")
 
 
 def test_a_mix_gives_each_role_its_type(suri, quantize):
     found = types(suri, quantize("Q3_K_M"))
-    roles = ["token_embd", "output", "attn_q", "attn_v", "ffn_up_exps", "ffn_down_exps", "ffn_gate_inp", "attn_norm"]
-    assert [found[role] for role in roles] == ["Q3_K", "Q6_K", "Q3_K", "Q4_K", "Q3_K", "Q5_0", "F32", "F32"]
+    expected = {"token_embd": "Q3_K", "output": "Q6_K", "attn_q": "Q3_K", "attn_v": "Q5_K"}
+    expected |= {"ffn_up_exps": "Q3_K", "ffn_down_exps": "Q5_0", "ffn_gate_inp": "F32", "attn_norm": "F32"}
+    assert {role: found[role] for role in expected} == expected
     found = types(suri, quantize("MXFP4_MOE"))
     assert (found["attn_q"], found["ffn_up_exps"]) == ("Q8_0", "MXFP4")
 
@@ -114,7 +126,13 @@ def test_a_mix_gives_each_role_its_type(suri, quantize):
 def test_overrides(suri, quantize, tmp_path, encoding):
     (tmp_path / "types.txt").write_bytes("attn_q=q2_k\r\nffn_(up|gate)=F16\r\n".encode(encoding))
     flags = ["--tensor-type", "attn_[qk]=q5_1", "--tensor-type-file", tmp_path / "types.txt"]
-    flags += ["--token-embedding-type", "q8_0", "--leave-output-tensor", "--override-kv", "general.name=str:Mine"]
+    flags += [
+        "--token-embedding-type",
+        "q8_0",
+        "--leave-output-tensor",
+        "--override-kv",
+        "general.name=str:Mine",
+    ]
     file = quantize("Q4_0", *flags)
     found = types(suri, file)
     roles = ["attn_q", "attn_k", "attn_v", "ffn_up_exps", "ffn_gate_inp", "token_embd", "output"]
@@ -174,7 +192,17 @@ def test_importance_is_the_sum_of_squared_inputs(suri, home, weights):
 
 
 def test_importance_files_add_up(suri, home, tmp_path):
-    common = ["imatrix", "-m", home / "folder", "-f", home / "text.txt", "-c", 64, "-o", tmp_path / "sum.gguf"]
+    common = [
+        "imatrix",
+        "-m",
+        home / "folder",
+        "-f",
+        home / "text.txt",
+        "-c",
+        64,
+        "-o",
+        tmp_path / "sum.gguf",
+    ]
     suri.output(*common, "--chunks", 1, "-t", 1)
     suri.output(*common, "--from-chunk", 1, "--in-file", tmp_path / "sum.gguf", "-ub", 7)
     found = floats(suri, tmp_path / "sum.gguf")
@@ -184,7 +212,10 @@ def test_importance_files_add_up(suri, home, tmp_path):
 
 def test_the_older_importance_format(suri, home, quantize, tmp_path):
     def old_file(size):
-        name, values = b"blk.0.attn_q.weight", floats(suri, home / "importance.gguf")["blk.0.attn_q.weight.in_sum2"]
+        name, values = (
+            b"blk.0.attn_q.weight",
+            floats(suri, home / "importance.gguf")["blk.0.attn_q.weight.in_sum2"],
+        )
         entry = struct.pack("<i", len(name)) + name + struct.pack("<ii", 192, size) + values[:size].tobytes()
         (tmp_path / "old.dat").write_bytes(struct.pack("<i", 1) + entry + struct.pack("<ii", 3, 1) + b"t")
         return tmp_path / "old.dat"
@@ -195,8 +226,14 @@ def test_the_older_importance_format(suri, home, quantize, tmp_path):
 
     expected = query_bytes("--imatrix", home / "importance.gguf")
     assert query_bytes("--imatrix", old_file(WIDTH)) == expected
-    assert query_bytes("--imatrix", home / "importance.gguf", "--exclude-weights", "attn_q") == query_bytes() != expected
-    assert "another model" in suri.error("quantize", home / "f32.gguf", tmp_path / "x", "Q4_0", "--imatrix", old_file(32))
+    assert (
+        query_bytes("--imatrix", home / "importance.gguf", "--exclude-weights", "attn_q")
+        == query_bytes()
+        != expected
+    )
+    assert "another model" in suri.error(
+        "quantize", home / "f32.gguf", tmp_path / "x", "Q4_0", "--imatrix", old_file(32)
+    )
 
 
 def test_perplexity_scores_the_second_half_of_each_chunk(suri, home, quantize, tmp_path):
@@ -211,13 +248,21 @@ def test_perplexity_scores_the_second_half_of_each_chunk(suri, home, quantize, t
         logits = np.concatenate(parts)
         return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
 
-    own, reference, found = log_probabilities(model), log_probabilities(home / "f32.gguf"), scores(suri, home, model)
+    own, reference, found = (
+        log_probabilities(model),
+        log_probabilities(home / "f32.gguf"),
+        scores(suri, home, model),
+    )
     wanted = np.arange(len(own)), chunks[:, 33:].ravel()
     assert found["tokens"] == 3 * 31
     assert found["perplexity"] == pytest.approx(np.exp(-own[wanted].mean()), rel=1e-5)
     assert found["reference_perplexity"] == pytest.approx(np.exp(-reference[wanted].mean()), rel=1e-5)
-    assert found["kl_divergence"] == pytest.approx((np.exp(reference) * (reference - own)).sum(axis=1).mean(), rel=1e-4)
-    assert found["top_token_agreement"] == pytest.approx((own.argmax(axis=1) == reference.argmax(axis=1)).mean())
+    assert found["kl_divergence"] == pytest.approx(
+        (np.exp(reference) * (reference - own)).sum(axis=1).mean(), rel=1e-4
+    )
+    assert found["top_token_agreement"] == pytest.approx(
+        (own.argmax(axis=1) == reference.argmax(axis=1)).mean()
+    )
     assert "one chunk needs 512" in suri.error("perplexity", "-m", model, "-f", home / "text.txt")
 
 

@@ -62,7 +62,7 @@ void expect_sample(const Checkpoint& checkpoint) {
   EXPECT_THAT(checkpoint.get("vector").to_floats(), ElementsAre(0, 1, 2, 3, 4));
   EXPECT_THAT(checkpoint.get("matrix").shape, ElementsAre(3, 2));
   EXPECT_THAT(checkpoint.get("matrix").to_floats(), ElementsAre(0, 1, 2, 3, 4, 5));
-  EXPECT_EQ(checkpoint.get("exotic").source->mapped().size(), 132);
+  EXPECT_EQ(checkpoint.get("exotic").source->mapped().size(), 288);
   EXPECT_THAT(error_of<UnsupportedError>([&] { checkpoint.get("exotic").to_floats(); }),
               Mentions("'exotic'", "NVFP4"));
   EXPECT_THAT(error_of<FormatError>([&] { checkpoint.get("other"); }), Mentions(checkpoint.path, "'other'"));

@@ -152,7 +152,7 @@ TEST(Views, ConvertAsTheEncoderDoes) {
   decode(kQ8_0, blocks.data(), expected);
   for (const int step : {64, 1000}) EXPECT_EQ(read_in_pieces(convert(tensor, kQ8_0), step), expected);
   EXPECT_THAT(error_of([&] { convert(counting({48}), kQ4_0); }), Mentions("'t'", "48", "32"));
-  EXPECT_THAT(error_of<UnsupportedError>([&] { convert(tensor, kQ4_K); }), Mentions("'t'", "Q4_K"));
+  EXPECT_THAT(error_of<UnsupportedError>([&] { convert(tensor, kQ8_1); }), Mentions("'t'", "Q8_1"));
   const Tensor fp8 = tensor_from_bytes("w", kF8_E4M3, {1}, {std::byte{}});
   EXPECT_THAT(error_of<UnsupportedError>([&] { convert(fp8, kF16); }), Mentions("'w'", "F8_E4M3"));
 }

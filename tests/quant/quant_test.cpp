@@ -69,7 +69,8 @@ TEST(TensorTypes, AreFoundOnlyByTheirOwnNamesAndIds) {
 
 TEST(Decode, EqualsTheGgufPackage) {
   for (const TensorType type :
-       {kF16, kBF16, kQ4_0, kQ4_1, kQ5_0, kQ5_1, kQ8_0, kQ4_K, kQ5_K, kQ6_K, kIQ4_NL, kIQ4_XS, kMXFP4, kQ2_K, kQ3_K, kTQ1_0, kTQ2_0, kIQ1_S, kIQ1_M, kIQ2_XXS, kIQ2_XS, kIQ2_S, kIQ3_XXS, kIQ3_S}) {
+       {kF16,   kBF16, kQ4_0, kQ4_1,  kQ5_0,  kQ5_1,  kQ8_0,  kQ4_K,    kQ5_K,   kQ6_K,  kIQ4_NL,  kIQ4_XS,
+        kMXFP4, kQ2_K, kQ3_K, kTQ1_0, kTQ2_0, kIQ1_S, kIQ1_M, kIQ2_XXS, kIQ2_XS, kIQ2_S, kIQ3_XXS, kIQ3_S}) {
     const std::string bytes = reference("decode", type);
     const size_t split = row_bytes(type, 512);
     EXPECT_EQ(decoded(type, bytes.substr(0, split)), as_floats(bytes.substr(split))) << type_info(type).name;
@@ -90,8 +91,9 @@ TEST(Codebooks, EqualThoseOfTheGgufPackage) {
     }
     return fmt::format("{} {}\n", name, total);
   };
-  EXPECT_EQ(line("IQ1_S", kIq1Codebook, 8) + line("IQ2_XXS", kIq2XxsCodebook, 8) + line("IQ2_XS", kIq2XsCodebook, 8) +
-                line("IQ2_S", kIq2SCodebook, 8) + line("IQ3_XXS", kIq3XxsCodebook, 4) + line("IQ3_S", kIq3SCodebook, 4),
+  EXPECT_EQ(line("IQ1_S", kIq1Codebook, 8) + line("IQ2_XXS", kIq2XxsCodebook, 8) +
+                line("IQ2_XS", kIq2XsCodebook, 8) + line("IQ2_S", kIq2SCodebook, 8) +
+                line("IQ3_XXS", kIq3XxsCodebook, 4) + line("IQ3_S", kIq3SCodebook, 4),
             read_file(fixture("quant/codebooks.txt")));
 }
 
@@ -106,8 +108,7 @@ TEST(Encode, EqualsTheGgufPackage) {
 TEST(Codecs, RefuseByName) {
   std::vector<float> values(256);
   std::vector<std::byte> bytes(1024);
-  EXPECT_THAT(error_of<UnsupportedError>([&] { decode(kNVFP4, bytes.data(), values); }),
-              Mentions("NVFP4"));
+  EXPECT_THAT(error_of<UnsupportedError>([&] { decode(kNVFP4, bytes.data(), values); }), Mentions("NVFP4"));
   EXPECT_THAT(error_of<UnsupportedError>([&] { encode(kQ8_K, values, bytes.data()); }), Mentions("Q8_K"));
   values.resize(33);
   EXPECT_THAT(error_of<ArgumentError>([&] { decode(kQ8_0, bytes.data(), values); }), Mentions("33", "32"));

@@ -1,18 +1,13 @@
 """llama.cpp reads what convert and split write, and suri reads what llama-gguf-split writes."""
 
 import json
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
-import gguf
-import numpy as np
 import pytest
+from llama_programs import error_of_llama_cpp, llama_cpp
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
-PROMPT = "The tide is in, and the owls sleep by day in hollow trees. Do they?!"  # 68 bytes, a multiple of 4
-F32_CACHE = ("-ctk", "f32", "-ctv", "f32", "-c", 256)
 BOUND = 1e-2  # llama.cpp takes GELU from an F16 table
 
 # Changes to a fixture's config take away the settings that llama.cpp ignores.
@@ -36,41 +31,6 @@ CASES = {
     "models/qwen2": {"use_sliding_window": False, "layer_types": None},
     "families/deepseek2": {"topk_method": "greedy"},
 }
-
-
-def llama_cpp(program, *arguments):
-    path = shutil.which(program, path=os.environ.get("LLAMA_CPP_BIN"))
-    assert path, f"{program} is not found; put llama.cpp's programs on PATH or in LLAMA_CPP_BIN"
-    done = subprocess.run([path, *map(str, arguments)], capture_output=True, timeout=900, check=False)
-    assert done.returncode == 0, done.stderr.decode(errors="replace")[-2000:]
-
-
-def error_of_llama_cpp(suri, file, folder):
-    results, ids, expected = (file.with_name(name) for name in ("results.gguf", "ids.txt", "logits.npy"))
-    llama_cpp(
-        "llama-results",
-        "-m",
-        file,
-        "-p",
-        PROMPT,
-        "-o",
-        results,
-        "-dev",
-        "none",
-        "-t",
-        1,
-        "-fa",
-        "off",
-        *F32_CACHE,
-    )
-    theirs = {tensor.name: np.array(tensor.data) for tensor in gguf.GGUFReader(results).tensors}
-    ids.write_text(suri.output("tokenize", "-m", folder, "-p", PROMPT, "--ids"))
-    assert theirs["tokens"].tolist() == json.loads(ids.read_text())
-    suri.output("logits", "-m", folder, "--ids-file", ids, "-o", expected, "-t", 1, *F32_CACHE)
-    ours = np.load(expected)
-    return np.max(
-        np.linalg.norm(theirs["logits"].reshape(ours.shape) - ours, axis=1) / np.linalg.norm(ours, axis=1)
-    )
 
 
 @pytest.mark.parametrize("name", CASES)

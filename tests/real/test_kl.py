@@ -1,16 +1,13 @@
 """On one quantized file, suri stays as close to the unquantized model as llama.cpp does."""
 
-import os
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
-import gguf
-import numpy as np
 import pytest
 import torch
 from gpt2_gguf import convert_gpt2
+from llama_programs import gguf_tensors, llama_cpp
 from pretrained import GPT2, mean_kl, pretrained
 
 MAX_RATIO = 1.1
@@ -21,19 +18,12 @@ PASSAGE_TOKENS = 512  # a multiple of 4, or llama-results runs out of room for i
 OWN_KERNELS = ("-ub", 16)
 
 
-def llama_cpp(program, *arguments):
-    path = shutil.which(program, path=os.environ.get("LLAMA_CPP_BIN"))
-    assert path, f"{program} is not found; put llama.cpp's programs on PATH or in LLAMA_CPP_BIN"
-    done = subprocess.run([path, *map(str, arguments)], capture_output=True, timeout=900, check=False)
-    assert done.returncode == 0, done.stderr.decode(errors="replace")[-2000:]
-
-
 def llama_cpp_logits(model, passages, *flags):
     def run(index, ids):
         prompt, results = model.with_name(f"prompt{index}.txt"), model.with_name(f"results{index}.gguf")
         prompt.write_bytes(pretrained(GPT2).decode(ids).encode())
         llama_cpp("llama-results", "-m", model, "-bf", prompt, "-o", results, "-dev", "none", "-t", 1, *flags)
-        tensors = {tensor.name: np.array(tensor.data) for tensor in gguf.GGUFReader(results).tensors}
+        tensors = gguf_tensors(results)
         assert tensors["tokens"].tolist() == ids
         return torch.from_numpy(tensors["logits"].reshape(len(ids), -1))
 

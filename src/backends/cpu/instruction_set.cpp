@@ -71,12 +71,12 @@ std::vector<InstructionSet> detect_instruction_sets() {
 #if defined(__x86_64__)
   // Every processor with AVX2 and FMA also has F16C.
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    #ifndef SURI_AVX2_ONLY
+#ifndef SURI_AVX2_ONLY
     if (is_emulated("avx512") || (has_avx512bw() && __builtin_cpu_supports("avx512vnni")))
       sets.push_back({"avx512", avx512::make_kernels()});
     if (is_emulated("avx512bw") || has_avx512bw()) sets.push_back({"avx512bw", avx512bw::make_kernels()});
     if (is_emulated("avxvnni") || has_avx_vnni()) sets.push_back({"avxvnni", avxvnni::make_kernels()});
-    #endif
+#endif
     sets.push_back({"avx2", avx2::make_kernels()});
   }
 #elif defined(__aarch64__)

@@ -6,48 +6,79 @@
 // The formats whose weights come from a codebook. Offsets are those of the format's block in a file.
 namespace suri::cpu::SURI_ISA {
 
-// Replaces 16-bit indices by their entries. Outside registers that is done one by one: it is as quick as a
-// gather instruction at its best, and many processors' microcode makes those several times slower.
-template <int Size>
-[[gnu::noinline]] void look_up_entries(const uint16_t* codebook, U32* vectors, size_t count) {
-#ifdef SURI_LOOKS_UP_SHORTS
-  if constexpr (Size <= 1024) {
-    for (size_t i = 0; i < count; ++i) vectors[i] = look_up_shorts<Size>(codebook, vectors[i]);
-    return;
-  }
-#endif
-  auto* bytes = reinterpret_cast<std::byte*>(vectors);
-  for (const std::byte* end = bytes + count * sizeof(U32); bytes < end; bytes += 64) {
-    SURI_UNROLL for (int i = 0; i < 64; i += 2) {
-      uint16_t entry = codebook[load<uint16_t>(bytes + i)];
-      asm("" : "+r"(entry));
-      store(bytes + i, entry);
+// The entries at the 16-bit indices of `Lanes` words, fetched one by one. That is quicker than a gather
+// instruction at its best, and many processors' microcode makes those several times slower.
+template <int Lanes>
+SURI_INLINE auto fetch_entries(const uint16_t* codebook, const std::byte* indices) {
+  if constexpr (Lanes == 4) {
+    uint16_t entries __attribute__((vector_size(16))) = {};
+    SURI_UNROLL for (size_t lane = 0; lane < 4; ++lane) {
+      auto both = load<uint32_t>(indices + 4 * lane);
+      asm("" : "+r"(both));  // one load is quicker than two
+      entries[2 * lane] = codebook[both & 0xFFFF];
+      entries[2 * lane + 1] = codebook[both >> 16];
+    }
+    using Words = uint32_t __attribute__((vector_size(16)));
+    return Words(entries);
+  } else {
+    const auto low = fetch_entries<Lanes / 2>(codebook, indices);
+    const auto high = fetch_entries<Lanes / 2>(codebook, indices + 2 * Lanes);
+    if constexpr (Lanes == 8) {
+      return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+    } else {
+      return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     }
   }
 }
 
 // The entries of a block, of `Width` values each.
-template <int Width>
-struct Entries {
-  static constexpr size_t kPairs = kSlabValues / Width / 2;
+template <int Width, int Size>
+class Entries {
+ public:
+  static constexpr size_t kPairSteps = Width / 2;
 
   // `indices(i)` gives those of entries 2 i and 2 i + 1.
-  template <int Size, class Indices>
-  SURI_INLINE Entries(const uint16_t (&codebook)[Size], const Indices& indices) {
-    SURI_UNROLL for (size_t i = 0; i < kPairs; ++i) pairs[i] = indices(i);
-    look_up_entries<Size>(codebook, pairs, kPairs);
+  template <class Indices>
+  SURI_INLINE Entries(const uint16_t (&codebook)[Size], const Indices& indices) : codebook_(codebook) {
+    SURI_UNROLL for (size_t i = 0; i < kPairs; ++i) pairs_[i] = indices(i);
+    asm("" : "+m"(pairs_));  // or the compiler picks the indices out of registers
+    if constexpr (kFitsRegisters) look_up_all();
   }
 
-  // With a width of 8, the last two come four times as large, which a table must allow for.
-  SURI_INLINE U32 levels(size_t step) const {
+  // Calls `use(step, levels)` for the eight steps of a group. With a width of 8, the last two levels of a
+  // step come four times as large, which a table must allow for.
+  template <class Use>
+  SURI_INLINE void for_each_step(size_t group, const Use& use) const {
+    SURI_UNROLL for (size_t first = 0; first < 8; first += kPairSteps) {
+      const U32* stored = &pairs_[group * (8 / kPairSteps) + first / kPairSteps];
+      const U32 pair = kFitsRegisters
+                           ? *stored
+                           : fetch_entries<kLanes>(codebook_, reinterpret_cast<const std::byte*>(stored));
+      SURI_UNROLL for (size_t step = 0; step < kPairSteps; ++step) use(first + step, levels(pair, step));
+    }
+  }
+
+ private:
+  static constexpr size_t kPairs = kSlabValues / Width / 2;
+#ifdef SURI_LOOKS_UP_SHORTS
+  static constexpr bool kFitsRegisters = Size <= 1024;
+  [[gnu::noinline]] void look_up_all() {
+    for (U32& pair : pairs_) pair = look_up_shorts<Size>(codebook_, pair);
+  }
+#else
+  static constexpr bool kFitsRegisters = false;
+  void look_up_all();
+#endif
+
+  SURI_INLINE static U32 levels(U32 pair, size_t step) {
     if constexpr (Width == 8)
-      return pick_bytes(pairs[step / 4], step % 4 < 2 ? 0x01000100 : 0x03020302) >> uint32_t(step % 2 * 4) &
-             0x0C0C0303;
-    const U32 entry = step % 2 == 0 ? pairs[step / 2] & 0xFFFF : pairs[step / 2] >> 16;
+      return pick_bytes(pair, step < 2 ? 0x01000100 : 0x03020302) >> uint32_t(step % 2 * 4) & 0x0C0C0303;
+    const U32 entry = step == 0 ? pair & 0xFFFF : pair >> 16;
     return (entry | entry << 12) & 0x07070707;
   }
 
-  U32 pairs[kPairs];
+  const uint16_t* codebook_;
+  U32 pairs_[kPairs];
 };
 
 // The `pair`th two bytes after `offset`, as 16-bit numbers.
@@ -91,22 +122,21 @@ SURI_INLINE U32 spread_signs(U32 word) {
   return with_eighth_signs((halves & 0x007F007F) | (halves << 1 & 0x7F007F00));
 }
 
-// Writes a slab's weights. `signs(group)` has a bit for each of 32, and `Table[level]` is the weight of a
-// positive level; that of a negative one is as far below the middle, which is half of `Sum`.
-template <const auto& Table, uint32_t Sum, int Width, class Signs>
-SURI_INLINE void write_signed(const Entries<Width>& entries, const Signs& signs, Expansion& out) {
-  SURI_UNROLL for (size_t group = 0; group < 8; ++group) {
+// Writes a slab's weights. `signs(group)` has a bit for each of 32. `Table[level]` is the weight of a
+// negative level, and `Table[15 - level]` that of a positive one.
+template <const auto& Table, class Entries, class Signs>
+SURI_INLINE void write_signed(const Entries& entries, const Signs& signs, Expansion& out) {
+  for (size_t group = 0; group < 8; ++group) {
     const U32 bits = signs(group);
-    SURI_UNROLL for (size_t step = 8 * group; step < 8 * group + 8; ++step) {
-      const U32 positive = look_up_bytes(Table, entries.levels(step));
-      out.weights(step,
-                  by_bits(repeat_byte(bits, step / 2 % 4), step % 2, Sum * kEachByte - positive, positive));
-    }
+    entries.for_each_step(group, [&](size_t step, U32 levels) {
+      const U32 place = by_bits(repeat_byte(bits, step / 2), step % 2, levels, levels ^ 0x0F0F0F0F);
+      out.weights(8 * group + step, look_up_bytes(Table, place));
+    });
   }
 }
 
 // Eight times the levels of the IQ2 types, around 43.
-inline constexpr int8_t kIq2Weights[16] = {51, 68, 86, 0, 68, 0, 0, 0, 86};
+inline constexpr int8_t kIq2Weights[16] = {35, 18, 0, 0, 18, 0, 0, 86, 0, 0, 0, 68, 0, 86, 68, 51};
 
 // For a nibble of each group, from `offset`.
 template <size_t Quads>
@@ -127,9 +157,9 @@ SURI_INLINE void write_top_scales(Lanes block, size_t offset, size_t stride, Exp
 
 struct IQ2_XXS : Expander<LargeBlock<32, 7>, 256, 66> {
   SURI_INLINE static void expand(Lanes block, Expansion& out) {
-    const Entries<8> entries(kIq2XxsCodebook,
-                             [&](size_t i) { return two_bytes(block, 2 + i / 2 * 8, i % 2); });
-    write_signed<kIq2Weights, 86>(
+    const Entries<8, 256> entries(kIq2XxsCodebook,
+                                  [&](size_t i) { return two_bytes(block, 2 + i / 2 * 8, i % 2); });
+    write_signed<kIq2Weights>(
         entries, [&](size_t group) { return spread_signs(block.word(6 + 8 * group)); }, out);
     write_top_scales(block, 6, 8, out);
     out.scales(block.half(0) * 0.125F, block.half(0) * 5.375F);
@@ -138,7 +168,8 @@ struct IQ2_XXS : Expander<LargeBlock<32, 7>, 256, 66> {
 
 struct IQ2_XS : Expander<LargeBlock<16, 7>, 256, 74> {
   SURI_INLINE static void expand(Lanes block, Expansion& out) {
-    const Entries<8> entries(kIq2XsCodebook, [&](size_t i) { return block.word(2 + 4 * i) & 0x01FF01FF; });
+    const Entries<8, 512> entries(kIq2XsCodebook,
+                                  [&](size_t i) { return block.word(2 + 4 * i) & 0x01FF01FF; });
     const auto signs = [&](size_t group) {
       const auto two = [&](size_t word) {
         const U32 both = block.word(2 + 8 * group + 4 * word);
@@ -146,7 +177,7 @@ struct IQ2_XS : Expander<LargeBlock<16, 7>, 256, 74> {
       };
       return with_eighth_signs(two(0) | two(1) << 16);
     };
-    write_signed<kIq2Weights, 86>(entries, signs, out);
+    write_signed<kIq2Weights>(entries, signs, out);
     write_nibble_scales<4>(block, 66, out);
     out.scales(block.half(0) * 0.125F, block.half(0) * 5.375F);
   }
@@ -154,10 +185,10 @@ struct IQ2_XS : Expander<LargeBlock<16, 7>, 256, 74> {
 
 struct IQ2_S : Expander<LargeBlock<16, 7>, 256, 82> {
   SURI_INLINE static void expand(Lanes block, Expansion& out) {
-    const Entries<8> entries(kIq2SCodebook, [&](size_t i) {
+    const Entries<8, 1024> entries(kIq2SCodebook, [&](size_t i) {
       return two_bytes(block, 2, i) | two_high_fields<2>(block.word(66 + i / 8 * 4), i % 8 * 4);
     });
-    write_signed<kIq2Weights, 86>(
+    write_signed<kIq2Weights>(
         entries, [&](size_t group) { return block.word(34 + 4 * group); }, out);
     write_nibble_scales<4>(block, 74, out);
     out.scales(block.half(0) * 0.125F, block.half(0) * 5.375F);
@@ -165,10 +196,11 @@ struct IQ2_S : Expander<LargeBlock<16, 7>, 256, 82> {
 };
 
 struct IQ3_XXS : Expander<LargeBlock<32, 7>, 256, 98> {
-  static constexpr int8_t kWeights[16] = {33, 37, 41, 45, 49, 53, 57, 62};  // twice the levels, around 31
+  static constexpr int8_t kWeights[16] = {29, 25, 21, 17, 13, 9,  5,  0,
+                                          62, 57, 53, 49, 45, 41, 37, 33};  // twice the levels, around 31
   SURI_INLINE static void expand(Lanes block, Expansion& out) {
-    const Entries<4> entries(kIq3XxsCodebook, [&](size_t i) { return two_bytes(block, 2, i); });
-    write_signed<kWeights, 62>(
+    const Entries<4, 256> entries(kIq3XxsCodebook, [&](size_t i) { return two_bytes(block, 2, i); });
+    write_signed<kWeights>(
         entries, [&](size_t group) { return spread_signs(block.word(66 + 4 * group)); }, out);
     write_top_scales(block, 66, 4, out);
     out.scales(block.half(0) * 0.5F, block.half(0) * 15.5F);
@@ -176,12 +208,13 @@ struct IQ3_XXS : Expander<LargeBlock<32, 7>, 256, 98> {
 };
 
 struct IQ3_S : Expander<LargeBlock<32, 4>, 256, 110> {
-  static constexpr int8_t kWeights[16] = {8, 9, 10, 11, 12, 13, 14, 15};  // half the levels, around 7.5
+  static constexpr int8_t kWeights[16] = {7,  6,  5,  4,  3,  2,  1, 0,
+                                          15, 14, 13, 12, 11, 10, 9, 8};  // half the levels, around 7.5
   SURI_INLINE static void expand(Lanes block, Expansion& out) {
-    const Entries<4> entries(kIq3SCodebook, [&](size_t i) {
+    const Entries<4, 512> entries(kIq3SCodebook, [&](size_t i) {
       return two_bytes(block, 2, i) | two_high_fields<1>(block.word(66 + i / 16 * 4), i % 16 * 2);
     });
-    write_signed<kWeights, 15>(
+    write_signed<kWeights>(
         entries, [&](size_t group) { return block.word(74 + 4 * group); }, out);
     write_nibble_scales<2>(block, 106, out);
     out.scales(block.half(0) * 2, block.half(0) * 15);
@@ -195,10 +228,13 @@ struct IQ1_S : Expander<LargeBlock<32, 4>, 256, 50> {
       return two_bytes(block, 2, i) |
              two_high_fields<3>(block.word(34 + i / 4 * 4), i / 2 % 2 * 16 + i % 2 * 6);
     };
-    const Entries<8> entries(kIq1Codebook, index);
+    const Entries<8, 2048> entries(kIq1Codebook, index);
     static constexpr int8_t kWeights[16] = {0, 1, 2, 0, 1, 0, 0, 0, 2};
-    SURI_UNROLL for (size_t step = 0; step < 64; ++step)
-        out.weights(step, look_up_bytes(kWeights, entries.levels(step)));
+    for (size_t group = 0; group < 8; ++group) {
+      entries.for_each_step(group, [&](size_t step, U32 levels) {
+        out.weights(8 * group + step, look_up_bytes(kWeights, levels));
+      });
+    }
     static constexpr int8_t kMinimums[16] = {7, 21, 35, 49, 63, 77, 91,  105,
                                              9, 27, 45, 63, 81, 99, 117, 135 - 256};
     SURI_UNROLL for (size_t quad = 0; quad < 2; ++quad) {
@@ -215,14 +251,15 @@ struct IQ1_S : Expander<LargeBlock<32, 4>, 256, 50> {
 struct IQ1_M : Expander<LargeBlock<16, 5>, 256, 56> {
   static constexpr int8_t kWeights[16] = {0, 8, 16, 0, 8, 0, 0, 0, 16};
   SURI_INLINE static void expand(Lanes block, Expansion& out) {
-    const Entries<8> entries(kIq1Codebook, [&](size_t i) {
+    const Entries<8, 2048> entries(kIq1Codebook, [&](size_t i) {
       return two_bytes(block, 0, i) | two_high_fields<3, 4>(block.word(32 + i / 4 * 4), i % 4 * 8);
     });
-    SURI_UNROLL for (size_t i = 0; i < 32; ++i) {
-      const U32 shifts =
-          repeat_byte(~block.word(32 + i / 8 * 4) >> uint32_t(2 + i % 2 * 4) & 0x02020202, i / 2 % 4);
-      SURI_UNROLL for (size_t step = 2 * i; step < 2 * i + 2; ++step)
-          out.weights(step, look_up_bytes(kWeights, entries.levels(step)) | shifts);
+    for (size_t group = 0; group < 8; ++group) {
+      const U32 upwards = ~block.word(32 + group / 2 * 4) >> uint32_t(group % 2 * 16);
+      entries.for_each_step(group, [&](size_t step, U32 levels) {
+        const U32 shifts = repeat_byte(upwards >> uint32_t(2 + step / 2 % 2 * 4) & 0x0202, step / 4);
+        out.weights(8 * group + step, look_up_bytes(kWeights, levels) | shifts);
+      });
     }
     U32 half = {};
     SURI_UNROLL for (size_t quad = 0; quad < 4; ++quad) {

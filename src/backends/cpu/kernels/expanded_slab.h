@@ -11,7 +11,7 @@ namespace suri::cpu::SURI_ISA {
 // Writes the expanded slab of kLanes rows, and meanwhile prefetches.
 class Expansion {
  public:
-  static constexpr int kStepsPerPrefetch = 2;
+  static constexpr int kStepsPerPrefetch = 32 / kLanes;  // enough for the widest format
 
   SURI_INLINE Expansion(std::byte* slab, size_t row, Pacer& ahead)
       : words_(slab + 4 * row), caller_(ahead), ahead_(ahead) {}

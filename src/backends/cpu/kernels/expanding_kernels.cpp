@@ -1,7 +1,7 @@
 #include "backends/cpu/kernels/bit_expanders.h"
 #include "backends/cpu/kernels/codebook_expanders.h"
-#include "backends/cpu/kernels/integer_tile.h"
 #include "backends/cpu/kernels/kernels.h"
+#include "backends/cpu/kernels/slab_product.h"
 
 // Each slab of a panel is expanded once, and all the tokens then pass over it.
 namespace suri::cpu::SURI_ISA {
@@ -14,7 +14,8 @@ struct Source {
 };
 
 template <class Format>
-[[gnu::flatten]] void expand_rows(Lanes packed, int blocks, std::byte* slab, size_t row, Pacer& ahead) {
+[[gnu::flatten]] void expand_rows(Lanes packed, int blocks, std::byte* __restrict slab, size_t row,
+                                  Pacer& ahead) {
   Expansion out(slab, row, ahead);
   if constexpr (Format::kBlockValues == kSlabValues) return Format::expand(packed, out);
   for (int block = 0; Format::kBlockValues < kSlabValues && block < blocks;
@@ -93,7 +94,12 @@ MatrixKernel expanding() {
   using Form = typename Format::Target;
   static constexpr Source kSource{expand_rows<Format>, Format::kBlockValues, Format::kBlockBytes};
   return {Form::kBlockValues == 32 ? InputForm::kSlab32 : InputForm::kSlab256,
-          [](const PanelProduct& product) { multiply_expanded<Form>(kSource, product); },
+          [](const PanelProduct& product) {
+            if constexpr (requires { typename Format::Unpacker; }) {
+              if (product.tokens == 1) return multiply_slabs<typename Format::Unpacker, false, 1>(product);
+            }
+            multiply_expanded<Form>(kSource, product);
+          },
           [](const PanelProduct& product, int first_row) {
             multiply_expanded_half<Form>(kSource, product, first_row);
           }};
@@ -104,23 +110,23 @@ MatrixKernel expanding() {
 MatrixKernel expanding_kernel(TensorType type) {
   switch (type) {
     case TensorType::kQ4_1:
-      return expanding<Q4_1>();
+      return expanding<Unpacking<Q4_1>>();
     case TensorType::kQ5_0:
-      return expanding<Q5_0>();
+      return expanding<Unpacking<Q5_0>>();
     case TensorType::kQ5_1:
-      return expanding<Q5_1>();
+      return expanding<Unpacking<Q5_1>>();
     case TensorType::kMXFP4:
-      return expanding<MXFP4>();
+      return expanding<Unpacking<MXFP4>>();
     case TensorType::kQ1_0:
       return expanding<Q1_0>();
     case TensorType::kQ2_K:
-      return expanding<Q2_K>();
+      return expanding<Unpacking<Q2_K>>();
     case TensorType::kQ3_K:
-      return expanding<Q3_K>();
+      return expanding<Unpacking<Q3_K>>();
     case TensorType::kTQ1_0:
       return expanding<TQ1_0>();
     case TensorType::kTQ2_0:
-      return expanding<TQ2_0>();
+      return expanding<Unpacking<TQ2_0>>();
     case TensorType::kIQ1_S:
       return expanding<IQ1_S>();
     case TensorType::kIQ1_M:

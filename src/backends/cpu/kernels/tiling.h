@@ -25,7 +25,7 @@ SURI_INLINE void with_constant(int count, const Body& body) {
 // Calls `body(first, Constant<size>)` for each. Knowing the fewest items spares compiling smaller tiles.
 template <int Max, int FewestItems = 1, class Body>
 SURI_INLINE void for_each_tile(int count, const Body& body) {
-  static_assert(FewestItems % Max == 1, "only then do the fewest items give the smallest tile");
+  static_assert((FewestItems - 1) % Max == 0, "only then do the fewest items give the smallest tile");
   const int tiles = (count + Max - 1) / Max;
   for (int first = 0, tile = 0; tile < tiles; ++tile) {
     const int size = count / tiles + (tile < count % tiles);

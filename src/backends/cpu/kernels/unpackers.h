@@ -24,8 +24,7 @@ struct Lanes {
 
   // A field of one byte. A row lies 1, 2 or 4 bytes on from the one before, by the size of the field.
   SURI_INLINE U32 byte(size_t offset) const {
-    using Bytes = uint8_t __attribute__((vector_size(kLanes)));
-    return __builtin_convertvector(load<Bytes>(halves - (words - halves) / 2 + offset * kPanelRows), U32);
+    return U32(load_bytes(halves - (words - halves) / 2 + offset * kPanelRows)) & 0xFF;
   }
 
   SURI_INLINE Lanes down(size_t rows) const { return {words + 4 * rows, halves + 2 * rows}; }

@@ -44,6 +44,8 @@ int remove_command(const Arguments& arguments) {
   if (!flags.parse(arguments)) return 0;
   if (model.ends_with(":latest")) throw ArgumentError("{} names no file; see 'suri list'", quote(model));
   download::ModelRequest request = download::parse_model_request(model);
+  if (!file.empty() && model.find(':') != std::string::npos)
+    throw ArgumentError("QUANT and -hff each name a file; give only one");
   request.file = file;
   fmt::print("{}: removed {}\n", model,
              download::format_bytes(download::remove_from_cache(cache_folder(), request)));

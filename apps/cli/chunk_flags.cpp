@@ -1,6 +1,8 @@
 #include "cli/chunk_flags.h"
 
 #include "base/error.h"
+#include "base/range.h"
+#include "base/thread_pool.h"
 #include "cli/text_input.h"
 
 namespace suri::cli {
@@ -29,6 +31,7 @@ ModelOptions ChunkFlags::model_options() const {
 ContextOptions ChunkFlags::context_options() const {
   ContextOptions options = model_.context_options();
   options.size = chunks_.tokens;
+  check_range("-t", threads_, -1, kMaxThreads);
   options.threads = threads_;
   options.snapshot_bytes = 0;
   return options;

@@ -85,9 +85,11 @@ int convert_command(const Arguments& arguments) {
   const Checkpoint folder = source.open();
   GgufContent content = convert_folder(folder, options);
   if (quantizes) quantize_model(folder.path, content, quantization.options(*type));
-  write_and_list("Converting " + folder_model_name(folder),
-                 converted_path(output + output_flag, folder, options, mix), content,
-                 {.threads = threads, .shards = limits, .inputs = folder_files(folder)}, dry_run);
+  write_and_list(
+      "Converting " + folder_model_name(folder), converted_path(output + output_flag, folder, options, mix),
+      content,
+      {.threads = threads, .shards = limits, .inputs = quantization.with_own_files(model_files(folder))},
+      dry_run);
   return 0;
 }
 

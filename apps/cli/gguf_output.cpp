@@ -28,6 +28,7 @@ void write_and_list(const std::string& title, const std::string& path, const Ggu
     if (is_standard_output(path)) return;
   }
   for (const GgufShard& shard : lay_out_gguf(path, content.keys, content.tensors, options.shards)) {
+    if (dry_run) refuse_to_replace_inputs(shard.path, options.inputs);
     fmt::print("{}: {} tensor{}, {}\n", shard.path, shard.tensors.size(),
                shard.tensors.size() == 1 ? "" : "s", download::format_bytes(shard.bytes));
     if (options.shards.most_bytes > 0 && shard.bytes > options.shards.most_bytes) {

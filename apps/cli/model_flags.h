@@ -18,6 +18,7 @@ class ModelFlags {
   // -c, -t and --snapshot-ram.
   void add_size_flags(Flags& flags);
 
+  bool given() const { return source_.given(); }
   Checkpoint open() const { return source_.open(); }
   std::string name() const { return source_.name(); }
   ModelOptions model_options() const;

@@ -38,7 +38,7 @@ void print_scores(const TextScores& scores, bool has_reference, bool json) {
 }  // namespace
 
 int perplexity_command(const Arguments& arguments) {
-  std::string reference_path;
+  std::optional<std::string> reference_path;
   bool json = false;
   Flags flags("perplexity",
               "Measures how well a model predicts a text, and how far it is from a reference model.");
@@ -53,8 +53,8 @@ int perplexity_command(const Arguments& arguments) {
   const Model model = build_model(checkpoint, text.model_options());
   std::optional<Model> reference;
   std::optional<Context> reference_context;
-  if (const ContextOptions options = text.context_options(); !reference_path.empty()) {
-    reference = build_model(open_checkpoint(reference_path), {.context = options.size});
+  if (const ContextOptions options = text.context_options(); reference_path) {
+    reference = build_model(open_checkpoint(*reference_path), {.context = options.size});
     reference_context.emplace(
         *reference, ContextOptions{.size = options.size, .snapshot_bytes = 0, .threads = options.threads});
   }

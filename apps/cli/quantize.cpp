@@ -1,10 +1,15 @@
 #include "base/error.h"
+#include "base/log.h"
+#include "base/machine.h"
+#include "base/range.h"
+#include "base/thread_pool.h"
 #include "cli/commands.h"
 #include "cli/gguf_output.h"
 #include "cli/quantize_flags.h"
 #include "cli/shard_flags.h"
-#include "engine/plan.h"
+#include "models/model.h"
 #include "models/quant_mix.h"
+#include "tools/key_types.h"
 
 namespace suri::cli {
 namespace {
@@ -16,6 +21,19 @@ void list_type_changes(const std::vector<Tensor>& before, const std::vector<Tens
   }
 }
 
+void override_keys(const Checkpoint& checkpoint, const std::vector<std::string>& overrides, GgufKeys& keys) {
+  if (overrides.empty()) return;
+  Metadata changed;
+  for (const std::string& assignment : overrides) changed.apply_override(assignment);
+  try {
+    build_model(checkpoint, {.overrides = overrides});
+  } catch (const UnsupportedError& error) {  // another program may run it
+    log(LogLevel::kWarning, fmt::format("the new keys are not checked: {}", error.what()));
+  }
+  const GgufKeys typed = with_gguf_types(changed);
+  for (const GgufKeys::Entry& entry : typed.entries()) keys.set(entry);
+}
+
 }  // namespace
 
 int quantize_command(const Arguments& arguments) {
@@ -23,7 +41,7 @@ int quantize_command(const Arguments& arguments) {
   std::string output;
   std::string mix;
   std::vector<std::string> overrides;
-  int threads = 0;
+  int threads = default_thread_count();
   bool dry_run = false;
   ShardFlags shards;
   QuantizeFlags quantization;
@@ -39,19 +57,19 @@ int quantize_command(const Arguments& arguments) {
   quantization.add_flags(flags);
   if (!flags.parse(arguments)) return 0;
 
+  check_range("-t", threads, 1, kMaxThreads);
   const Checkpoint checkpoint = open_checkpoint(input);
   if (checkpoint.format != CheckpointFormat::kGguf)
     throw ArgumentError("{}: not a GGUF file; 'suri convert --outtype {}' quantizes a folder", input, mix);
   GgufContent content = stored_content(checkpoint);
   quantize_model(input, content, quantization.options(mix));
-  Metadata changed;
-  for (const std::string& assignment : overrides) changed.apply_override(assignment);
-  for (const auto& [key, value] : changed.entries()) content.keys.set(key, value);
+  override_keys(checkpoint, overrides, content.keys);
   if (dry_run) list_type_changes(checkpoint.tensors(), content.tensors);
-  write_and_list(
-      "Quantizing " + input, output, content,
-      {.threads = thread_count({.threads = threads}), .shards = shards.limits(), .inputs = checkpoint.files},
-      dry_run);
+  write_and_list("Quantizing " + input, output, content,
+                 {.threads = threads,
+                  .shards = shards.limits(),
+                  .inputs = quantization.with_own_files(checkpoint.files)},
+                 dry_run);
   return 0;
 }
 

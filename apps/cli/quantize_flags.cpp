@@ -45,7 +45,14 @@ void QuantizeFlags::add_flags(Flags& flags) {
 
 bool QuantizeFlags::any_given() const {
   return importance_file_ || output_type_ || embedding_type_ || override_file_ || switches_.pure ||
-         switches_.leave_output || !included_.empty() || !excluded_.empty() || !overrides_.empty();
+         switches_.leave_output || switches_.allow_requantize || !included_.empty() || !excluded_.empty() ||
+         !overrides_.empty();
+}
+
+std::vector<std::string> QuantizeFlags::with_own_files(std::vector<std::string> inputs) const {
+  if (importance_file_) inputs.push_back(*importance_file_);
+  if (override_file_) inputs.push_back(*override_file_);
+  return inputs;
 }
 
 Importance QuantizeFlags::read_chosen_importance() const {
@@ -54,6 +61,13 @@ Importance QuantizeFlags::read_chosen_importance() const {
     throw ArgumentError("--include-weights and --exclude-weights need --imatrix");
   }
   Importance importance = read_importance(*importance_file_);
+  for (const auto* parts : {&included_, &excluded_}) {
+    for (const std::string& part : *parts) {
+      const auto holds_part = [&](const auto& entry) { return entry.first.find(part) != std::string::npos; };
+      if (std::ranges::none_of(importance.tallies, holds_part))
+        throw ArgumentError("{}: no tensor's name in it holds {}", *importance_file_, quote(part));
+    }
+  }
   std::erase_if(importance.tallies, [&](const auto& entry) {
     const auto is_in_name = [&](const std::string& part) {
       return entry.first.find(part) != std::string::npos;

@@ -16,6 +16,8 @@ class QuantizeFlags {
 
   bool any_given() const;
 
+  std::vector<std::string> with_own_files(std::vector<std::string> inputs) const;
+
   // Reads the files that the flags name.
   QuantizeOptions options(const std::string& mix) const;
 

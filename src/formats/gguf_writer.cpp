@@ -67,6 +67,8 @@ class ShardWriter {
   uint64_t total_;
 };
 
+}  // namespace
+
 void refuse_to_replace_inputs(const std::string& path, std::span<const std::string> inputs) {
   std::error_code unknown;
   if (!std::filesystem::exists(path, unknown)) return;
@@ -75,8 +77,6 @@ void refuse_to_replace_inputs(const std::string& path, std::span<const std::stri
       throw ArgumentError("{}: the output would replace the input {}; give it another name", path, input);
   }
 }
-
-}  // namespace
 
 void write_gguf(const std::string& path, const GgufKeys& keys, std::span<const Tensor> tensors,
                 const WriteOptions& options) {

@@ -13,6 +13,7 @@ enum class When {
   kAlways,
   kFewValues,
   kFirstTwo,  // of the layers
+  kFirstFour,
   kFirstSixteenth,
   kFirstEighth,
   kFirstEighthBlind,  // only without importance
@@ -89,7 +90,7 @@ std::span<const QuantMix::Recipe> mix_recipes() {
       {"IQ4_NL", 25, kIQ4_NL, kQ6_K, nonlinear},
       {"Q4_0", 2, kQ4_0, kQ6_K},
       {"Q4_1", 3, kQ4_1, kQ6_K},
-      {"Q4_K_S", 14, kQ4_K, kQ6_K, {{kValue, kQ5_K, kFirstTwo}, {kContracting, kQ5_K, kFirstEighth}}},
+      {"Q4_K_S", 14, kQ4_K, kQ6_K, {{kValue, kQ5_K, kFirstFour}, {kContracting, kQ5_K, kFirstEighth}}},
       {"Q4_K_M", 15, kQ4_K, kQ6_K, alternating},
       {"Q4_K_L", 15, kQ4_K, kQ8_0, {alternating[0], alternating[1], {kEmbedding, kQ8_0}}},
       {"Q5_0", 8, kQ5_0, kQ6_K},
@@ -125,6 +126,17 @@ bool has_any_part(std::string_view name, std::initializer_list<std::string_view>
   return std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != name.npos; });
 }
 
+double bits_of(TensorType type) { return 8.0 * type_info(type).block_bytes / type_info(type).block_size; }
+
+// Beside Mixtral's eight large experts, attention costs almost nothing.
+TensorType beside_large_experts(const Tensor& tensor, TensorType main, TensorType type) {
+  using enum TensorType;
+  TensorType least = type;
+  if (has_any_part(tensor.name, {".attn_k.", ".attn_v."})) least = bits_of(main) < 2.6 ? kQ4_K : kQ8_0;
+  if (has_any_part(tensor.name, {".attn_output."}) && type_info(main).block_size == 256) least = kQ5_K;
+  return bits_of(least) > bits_of(type) ? least : type;
+}
+
 int layer_of(std::string_view name) {
   int layer = 0;
   if (const size_t at = name.find("blk."); at != name.npos)
@@ -136,17 +148,17 @@ int layer_of(std::string_view name) {
 
 QuantMix::QuantMix(std::string_view name, std::span<const Tensor> tensors, bool has_importance, bool pure)
     : recipe_(&find_recipe(name)), has_importance_(has_importance), pure_(pure) {
+  is_tied_ = std::ranges::find(tensors, "output.weight", &Tensor::name) == tensors.end();
   int64_t values = 0;
   int64_t attended = 0;
   for (const Tensor& tensor : tensors) {
-    is_tied_ &= tensor.name != "output.weight";
     if (!is_quantizable(tensor)) continue;
     places_[role_of(tensor)][layer_of(tensor.name)];
     if (tensor.name.ends_with(".attn_v.weight")) values = tensor.rows();
     if (tensor.name.ends_with(".attn_output.weight")) attended = tensor.columns();
-    values_are_few_ |= has_any_part(tensor.name, {"_exps."}) && tensor.shape.back() >= 4;
+    if (has_any_part(tensor.name, {"_exps."})) experts_ = tensor.shape.back();
   }
-  values_are_few_ |= values > 0 && attended >= 4 * values;
+  values_are_few_ = experts_ >= 4 || (values > 0 && attended >= 4 * values);
   for (auto& [role, layers] : places_) {
     for (int next = 0; auto& [layer, place] : layers) place = next++;
   }
@@ -196,6 +208,7 @@ TensorType QuantMix::wanted_type(const Tensor& tensor) const {
   const bool applies[] = {true,
                           values_are_few_,
                           place < 2,
+                          place < 4,
                           place < count / 16,
                           is_first,
                           is_first && !has_importance_,
@@ -206,7 +219,7 @@ TensorType QuantMix::wanted_type(const Tensor& tensor) const {
   for (const MixRule& rule : recipe_->rules) {
     if (rule.role == role && applies[static_cast<int>(rule.when)]) type = rule.type;
   }
-  return type;
+  return experts_ == 8 ? beside_large_experts(tensor, recipe_->main, type) : type;
 }
 
 TensorType fitting_type(TensorType type, int64_t columns) {

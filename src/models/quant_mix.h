@@ -51,9 +51,10 @@ class QuantMix {
   bool has_importance_;
   bool pure_;
   bool is_tied_ = true;
+  int64_t experts_ = 0;
   bool values_are_few_ = false;  // beside the other matrices, so that a wider type costs little
-  std::map<MatrixRole, std::map<int, int>>
-      places_;  // by role: each layer's place among those that have the role
+  // By role: each layer's place among those that have the role.
+  std::map<MatrixRole, std::map<int, int>> places_;
 };
 
 // `type`, or where its blocks do not divide the rows, the next one up whose blocks do.

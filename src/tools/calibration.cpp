@@ -1,5 +1,8 @@
 #include "tools/calibration.h"
 
+#include <cmath>
+#include <numeric>
+
 #include "base/error.h"
 
 namespace suri {
@@ -16,15 +19,25 @@ const Tensor* output_matrix(const Program& program) {
   return last;
 }
 
+InputTally over_all_heads(const InputTally& tally) {
+  InputTally total{std::vector<double>(tally.squares.size() / tally.counts.size()),
+                   {std::reduce(tally.counts.begin(), tally.counts.end())}};
+  for (size_t i = 0; i < tally.squares.size(); ++i)
+    total.squares[i % total.squares.size()] += tally.squares[i];
+  return total;
+}
+
 }  // namespace
 
 // A decoder stops at its hidden states. They are all that the output layer needs, and that layer is the
 // largest.
-Importance measure_importance(Context& context, const Chunks& chunks, const ChunkProgress& progress) {
+Importance measure_importance(Context& context, const Checkpoint& stored, const Chunks& chunks,
+                              const ChunkProgress& progress) {
   const Model& model = context.model();
   const InputTallies* tallies = context.executor().input_tallies();
   if (tallies == nullptr)
     throw UnsupportedError("the {} back end cannot measure importance", context.backend_name());
+  check_chunks_fit(context, chunks);
   const PassId pass = model.decoder_start ? PassId::kLogits : PassId::kHidden;
   const size_t width = context.output_width(pass);
   InputTally hidden{std::vector<double>(width), {0}};
@@ -35,6 +48,9 @@ Importance measure_importance(Context& context, const Chunks& chunks, const Chun
     rows.resize(chunk.size() * width);
     context.decode({&sequence, chunk, all_of(chunk)}, pass, rows);
     for (size_t i = 0; i < rows.size(); ++i) hidden.squares[i % width] += rows[i] * rows[i];
+    if (!std::isfinite(std::reduce(hidden.squares.begin(), hidden.squares.end())))
+      throw FormatError("{}: the values in chunk {} are not finite; see 'suri info --check'", model.path,
+                        done + 1);
     hidden.counts[0] += std::ssize(chunk);
     progress(++done, chunks.size());
   }
@@ -44,8 +60,10 @@ Importance measure_importance(Context& context, const Chunks& chunks, const Chun
     importance.add(output->name, hidden);
   for (const auto& [id, tally] : *tallies) {
     const bool was_used = std::ranges::any_of(tally.counts, [](int64_t count) { return count > 0; });
-    // Of the parts that a stored tensor is cut into, the first speaks for all.
-    if (was_used) importance.tallies.try_emplace(model.program.weights[id].name, tally);
+    const Tensor* tensor = stored.find(model.program.weights[id].name);
+    // Of the parts that a stored tensor is cut into, the last speaks for all: an earlier may be transposed.
+    if (was_used && tensor != nullptr)
+      importance.tallies[tensor->name] = tensor->rows() == tensor->shape[1] ? over_all_heads(tally) : tally;
   }
   return importance;
 }

@@ -27,4 +27,10 @@ Chunks cut_into_chunks(const Tokenizer& tokenizer, std::string_view text, const 
   return chunks;
 }
 
+void check_chunks_fit(const Context& context, const Chunks& chunks) {
+  if (chunks.empty() || std::ssize(chunks.front()) <= context.max_length()) return;
+  throw ArgumentError("{}: reads at most {} tokens, but a chunk has {}; give a smaller -c",
+                      context.model().path, context.max_length(), chunks.front().size());
+}
+
 }  // namespace suri

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/context.h"
 #include "text/tokenizer.h"
 
 namespace suri {
@@ -25,5 +26,8 @@ struct ChunkOptions {
 // takes the place of each run's first token. Throws ArgumentError, with `name`, if there is not even one.
 Chunks cut_into_chunks(const Tokenizer& tokenizer, std::string_view text, const std::string& name,
                        const ChunkOptions& options);
+
+// Throws ArgumentError if the model cannot read so many tokens at once.
+void check_chunks_fit(const Context& context, const Chunks& chunks);
 
 }  // namespace suri

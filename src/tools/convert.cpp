@@ -10,6 +10,7 @@
 #include "chat/template_source.h"
 #include "formats/tensor_views.h"
 #include "models/export.h"
+#include "models/quant_mix.h"
 #include "models/registry.h"
 #include "sampling/recommended_keys.h"
 #include "text/tokenizer_export.h"
@@ -75,9 +76,7 @@ int embedding_rows(const Checkpoint& folder, const Checkpoint& gguf) {
   return static_cast<int>(rows);
 }
 
-int64_t float_file_type(TensorType type) {
-  return type == TensorType::kF32 ? 0 : type == TensorType::kF16 ? 1 : 32;
-}
+int64_t float_file_type(TensorType type) { return QuantMix(type_info(type).name, {}).file_type(); }
 
 }  // namespace
 
@@ -127,10 +126,10 @@ std::string folder_model_name(const Checkpoint& folder) {
   return path.has_filename() ? path.filename() : "model";
 }
 
-std::vector<std::string> folder_files(const Checkpoint& folder) {
-  std::vector<std::string> files = folder.files;
+std::vector<std::string> model_files(const Checkpoint& checkpoint) {
+  std::vector<std::string> files = checkpoint.files;
   std::error_code unlisted;
-  for (const auto& entry : std::filesystem::directory_iterator(folder.path, unlisted)) {
+  for (const auto& entry : std::filesystem::directory_iterator(checkpoint.path, unlisted)) {
     if (entry.path().extension() == ".json" || entry.path().extension() == ".jinja")
       files.push_back(entry.path());
   }

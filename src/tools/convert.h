@@ -22,8 +22,8 @@ GgufContent convert_folder(const Checkpoint& folder, const ConvertOptions& optio
 // The folder's own name, or its repository's if it lies in the Hugging Face cache.
 std::string folder_model_name(const Checkpoint& folder);
 
-// The files that the output must not replace.
-std::vector<std::string> folder_files(const Checkpoint& folder);
+// The files that an output must not replace, of a folder or of a GGUF model.
+std::vector<std::string> model_files(const Checkpoint& checkpoint);
 
 // Of those in `tensors`, the one that holds the most values. There must be some.
 TensorType prevailing_type(const std::vector<Tensor>& tensors);

@@ -8,13 +8,13 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "formats/gguf_file.h"
-#include "formats/gguf_writer.h"
 
 namespace suri {
 namespace {
 
 constexpr std::string_view kSquaresSuffix = ".in_sum2";
 constexpr std::string_view kCountsSuffix = ".counts";
+constexpr float kOldChunkTokens = 512;  // the older format counts chunks, and does not give their size
 
 InputTally checked_tally(const std::vector<float>& squares, const std::vector<float>& counts,
                          const std::string& path, const std::string& name) {
@@ -69,7 +69,8 @@ Importance read_old_importance(const MappedFile& file) {
     const std::string bytes = text(count() * sizeof(float));
     std::vector<float> squares(bytes.size() / sizeof(float));
     std::ranges::copy(bytes, reinterpret_cast<char*>(squares.data()));
-    importance.tallies[name] = checked_tally(squares, {calls}, file.path(), name);
+    for (float& square : squares) square *= kOldChunkTokens;
+    importance.tallies[name] = checked_tally(squares, {calls * kOldChunkTokens}, file.path(), name);
   }
   if (importance.tallies.empty())
     throw FormatError("{}: not an importance file: it has no entries", file.path());
@@ -134,7 +135,7 @@ Importance read_importance(const std::string& path) {
   return is_gguf ? read_gguf_importance(path) : read_old_importance(file);
 }
 
-void write_importance(const std::string& path, const Importance& importance) {
+GgufContent importance_content(const std::string& path, const Importance& importance) {
   GgufKeys keys;
   keys.set("general.type", std::string("imatrix"));
   keys.set("imatrix.datasets", importance.datasets);
@@ -150,7 +151,7 @@ void write_importance(const std::string& path, const Importance& importance) {
                                          squares));
     tensors.push_back(tensor_from_floats(name + std::string(kCountsSuffix), {1, std::ssize(counts)}, counts));
   }
-  write_gguf(path, keys, tensors, {.threads = 1});
+  return {std::move(keys), std::move(tensors)};
 }
 
 }  // namespace suri

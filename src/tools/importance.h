@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/backend.h"
+#include "tools/gguf_content.h"
 
 namespace suri {
 
@@ -27,6 +28,7 @@ struct Importance {
 // A GGUF file, or one in llama.cpp's older format.
 Importance read_importance(const std::string& path);
 
-void write_importance(const std::string& path, const Importance& importance);
+// What to write at `path`, which an error names.
+GgufContent importance_content(const std::string& path, const Importance& importance);
 
 }  // namespace suri

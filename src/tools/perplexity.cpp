@@ -76,6 +76,8 @@ TextScores score_text(Context& context, Context* reference, const Chunks& chunks
     throw ArgumentError("{} has {} tokens, but the reference {} has {}", context.model().path,
                         context.model().vocabulary, reference->model().path, reference->model().vocabulary);
   }
+  check_chunks_fit(context, chunks);
+  if (reference != nullptr) check_chunks_fit(*reference, chunks);
   ThreadPool threads(context.threads());
   TextScores scores;
   std::vector<float> logits;

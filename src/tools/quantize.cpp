@@ -88,8 +88,10 @@ class ModelQuantizer {
           path_, quote(tensor.name), type_info(tensor.type).name);
     }
     if (importance.empty()) {
+      const MatrixRole role = mix_.role_of(tensor);
+      if (role != MatrixRole::kEmbedding && role != MatrixRole::kOutput) unmeasured_.push_back(tensor.name);
       const TypeInfo& info = type_info(type);
-      blind_ += 8 * info.block_bytes < 3 * info.block_size && mix_.role_of(tensor) != MatrixRole::kEmbedding;
+      blind_ += 8 * info.block_bytes < 3 * info.block_size && role != MatrixRole::kEmbedding;
       importance = guess_importance(tensor);
     }
     return with_source<QuantizedRows>({tensor.name, type, tensor.shape}, tensor, std::move(importance),
@@ -99,6 +101,9 @@ class ModelQuantizer {
   void report() const {
     if (informed_ == 0 && !options_.importance.tallies.empty())
       throw ArgumentError("{}: the importance file names none of its matrices", path_);
+    if (informed_ > 0 && !unmeasured_.empty())
+      log(LogLevel::kWarning, fmt::format("{} matrices have no importance, such as {}", unmeasured_.size(),
+                                          quote(unmeasured_.front())));
     if (misfits_ > 0)
       log(LogLevel::kWarning,
           fmt::format("{} matrices get a wider type, since the blocks of theirs do not divide their rows",
@@ -114,8 +119,14 @@ class ModelQuantizer {
   std::optional<TensorType> wanted_type(const Tensor& tensor) const {
     if (!QuantMix::is_quantizable(tensor)) return std::nullopt;
     if (const auto found = overridden_.find(tensor.name); found != overridden_.end()) return found->second;
-    if (tensor.name.ends_with("token_embd.weight") && options_.embedding_type) return options_.embedding_type;
-    if (mix_.role_of(tensor) != MatrixRole::kOutput) return mix_.wanted_type(tensor);
+    const bool is_output = mix_.role_of(tensor) == MatrixRole::kOutput;
+    if (const auto type = options_.embedding_type; type && tensor.name.ends_with("token_embd.weight")) {
+      if (is_output && options_.output_type.value_or(options_.leave_output ? tensor.type : *type) != *type)
+        throw ArgumentError("{}: the embedding is also the output layer, so they cannot differ in type",
+                            path_);
+      return type;
+    }
+    if (!is_output) return mix_.wanted_type(tensor);
     if (options_.leave_output) return std::nullopt;
     return options_.output_type.value_or(mix_.wanted_type(tensor));
   }
@@ -137,6 +148,7 @@ class ModelQuantizer {
   std::vector<Tensor> tensors_;
   QuantMix mix_;
   std::map<std::string, TensorType> overridden_;
+  std::vector<std::string> unmeasured_;
   int misfits_ = 0;
   int informed_ = 0;
   int blind_ = 0;
@@ -155,8 +167,8 @@ void quantize_model(const std::string& path, GgufContent& content, const Quantiz
   constexpr int64_t kQuantizationVersion = 2;
   keys.set("general.quantization_version", kQuantizationVersion);
   keys.set("general.file_type", int64_t{quantizer.mix().file_type()});
-  if (options.importance.tallies.empty()) return;
   keys.erase_starting("quantize.imatrix.");
+  if (options.importance.tallies.empty()) return;
   keys.set("quantize.imatrix.entries_count", std::ssize(options.importance.tallies));
   keys.set("quantize.imatrix.chunks_count", options.importance.chunks);
 }

@@ -236,6 +236,42 @@ def test_the_older_importance_format(suri, home, quantize, tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["deepseek2", "llama4", "qwen3next", "qwen35moe", "nemotron"])
+def test_a_folders_importance_is_that_of_its_file(suri, fixtures, home, tmp_path, name):
+    folder, file = fixtures / "families" / name, tmp_path / "f32.gguf"
+    suri.output("convert", folder, file, "--outtype", "f32")
+    for source, target in ((folder, "of-folder"), (file, "of-file")):
+        suri.output("imatrix", "-m", source, "-f", home / "text.txt", "-c", 32, "-o", tmp_path / target)
+    found, expected = floats(suri, tmp_path / "of-folder"), floats(suri, tmp_path / "of-file")
+    assert found.keys() == expected.keys()
+    assert all(np.allclose(found[key], expected[key], rtol=1e-3) for key in expected)
+    done = suri.run("quantize", file, tmp_path / "small.gguf", "Q4_0", "--imatrix", tmp_path / "of-folder")
+    assert done.returncode == 0 and b"no importance" not in done.stderr
+
+
+def test_every_family_can_be_quantized(suri, fixtures, tmp_path):
+    for folder in sorted(config.parent for config in fixtures.glob("families/*/config.json")):
+        suri.output("convert", folder, tmp_path / "m.gguf", "--outtype", "q4_k_m")
+        suri.output("plan", "-m", tmp_path / "m.gguf", "-c", 64)
+
+
+def test_no_input_is_replaced(suri, home, tmp_path):
+    own = shutil.copytree(home, tmp_path / "home")
+    measure = ["imatrix", "-m", own / "folder", "-f", own / "text.txt", "-c", 64, "-o"]
+    for target in ("folder/model.safetensors", "folder/config.json", "text.txt"):
+        assert "would replace" in suri.error(*measure, own / target)
+    for target, flags in (("importance.gguf", []), ("f32.gguf", ["--dry-run"])):
+        words = [own / "f32.gguf", own / target, "Q4_0", "--imatrix", own / "importance.gguf", *flags]
+        assert b"would replace" in suri.run("quantize", *words).stderr
+
+
+def test_new_keys_must_fit_the_model(suri, home, tmp_path):
+    words = ["quantize", home / "f32.gguf", tmp_path / "m.gguf", "Q8_0", "--override-kv"]
+    assert "blk.1." in suri.error(*words, "llama.block_count=int:9")
+    suri.output(*words, "llama.rope.freq_base=int:20000")
+    assert b"llama.rope.freq_base" + struct.pack("<If", 6, 20000) in (tmp_path / "m.gguf").read_bytes()
+
+
 def test_perplexity_scores_the_second_half_of_each_chunk(suri, home, quantize, tmp_path):
     model, chunks = quantize("Q2_K"), chunks_of(suri, home)
 

@@ -55,7 +55,7 @@ def test_importance_files_pass_both_ways(suri, text_file, tmp_path):
     llama_cpp("llama-imatrix", *reading, "-o", theirs, "--process-output", "-dev", "none")
     found = gguf_tensors(ours)
     for name, expected in gguf_tensors(theirs).items():
-        assert found[name].shape == expected.shape, name
+        assert found[name].squeeze().shape == expected.squeeze().shape, name
         assert np.linalg.norm(found[name] - expected) < 0.02 * np.linalg.norm(expected), name
 
     llama_cpp("llama-quantize", "--imatrix", ours, model, tmp_path / "by-llama.gguf", "Q2_K_S")

@@ -1,7 +1,7 @@
 """Checks on real pretrained models. They need the network, requirements.txt and llama.cpp's programs.
 
 SURI            the binary (default: build/suri)
-LLAMA_CPP_BIN   the folder of llama-quantize and llama-results (default: PATH)
+LLAMA_CPP_BIN   the folder of llama.cpp's programs (default: PATH)
 SURI_TEST_TEXT  a file of English text (default: the language reference that comes with Python)
 """
 

@@ -1,0 +1,142 @@
+// Model files, their tokens, loading and quantizing.
+#include "native.h"
+
+static suri_status system_info_work(Call* call) { return suri_system_info(&call->out.buffer); }
+
+static VALUE system_info(VALUE self) {
+  (void)self;
+  return run_for_bytes(&(Call){.work = system_info_work});
+}
+
+static suri_status open_work(Call* call) {
+  return suri_model_open(call->data, call->arguments, &call->out.model);
+}
+
+static VALUE model_open(VALUE self, VALUE path, VALUE options) {
+  VALUE chat_template = private_text(option(options, "chat_template"));
+  VALUE quantize = private_text(option(options, "quantize"));
+  suri_model_options settings = {.size = sizeof settings,
+                                 .chat_template = text_or_null(chat_template),
+                                 .quantize = text_or_null(quantize),
+                                 .tokenizer_only = RTEST(option(options, "tokenizer_only"))};
+  run_call(&(Call){.work = open_work, .bytes = private_text(path), .arguments = &settings}, self);
+  RB_GC_GUARD(chat_template);
+  RB_GC_GUARD(quantize);
+  return self;
+}
+
+static suri_status model_info_work(Call* call) { return suri_model_info(call->handle, &call->out.buffer); }
+
+static VALUE model_info(VALUE self) { return run_for_bytes(&(Call){.work = model_info_work, .owner = self}); }
+
+static suri_status tokenize_work(Call* call) {
+  return suri_tokenize(call->handle, call->data, call->size, *(uint32_t*)call->arguments, &call->out.buffer);
+}
+
+static VALUE tokenize(VALUE self, VALUE text, VALUE add_special, VALUE parse_special) {
+  uint32_t flags = (RTEST(add_special) ? SURI_TOKENIZE_ADD_SPECIAL : 0) |
+                   (RTEST(parse_special) ? SURI_TOKENIZE_PARSE_SPECIAL : 0);
+  return run_for_bytes(
+      &(Call){.work = tokenize_work, .owner = self, .bytes = private_bytes(text), .arguments = &flags});
+}
+
+static suri_status detokenize_work(Call* call) {
+  return suri_detokenize(call->handle, (const suri_token*)call->data, call->size / sizeof(suri_token),
+                         *(uint32_t*)call->arguments, &call->out.buffer);
+}
+
+static VALUE detokenize(VALUE self, VALUE tokens, VALUE show_control) {
+  uint32_t flags = RTEST(show_control) ? SURI_DETOKENIZE_SHOW_CONTROL : 0;
+  return run_for_bytes(
+      &(Call){.work = detokenize_work, .owner = self, .bytes = private_bytes(tokens), .arguments = &flags});
+}
+
+// A look-up in a table, which takes less than giving up the GVL.
+static VALUE describe(VALUE self, VALUE token) {
+  const suri_token id = NUM2INT(token);
+  suri_token_info info = {.size = sizeof info};
+  check_status(suri_token_describe(handle_of(self), id, &info));
+  const VALUE facts = rb_ary_new_from_args(
+      5, rb_str_new(info.piece, (long)info.piece_size), rb_str_new(info.spelling, (long)info.spelling_size),
+      INT2NUM(info.type), DBL2NUM(info.score), info.ends_generation ? Qtrue : Qfalse);
+  RB_GC_GUARD(self);
+  return facts;
+}
+
+static float float_option(VALUE options, const char* name) {
+  const VALUE value = option(options, name);
+  return NIL_P(value) ? 0 : (float)NUM2DBL(value);
+}
+
+VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)(Call* call)) {
+  expect_class(model, model_class);
+  VALUE key_type = private_text(option(options, "key_type"));
+  VALUE value_type = private_text(option(options, "value_type"));
+  VALUE cache_folder = private_text(option(options, "cache_folder"));
+  VALUE rope_scaling = private_text(option(options, "rope_scaling"));
+  Call call = {.work = work, .owner = model, .cancellable = true};
+  suri_load_options settings = {.size = sizeof settings,
+                                .context = int_option(options, "context"),
+                                .parallel = int_option(options, "parallel"),
+                                .step_tokens = int_option(options, "step_tokens"),
+                                .threads = int_option(options, "threads"),
+                                .key_type = text_or_null(key_type),
+                                .value_type = text_or_null(value_type),
+                                .cache_folder = text_or_null(cache_folder),
+                                .on_progress = keep_going,
+                                .progress_data = &call,
+                                .rope_scaling = text_or_null(rope_scaling),
+                                .rope_base = float_option(options, "rope_base"),
+                                .rope_factor = float_option(options, "rope_factor"),
+                                .yarn_original_context = int_option(options, "yarn_original_context"),
+                                .yarn_extrapolation = float_option(options, "yarn_extrapolation"),
+                                .yarn_attention = float_option(options, "yarn_attention"),
+                                .yarn_beta_fast = float_option(options, "yarn_beta_fast"),
+                                .yarn_beta_slow = float_option(options, "yarn_beta_slow"),
+                                .no_mmap = option(options, "mmap") == Qfalse,
+                                .lock = RTEST(option(options, "lock"))};
+  call.arguments = &settings;
+  run_call(&call, target);
+  RB_GC_GUARD(key_type);
+  RB_GC_GUARD(value_type);
+  RB_GC_GUARD(cache_folder);
+  RB_GC_GUARD(rope_scaling);
+  return target;
+}
+
+typedef struct {
+  VALUE output, type;
+  const char *output_path, *type_name;
+  suri_quantize_options options;
+} Quantizing;
+
+static suri_status quantize_work(Call* call) {
+  const Quantizing* job = call->arguments;
+  return suri_quantize(call->data, job->output_path, job->type_name, &job->options);
+}
+
+static VALUE quantize(VALUE self, VALUE input, VALUE output, VALUE type, VALUE options) {
+  (void)self;
+  Quantizing job = {.output = private_text(output), .type = private_text(type)};
+  Call call = {.work = quantize_work, .bytes = private_text(input), .arguments = &job, .cancellable = true};
+  job.output_path = text_or_null(job.output);
+  job.type_name = text_or_null(job.type);
+  job.options = (suri_quantize_options){.size = sizeof job.options,
+                                        .on_progress = keep_going,
+                                        .progress_data = &call,
+                                        .threads = int_option(options, "threads"),
+                                        .pure = RTEST(option(options, "pure")),
+                                        .allow_requantize = RTEST(option(options, "allow_requantize")),
+                                        .leave_output = RTEST(option(options, "leave_output"))};
+  return run_call(&call, Qnil);
+}
+
+void define_models(void) {
+  rb_define_singleton_method(native_module, "system_info", system_info, 0);
+  rb_define_singleton_method(native_module, "quantize", quantize, 4);
+  rb_define_method(model_class, "open", model_open, 2);
+  rb_define_method(model_class, "info", model_info, 0);
+  rb_define_method(model_class, "tokenize", tokenize, 3);
+  rb_define_method(model_class, "detokenize", detokenize, 2);
+  rb_define_method(model_class, "describe", describe, 1);
+}

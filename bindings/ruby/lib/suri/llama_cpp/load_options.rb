@@ -1,0 +1,43 @@
+# frozen_string_literal: true
+
+module LLaMACpp
+  # Turns ContextParams and ModelParams into the C API's options for loading.
+  module LoadOptions
+    # The params do not tell how many sequences there will be. More than these fit if the cache has room.
+    SEQUENCES = 16
+    CACHE_TYPES = { 0 => "f32", 1 => "f16", 2 => "q4_0", 3 => "q4_1", 6 => "q5_0", 7 => "q5_1", 8 => "q8_0",
+                    20 => "iq4_nl" }.freeze
+    ROPE_SCALINGS = { LLAMA_ROPE_SCALING_TYPE_NONE => "none", LLAMA_ROPE_SCALING_TYPE_LINEAR => "linear",
+                      LLAMA_ROPE_SCALING_TYPE_YARN => "yarn" }.freeze
+
+    class << self
+      def of(params, model_params)
+        { context: params.n_ctx, parallel: SEQUENCES, step_tokens: params.n_batch,
+          threads: [params.given(:n_threads), params.given(:n_threads_batch)].compact.max,
+          key_type: cache_type(:type_k, params.type_k), value_type: cache_type(:type_v, params.type_v),
+          mmap: model_params.use_mmap, lock: model_params.use_mlock, **rope(params), **yarn(params) }
+      end
+
+      private
+
+      def cache_type(name, number)
+        CACHE_TYPES.fetch(number) do
+          raise ArgumentError, "#{name} must be one of #{CACHE_TYPES}, not #{number}"
+        end
+      end
+
+      def rope(params)
+        { rope_scaling: ROPE_SCALINGS[params.rope_scaling_type], rope_base: params.rope_freq_base,
+          rope_factor: (1 / params.rope_freq_scale unless params.rope_freq_scale.zero?) }
+      end
+
+      # llama_cpp has -1 for the model's own extrapolation and 0 for none; the C API has them the other way.
+      def yarn(params)
+        extrapolation = params.yarn_ext_factor
+        { yarn_extrapolation: extrapolation.zero? ? -1 : [extrapolation, 0].max,
+          yarn_original_context: params.yarn_orig_ctx, yarn_attention: params.given(:yarn_attn_factor),
+          yarn_beta_fast: params.given(:yarn_beta_fast), yarn_beta_slow: params.given(:yarn_beta_slow) }
+      end
+    end
+  end
+end

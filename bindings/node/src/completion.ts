@@ -1,0 +1,62 @@
+import type { Control } from "./control";
+import { ADD_SPECIAL, native, PARSE_SPECIAL, type Piece, type StreamHandle } from "./native";
+import { readPieces } from "./pieces";
+import { Reply } from "./reply";
+import type { Request } from "./request";
+import type { LlamaCompletionToken } from "./results";
+import type { Engine, Session } from "./session";
+
+/** Whether a refusal for some limit was for that of the context. */
+async function promptIsTooLong(session: Session, engine: Engine, request: Request): Promise<boolean> {
+  const { prompt } = request.fields;
+  const text =
+    typeof prompt === "string"
+      ? prompt
+      : (JSON.parse(native.formatChat(session.model, JSON.stringify(request.fields))) as { prompt: string })
+          .prompt;
+  const tokens = new Int32Array(await native.tokenize(session.model, text, ADD_SPECIAL | PARSE_SPECIAL));
+  return tokens.length >= engine.plan.max_length;
+}
+
+async function submit(session: Session, engine: Engine, request: Request): Promise<StreamHandle | undefined> {
+  // A context that free memory has cut short cannot shift, or the reply would depend on that memory.
+  const { settings, facts } = session;
+  const isExact = settings.engine.context > 0 || engine.plan.max_length === facts.trained_context;
+  const shifts = settings.shifts && isExact;
+  const fields = { ...request.fields, context_shift: shifts, truncate_prompt: shifts };
+  try {
+    return await native.generate(engine.handle, JSON.stringify(fields));
+  } catch (error) {
+    const isLimit = (error as { code?: string }).code === "SURI_ERROR_LIMIT";
+    if (isLimit && (await promptIsTooLong(session, engine, request))) return undefined;
+    throw error;
+  }
+}
+
+export function complete(
+  session: Session,
+  request: Request,
+  control: Control,
+  onItem?: (item: LlamaCompletionToken, piece: Piece) => void,
+): Promise<Reply> {
+  const work = async (engine: Engine) => {
+    const reply = new Reply(session.model, request);
+    if (request.loadPath) await native.loadState(engine.handle, request.loadPath);
+    const stream = control.stopped ? undefined : await submit(session, engine, request);
+    if (!stream) {
+      reply.add({ index: 0, finish: control.stopped ? "cancelled" : "context_full" });
+      return reply;
+    }
+    const onPiece = (piece: Piece) => {
+      const item = reply.add(piece);
+      if (item && !control.failed) onItem?.(item, piece);
+    };
+    await readPieces(stream, control, onPiece, async () => {
+      if (request.savePath && !control.stopped) {
+        await native.saveState(engine.handle, request.savePath, stream, request.saveSize);
+      }
+    });
+    return reply;
+  };
+  return control.run(request.signal, () => session.withEngine(control, work));
+}

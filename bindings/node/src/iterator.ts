@@ -1,0 +1,39 @@
+import { ignore } from "./control";
+import type { CompletionStream, LlamaCompletionResult, LlamaCompletionToken } from "./results";
+
+/** Turns a completion with a callback into an iterator. Items wait in memory until they are read. */
+export function iterate(
+  start: (onToken: (item: LlamaCompletionToken) => void) => Promise<LlamaCompletionResult>,
+  stop: () => void,
+): CompletionStream {
+  const state = { waiting: [] as LlamaCompletionToken[], ended: false, wake: ignore };
+  const result = start((item) => {
+    state.waiting.push(item);
+    state.wake();
+  });
+  const end = () => {
+    state.ended = true;
+    state.wake();
+  };
+  result.then(end, end);
+
+  async function* read(): AsyncGenerator<LlamaCompletionToken, undefined> {
+    while (!state.ended || state.waiting.length > 0) {
+      if (state.waiting.length === 0) await new Promise<void>((resolve) => (state.wake = resolve));
+      yield* state.waiting.splice(0);
+    }
+    await result;
+  }
+  const items = read();
+  const stream: CompletionStream = {
+    result,
+    next: () => items.next(),
+    // A generator's own `finally` would not run before its first item, nor while it waits for one.
+    return: () => {
+      stop();
+      return items.return(undefined);
+    },
+    [Symbol.asyncIterator]: () => stream,
+  };
+  return stream;
+}

@@ -1,0 +1,137 @@
+// The addon, and the JSON that the C API gives through it.
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+
+interface Handle<Kind> {
+  readonly kind: Kind;
+}
+export type ModelHandle = Handle<"model">;
+export type EngineHandle = Handle<"engine">;
+export type StreamHandle = Handle<"stream">;
+export type ChannelHandle = Handle<"channel">;
+
+export const ADD_SPECIAL = 1;
+export const PARSE_SPECIAL = 2;
+
+export interface EngineSettings {
+  context: number;
+  parallel: number;
+  stepTokens: number;
+  threads: number;
+  keyType?: string;
+  valueType?: string;
+  ropeBase: number;
+  ropeFactor: number;
+  noMmap: boolean;
+  lock: boolean;
+  interleave: boolean;
+}
+
+export interface OpenedModel {
+  model: ModelHandle;
+  facts: string;
+  file: string;
+}
+
+export interface SystemFacts {
+  version: string;
+  backend: string;
+  processor: string;
+  threads: number;
+  memory: number;
+}
+
+export interface FileFacts {
+  parameters: number;
+  bytes: number;
+  metadata: Record<string, unknown>;
+  version?: number;
+  alignment?: number;
+  data_offset?: number;
+}
+
+export type TemplateFacts = Record<
+  "tools" | "tool_calls" | "tool_results" | "parallel_tool_calls" | "system_role",
+  boolean
+>;
+
+export interface ModelFacts {
+  description: string | null;
+  parameters: number | null;
+  bytes: number | null;
+  width: number | null;
+  vocabulary: number;
+  trained_context: number | null;
+  chat_template: TemplateFacts | null;
+  tool_template: TemplateFacts | null;
+}
+
+export type Plan = Record<"threads" | "context" | "max_length" | "parallel" | "step_tokens", number>;
+
+export interface ChatPrompt {
+  prompt: string;
+  preserved_tokens: string[];
+}
+
+export interface Logprob {
+  id: number;
+  token: string;
+  logprob: number | null;
+}
+
+export interface Piece {
+  index: number;
+  text?: string;
+  reasoning?: string;
+  tokens?: number[];
+  tool_calls?: { index: number; id?: string; name?: string; arguments?: string }[];
+  logprobs?: (Logprob & { top_logprobs?: Logprob[] })[];
+  embedding?: Float32Array;
+  finish?: "end" | "tool_calls" | "stop_string" | "max_tokens" | "context_full" | "cancelled";
+  stop_string?: string;
+  truncated?: boolean;
+  usage?: { prompt_tokens: number; completion_tokens: number };
+  timings?: Record<string, number | null>;
+}
+
+interface Addon {
+  version(): string;
+  systemInfo(): string;
+  fileInfo(path: string): Promise<string>;
+  openModel(path: string, template: string | undefined, tokenizerOnly: boolean): Promise<OpenedModel>;
+  openModelNow(path: string, template: string | undefined, tokenizerOnly: boolean): OpenedModel;
+  tokenize(model: ModelHandle, text: string, flags: number): Promise<ArrayBuffer>;
+  detokenize(model: ModelHandle, tokens: Int32Array): Promise<string>;
+  spell(model: ModelHandle, tokens: Int32Array): ArrayBuffer;
+  formatChat(model: ModelHandle, request: string): string;
+  createEngine(model: ModelHandle, settings: EngineSettings, progress: ChannelHandle): Promise<EngineHandle>;
+  engineInfo(engine: EngineHandle): string;
+  closeEngine(engine: EngineHandle): Promise<void>;
+  release(handle: ModelHandle | EngineHandle): Promise<void>;
+  generate(engine: EngineHandle, request: string): Promise<StreamHandle>;
+  embed(engine: EngineHandle, request: string): Promise<StreamHandle>;
+  rerank(engine: EngineHandle, request: string): Promise<StreamHandle>;
+  /** Keeps the process alive until the stream is dropped. */
+  watch(stream: StreamHandle, onNews: () => void): void;
+  next(stream: StreamHandle): { json: string; floats?: ArrayBuffer } | undefined;
+  isDone(stream: StreamHandle): boolean;
+  cancel(stream: StreamHandle): void;
+  dropStream(stream: StreamHandle): void;
+  saveState(engine: EngineHandle, path: string, stream: StreamHandle | null, most: number): Promise<void>;
+  loadState(engine: EngineHandle, path: string): Promise<void>;
+  clearCache(engine: EngineHandle): Promise<void>;
+  /** The callback must not throw. A channel does not keep the process alive. */
+  openChannel(callback: (value: number, text: string) => void): ChannelHandle;
+  closeChannel(channel: ChannelHandle): void;
+  logTo(channel: ChannelHandle): void;
+}
+
+const path = join(__dirname, "../build/suri.node");
+if (!existsSync(path)) {
+  throw new Error(
+    `${path} is not built. Run "npm rebuild @suri/node" with install scripts allowed, ` +
+      `or in a clone "npm run build".`,
+  );
+}
+export const native = createRequire(__filename)(path) as Addon;

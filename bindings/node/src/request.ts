@@ -1,0 +1,105 @@
+// From the options of a completion to a request of the engine.
+import { carriedChat, type Chat, prefilled, readChat, readSchema, WITH_TOOLS } from "./chat";
+import * as check from "./checks";
+import type { Fields } from "./checks";
+import { log } from "./log";
+import { readSampling, SAMPLING_NAMES } from "./sampling";
+import type { Session } from "./session";
+
+export interface Request {
+  /** A copy, so that the caller may change the options while it waits. */
+  fields: Fields;
+  prefill: string;
+  stop: string[];
+  chatFormat: number;
+  /** Whether the engine takes reasoning or calls out of the text. */
+  isSplit: boolean;
+  loadPath?: string;
+  savePath?: string;
+  saveSize: number;
+  signal?: AbortSignal;
+}
+
+const KNOWN = new Set([
+  ...SAMPLING_NAMES,
+  ...["prompt", "messages", "prefill_text", "media_paths", "guide_tokens", "stop", "signal"],
+  ...["jinja", "chat_template", "chat_template_kwargs", "tools", "tool_choice", "parallel_tool_calls", "now"],
+  ...["enable_thinking", "add_generation_prompt", "reasoning_format"],
+  ...["grammar", "grammar_lazy", "grammar_triggers", "json_schema", "response_format"],
+  ...["type", "has_media", "chat_format", "thinking_forced_open", "additional_stops"],
+  ...["load_state_path", "load_state_size", "save_state_path", "save_state_size"],
+]);
+const REASONING_FORMAT = check.oneOf("none", "auto", "deepseek", "deepseek-legacy");
+
+function trigger(value: unknown, name: string): Fields {
+  const fields = check.object(value, name);
+  return { type: fields.type, value: check.text(fields.value, `${name}.value`) };
+}
+
+type Input = { prefill: string } & ({ chat: Chat } | { chat?: undefined; prompt: string });
+
+function readInput(session: Session, fields: Fields, grammar: string | undefined, reasons: boolean): Input {
+  const prefill = check.optional(fields, "prefill_text", check.text) ?? "";
+  if (fields.messages != null) return { prefill, chat: prefilled(readChat(session, fields), prefill) };
+  const given = check.optional(fields, "prompt", check.text);
+  if (!given) throw new TypeError("a completion needs a prompt or messages");
+  const prompt = given.endsWith(prefill) ? given : given + prefill;
+
+  const carried = carriedChat(grammar);
+  if (!carried) {
+    if (check.optional(fields, "chat_format", check.integer)) {
+      throw new RangeError("chat_format: needs the grammar that getFormattedChat gave with it");
+    }
+    if (check.optional(fields, "tools", check.listOf(check.object))?.length) {
+      throw new RangeError("tools: need messages, or the grammar that getFormattedChat gave");
+    }
+    return { prefill, prompt };
+  }
+  if (!carried.chat.tools && !carried.chat.json_schema && !reasons) return { prefill, prompt };
+  if (!prompt.startsWith(carried.prompt)) {
+    throw new RangeError("prompt: must start with the one that getFormattedChat gave with this grammar");
+  }
+  const added = prompt.slice(carried.prompt.length);
+  return { prefill: added, chat: prefilled(carried.chat, added) };
+}
+
+export function readRequest(session: Session, options: unknown): Request {
+  const fields = check.object(options, "options");
+  const get = <T>(name: string, kind: check.Check<T>) => check.optional(fields, name, kind);
+  check.refuse(fields, "media_paths", "images and audio clips");
+  check.refuse(fields, "guide_tokens", "audio completions");
+  for (const name of Object.keys(fields)) {
+    if (!KNOWN.has(name)) log("warn", `${name}: not an option of a completion`);
+  }
+
+  const grammar = get("grammar", check.text) || undefined;
+  const reasons = (get("reasoning_format", REASONING_FORMAT) ?? "none") !== "none";
+  const input = readInput(session, fields, grammar, reasons);
+  const texts = check.listOf(check.text);
+  const stop = [...(get("stop", texts) ?? []), ...(get("additional_stops", texts) ?? [])].filter(Boolean);
+  const request = {
+    ...(input.chat
+      ? { ...input.chat, reasoning_format: reasons ? "auto" : "none" }
+      : { prompt: input.prompt }),
+    ...readSampling(fields),
+    stop,
+    json_schema: readSchema(fields) ?? input.chat?.json_schema,
+    ...(grammar &&
+      !carriedChat(grammar) && {
+        grammar,
+        grammar_lazy: get("grammar_lazy", check.flag),
+        grammar_triggers: get("grammar_triggers", check.listOf(trigger)),
+      }),
+  };
+  return {
+    fields: JSON.parse(check.toJson(request)) as Fields,
+    prefill: input.prefill,
+    stop,
+    chatFormat: input.chat?.tools ? WITH_TOOLS : 0,
+    isSplit: Boolean(input.chat && (input.chat.tools ?? reasons)),
+    loadPath: fields.load_state_path === "" ? undefined : get("load_state_path", check.path),
+    savePath: fields.save_state_path === "" ? undefined : get("save_state_path", check.path),
+    saveSize: Math.max(get("save_state_size", check.integer) ?? 0, 0),
+    signal: get("signal", check.signal),
+  };
+}

@@ -1,0 +1,62 @@
+// The sampling options and limits of a completion, in the engine's terms.
+import * as check from "./checks";
+import type { Fields } from "./checks";
+
+function bias(value: unknown, name: string): [number, number | false] {
+  const [token, amount] = check.listOf((item) => item)(value, name);
+  const bans = amount === false || amount === -Infinity;
+  return [check.integerFrom(0)(token, `${name}[0]`), bans ? false : check.number(amount, `${name}[1]`)];
+}
+
+function limit(value: unknown, name: string): number | undefined {
+  const most = check.integer(value, name);
+  return most < 0 ? undefined : most;
+}
+
+function seed(value: unknown, name: string): number | undefined {
+  const given = check.integerFrom(-1, Number.MAX_SAFE_INTEGER)(value, name);
+  return given === -1 ? undefined : given;
+}
+
+// The engine's name; ours, of which the first that is given counts; the check; and a default that
+// overrules the model's.
+const OPTIONS: [string, string[], check.Check<unknown>, number?][] = [
+  ["max_tokens", ["n_predict", "max_tokens", "max_length"], limit],
+  ["n_keep", ["n_keep"], check.integer],
+  ["ignore_eos", ["ignore_eos"], check.flag],
+  ["n_probs", ["n_probs"], (value, name) => check.integerFrom(0)(value, name) || undefined],
+  ["seed", ["seed"], seed],
+  ["temperature", ["temperature"], check.number, 0.8],
+  ["top_k", ["top_k"], check.integer, 40],
+  ["top_p", ["top_p"], check.number, 0.95],
+  ["min_p", ["min_p"], check.number, 0.05],
+  ["typical_p", ["typical_p", "typ_p"], check.number],
+  ["top_n_sigma", ["top_n_sigma"], check.number],
+  ["mirostat", ["mirostat"], check.integer, 0],
+  ["mirostat_tau", ["mirostat_tau"], check.number, 5],
+  ["mirostat_eta", ["mirostat_eta"], check.number, 0.1],
+  ["xtc_threshold", ["xtc_threshold"], check.number],
+  ["xtc_probability", ["xtc_probability"], check.number, 0],
+  ["repeat_last_n", ["penalty_last_n"], check.integer, 64],
+  ["repeat_penalty", ["penalty_repeat"], check.number, 1],
+  ["frequency_penalty", ["penalty_freq"], check.number],
+  ["presence_penalty", ["penalty_present"], check.number],
+  ["dry_multiplier", ["dry_multiplier"], check.number],
+  ["dry_base", ["dry_base"], check.number],
+  ["dry_allowed_length", ["dry_allowed_length"], check.integer],
+  ["dry_penalty_last_n", ["dry_penalty_last_n"], check.integer],
+  ["dry_sequence_breakers", ["dry_sequence_breakers"], check.listOf(check.text)],
+  ["logit_bias", ["logit_bias"], check.listOf(bias)],
+  ["preserved_tokens", ["preserved_tokens"], check.listOf(check.text)],
+];
+
+export const SAMPLING_NAMES = OPTIONS.flatMap(([, names]) => names);
+
+export function readSampling(fields: Fields): Fields {
+  return Object.fromEntries(
+    OPTIONS.map(([field, names, kind, usual]) => {
+      const name = names.find((each) => fields[each] != null);
+      return [field, name ? kind(fields[name], name) : usual];
+    }),
+  );
+}

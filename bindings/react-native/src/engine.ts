@@ -1,0 +1,74 @@
+// Reads the C API's facts and streams.
+import type { Handle } from "./NativeSuri";
+import native from "./NativeSuri";
+import { forget, listen } from "./tickets";
+
+export const Status = { argument: 1, format: 2, unsupported: 3, limit: 4 } as const;
+
+export interface ModelFacts {
+  path: string;
+  architecture: string | null;
+  description: string | null;
+  weight_type: string | null;
+  parameters: number | null;
+  vocabulary: number;
+  width: number | null;
+  trained_context: number | null;
+  pooling: string | null;
+  chat_template: { source: string } | null;
+  tool_template: { source: string } | null;
+}
+
+/** A piece of a result, or a whole one. */
+export interface EngineResult {
+  text?: string;
+  reasoning?: string;
+  tool_calls?: { id?: string; name?: string; arguments?: string }[];
+  finish?: "end" | "tool_calls" | "stop_string" | "max_tokens" | "context_full" | "cancelled";
+  usage?: { prompt_tokens?: number; completion_tokens?: number };
+  timings?: Partial<Record<"cache_n" | "queue_ms" | `${"prompt" | "predicted"}_${"n" | "ms"}`, number>>;
+}
+
+export function modelFacts(model: Handle): ModelFacts {
+  return JSON.parse(native.modelInfo(model)) as ModelFacts;
+}
+
+export function contextSize(model: Handle): number {
+  return (JSON.parse(native.engineInfo(model)) as { context: number }).context;
+}
+
+/** With `wait`, there is at least one. */
+export function newPieces(stream: Handle, wait: boolean): EngineResult[] {
+  const pieces: EngineResult[] = [];
+  for (let json = native.next(stream, wait); json !== null; json = native.next(stream, false)) {
+    pieces.push(JSON.parse(json) as EngineResult);
+  }
+  return pieces;
+}
+
+/** Calls `step` whenever the stream has news, until it gives a value or throws. */
+export function watchUntil<T>(stream: Handle, step: () => T | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const ticket = listen(() => {
+      try {
+        const value = step();
+        if (value === undefined) return;
+        resolve(value);
+      } catch (error) {
+        // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- a callback's, as it is
+        reject(error);
+      }
+      forget(ticket);
+    });
+    native.watch(ticket, stream);
+  });
+}
+
+export function wholeResult(stream: Handle, index: number): EngineResult {
+  return JSON.parse(native.result(stream, index)) as EngineResult;
+}
+
+/** The status of an error that the engine raised. */
+export function statusOf(error: unknown): number | undefined {
+  return (error as { status?: number } | null | undefined)?.status;
+}

@@ -1,0 +1,96 @@
+// From llamarn's load parameters to the engine's.
+import * as read from "./arguments";
+import type { LoadOptions } from "./NativeSuri";
+
+/** What each completion takes unless it has its own. */
+export interface CompletionDefaults {
+  seed?: number;
+  n_keep?: number;
+  grammar?: string;
+}
+
+export const NO_WEIGHTS: Omit<LoadOptions, "path"> = {
+  chatTemplate: "",
+  tokenizerOnly: false,
+  weights: false,
+  context: 0,
+  stepTokens: 0,
+  threads: 0,
+  ropeBase: 0,
+  ropeFactor: 0,
+  yarnExtrapolation: 0,
+  yarnAttention: 0,
+  yarnBetaFast: 0,
+  yarnBetaSlow: 0,
+  noMmap: false,
+  lock: false,
+};
+
+// None of these can change a result.
+const WITHOUT_EFFECT = ["n_gpu_layers", "embedding", "use_jinja", "logits_all", "verbose"];
+
+/** The C API takes these as 32-bit floats, and one of them as its inverse. */
+function real(least: number): (value: unknown, name: string) => number {
+  return (value, name) => {
+    const given = read.number(value, name);
+    const isTiny = given > 0 && given < 1e-30;
+    if (given < least || given > 1e30 || isTiny) throw new RangeError(`${name} is out of range: ${given}`);
+    return given;
+  };
+}
+
+type Take = <T>(name: string, reader: (value: unknown, name: string) => T) => T | undefined;
+
+function ropeOptions(take: Take): Partial<LoadOptions> {
+  const scale = take("rope_freq_scale", real(0));
+  const extrapolation = take("yarn_ext_factor", real(-1)) ?? -1;
+  // The engine refuses YaRN's settings without YaRN, but programs spell out the usual ones.
+  const beta = (name: string, usual: number) => {
+    const given = Math.max(take(name, real(-1)) ?? 0, 0);
+    return given === usual && extrapolation <= 0 ? 0 : given;
+  };
+  return {
+    ropeBase: take("rope_freq_base", real(0)) ?? 0,
+    ropeFactor: scale ? 1 / scale : 0,
+    // llama.cpp has 0 for none and -1 for the model's own. The C API has them the other way round.
+    yarnExtrapolation: extrapolation === 0 ? -1 : Math.max(extrapolation, 0),
+    yarnAttention: Math.max(take("yarn_attn_factor", real(-1)) ?? 0, 0),
+    yarnBetaFast: beta("yarn_beta_fast", 32),
+    yarnBetaSlow: beta("yarn_beta_slow", 1),
+  };
+}
+
+export function readLoadParams(given: unknown): { options: LoadOptions; defaults: CompletionDefaults } {
+  const params = read.object(given, "params");
+  const known = new Set(["model", ...WITHOUT_EFFECT]);
+  const take: Take = (name, reader) => {
+    known.add(name);
+    return read.optional(params[name], name, reader);
+  };
+
+  if (take("lora_adapters", read.list)?.length) throw new Error("lora_adapters: adapters are not supported");
+  const tokenizerOnly = take("vocab_only", read.flag) ?? false;
+  const batch = (name: string) => take(name, read.integer(1)) ?? 512;
+  const options: LoadOptions = {
+    ...NO_WEIGHTS,
+    ...ropeOptions(take),
+    path: read.path(params.model, "model"),
+    chatTemplate: take("chat_template", read.cText) ?? "",
+    tokenizerOnly,
+    weights: !tokenizerOnly,
+    context: take("n_ctx", read.integer(0)) ?? 2048,
+    stepTokens: Math.min(batch("n_batch"), batch("n_ubatch")),
+    threads: Math.max(take("n_threads", read.integer(-1)) ?? 0, 0),
+    noMmap: take("use_mmap", read.flag) === false,
+    lock: take("use_mlock", read.flag) ?? false,
+  };
+  const defaults = {
+    seed: take("seed", read.seed),
+    n_keep: take("n_keep", read.integer(-1)),
+    grammar: take("grammar", read.text),
+  };
+
+  const unknown = Object.keys(params).find((name) => !known.has(name) && !read.isAbsent(params[name]));
+  if (unknown !== undefined) throw new TypeError(`the parameter ${unknown} is not supported`);
+  return { options, defaults };
+}

@@ -1,0 +1,101 @@
+// From llamarn's completion parameters to a request of the C API.
+import * as read from "./arguments";
+import type { CompletionDefaults } from "./loading";
+
+export interface Request {
+  json: string;
+  isChat: boolean;
+}
+
+type Fields = Record<string, unknown>;
+
+const SAMPLING = { temperature: 0.8, top_k: 40, top_p: 0.95, min_p: 0.05 };
+const CHECKS = {
+  temperature: read.number,
+  top_k: read.integer(-1),
+  top_p: read.number,
+  min_p: read.number,
+  repeat_penalty: read.number,
+  repeat_last_n: read.integer(-1),
+  frequency_penalty: read.number,
+  presence_penalty: read.number,
+  ignore_eos: read.flag,
+};
+const CONSTRAINTS = ["regex", "json_schema", "response_format"];
+
+// Apps shared with OpenAI's clients send these. None can change a result.
+const WITHOUT_EFFECT = ["stream", "model", "user"];
+
+function nonEmptyText(value: unknown, name: string): string | undefined {
+  return read.text(value, name) === "" ? undefined : (value as string);
+}
+
+export function readMessages(value: unknown, name: string): read.Fields[] {
+  return read.list(value, name).map((item, index) => {
+    const message = read.object(item, `${name}[${index}]`);
+    read.text(message.role, `${name}[${index}].role`);
+    return message;
+  });
+}
+
+function toolChoice(value: unknown, name: string): unknown {
+  if (typeof value !== "string") return "function" in read.object(value, name) ? value : "required";
+  return ["auto", "none", "required"].includes(value)
+    ? value
+    : { type: "function", function: { name: value } };
+}
+
+function stopStrings(value: unknown, name: string): string[] {
+  const stops = typeof value === "string" ? [value] : read.list(value, name);
+  return stops.map((stop) => read.text(stop, name)).filter((stop) => stop !== "");
+}
+
+export function readCompletionParams(given: unknown, defaults: CompletionDefaults): Request {
+  // What is not taken goes to the engine, which refuses a field that it does not know.
+  const rest: Fields = {};
+  for (const [name, value] of Object.entries(read.object(given, "params"))) {
+    if (!read.isAbsent(value) && !WITHOUT_EFFECT.includes(name)) rest[name] = value;
+  }
+  const take = <T>(name: string, reader: (value: unknown, name: string) => T) => {
+    const value = read.optional(rest[name], name, reader);
+    rest[name] = undefined;
+    return value;
+  };
+  for (const [name, check] of Object.entries(CHECKS)) read.optional<unknown>(rest[name], name, check);
+  if ((take("n", read.number) ?? 1) !== 1) throw new RangeError("n other than 1 is not supported");
+
+  const prompt = take("prompt", read.text);
+  const system = take("system_prompt", nonEmptyText);
+  let messages = take("messages", readMessages) ?? [];
+  const tools = take("tools", read.list) ?? [];
+  if (messages.length === 0) {
+    if (prompt === undefined) throw new TypeError("params must have prompt or messages");
+    if (system !== undefined || tools.length > 0) messages = [{ role: "user", content: prompt }];
+  }
+  if (system !== undefined) messages = [{ role: "system", content: system }, ...messages];
+  const isChat = messages.length > 0;
+
+  const choice = take("tool_choice", toolChoice);
+  const needsTools = choice !== undefined && choice !== "auto" && choice !== "none";
+  if (needsTools && tools.length === 0)
+    throw new TypeError("tool_choice asks for a call, but there are no tools");
+  const chat = {
+    messages,
+    chat_template: take("chat_template", nonEmptyText),
+    reasoning_format: take("reasoning_format", read.text) ?? "none",
+    ...(tools.length > 0 && { tools, tool_choice: choice }),
+  };
+
+  const limits = [take("n_predict", read.integer(-1)), take("max_tokens", read.integer(-1))];
+  const keep = take("n_keep", read.integer(-1)) ?? defaults.n_keep;
+  const hasOtherConstraint = CONSTRAINTS.some((name) => name in rest);
+  const grammar = take("grammar", read.text) ?? (hasOtherConstraint ? undefined : defaults.grammar);
+  const taken = {
+    max_tokens: limits.find((limit) => limit !== undefined && limit >= 0),
+    seed: take("seed", read.seed) ?? defaults.seed,
+    stop: take("stop", stopStrings),
+    grammar: grammar === "" ? undefined : grammar,
+    ...(keep && { context_shift: rest.context_shift ?? true, n_keep: keep }),
+  };
+  return { json: read.toJson({ ...SAMPLING, ...rest, ...taken, ...(isChat ? chat : { prompt }) }), isChat };
+}

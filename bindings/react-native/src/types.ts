@@ -1,0 +1,240 @@
+// The public types. Their names are llamarn's, so that imports of them keep working.
+import type { Awaitable } from "./both";
+
+export interface LlamaModelParams {
+  /** A GGUF file or a Hugging Face folder, as a path or a `file://` URL. */
+  model: string;
+  /** Tokens that all running completions hold together: 2048 by default, 0 for the trained length. */
+  n_ctx?: number;
+  /** The smaller of these two is the most tokens that one step reads. */
+  n_batch?: number;
+  n_ubatch?: number;
+  n_threads?: number;
+  use_mmap?: boolean;
+  use_mlock?: boolean;
+  /** Loads the tokenizer alone. */
+  vocab_only?: boolean;
+  /** A built-in name or Jinja, in place of the model's own. */
+  chat_template?: string;
+
+  /** Defaults for the completions. */
+  seed?: number;
+  n_keep?: number;
+  grammar?: string;
+
+  /** Each is the model's own unless it is given. */
+  rope_freq_base?: number;
+  rope_freq_scale?: number;
+  yarn_ext_factor?: number;
+  yarn_attn_factor?: number;
+  yarn_beta_fast?: number;
+  yarn_beta_slow?: number;
+
+  /** Not supported: the list must be empty. */
+  lora_adapters?: { path: string; scale?: number }[];
+
+  /** These have no effect. */
+  n_gpu_layers?: number;
+  embedding?: boolean;
+  use_jinja?: boolean;
+  logits_all?: boolean;
+  verbose?: number;
+}
+
+export interface LlamaModelInfo {
+  n_params: number;
+  n_vocab: number;
+  /** The trained length. */
+  n_context: number;
+  n_embd: number;
+  description: string;
+  gpuSupported: boolean;
+  optimalGpuLayers: number;
+  quant_type: string;
+  architecture: string;
+}
+
+export interface LlamaToolCall {
+  id: string;
+  type: string;
+  /** `arguments` is JSON text. */
+  function: { name: string; arguments: string };
+}
+
+export interface LlamaMessage {
+  role: "system" | "user" | "assistant" | "tool";
+  content: string;
+  name?: string;
+  tool_call_id?: string;
+  tool_calls?: LlamaToolCall[];
+}
+
+export interface JsonSchemaObject {
+  type: "object";
+  description?: string;
+  properties: Record<string, JsonSchemaProperty>;
+  required?: string[];
+}
+
+export interface JsonSchemaArray {
+  type: "array";
+  description?: string;
+  items: JsonSchemaProperty;
+}
+
+export interface JsonSchemaScalar {
+  type: "string" | "number" | "integer" | "boolean" | "null";
+  description?: string;
+  enum?: string[];
+}
+
+export type JsonSchemaProperty = JsonSchemaObject | JsonSchemaArray | JsonSchemaScalar;
+
+export interface LlamaTool {
+  type: "function";
+  function: { name: string; description?: string; parameters: JsonSchemaObject };
+}
+
+export interface LlamaCompletionParams {
+  /** Raw text to carry on. Beside `system_prompt` or `tools`, it is the user's message. */
+  prompt?: string;
+  messages?: LlamaMessage[];
+  system_prompt?: string;
+  chat_template?: string;
+  tools?: LlamaTool[];
+  /** "auto", "none", "required", or a function. */
+  tool_choice?: string | { type: "function"; function: { name: string } };
+  /** GBNF. */
+  grammar?: string;
+
+  /** The most tokens, or -1 for no limit. */
+  n_predict?: number;
+  max_tokens?: number;
+  stop?: string | string[];
+  ignore_eos?: boolean;
+  /** Unless 0, a full context keeps this many first tokens, drops half of the rest, and goes on. */
+  n_keep?: number;
+
+  seed?: number;
+  temperature?: number;
+  top_k?: number;
+  top_p?: number;
+  min_p?: number;
+  repeat_penalty?: number;
+  repeat_last_n?: number;
+  frequency_penalty?: number;
+  presence_penalty?: number;
+
+  /** No effect: the callback decides. */
+  stream?: boolean;
+}
+
+export interface LlamaCompletionResult {
+  success: boolean;
+  error?: string;
+  /** 0 for a bad request, 2 if it exceeds the context or another limit, and otherwise 3. */
+  errorType?: number;
+
+  /** The two are the same. */
+  text: string;
+  content: string;
+  promptTokens: number;
+  completionTokens: number;
+  tokens_predicted: number;
+  timings: {
+    /** Tokens of the prompt that the cache had. `prompt_n` counts the others. */
+    cache_n: number;
+    prompt_n: number;
+    prompt_ms: number;
+    predicted_n: number;
+    predicted_ms: number;
+    total_ms: number;
+  };
+
+  /** The rest is for chats. */
+  id?: string;
+  object?: "chat.completion";
+  created?: number;
+  model?: string;
+  choices?: {
+    index: number;
+    message: { role: string; content: string; reasoning_content?: string; tool_calls?: LlamaToolCall[] };
+    finish_reason: "stop" | "length" | "tool_calls";
+  }[];
+  usage?: { prompt_tokens: number; completion_tokens: number; total_tokens: number };
+  tool_calls?: LlamaToolCall[];
+}
+
+export type TokenCallback = (data: { token: string }) => void;
+
+export interface TokenPiece {
+  id: number;
+  /** With U+FFFD for a part of a character. */
+  text: string;
+  /** The same, or the bytes if they make no whole characters. */
+  piece: string | number[];
+}
+
+export interface TokenizeResult {
+  tokens: (number | TokenPiece)[];
+  count: number;
+}
+
+export interface DetokenizeResult {
+  text: string;
+  content: string;
+}
+
+export interface EmbeddingOptions {
+  input?: string | string[];
+  /** Another name for `input`. */
+  content?: string | string[];
+  /** False leaves out all the special tokens that the model asks for. */
+  add_bos_token?: boolean;
+  encoding_format?: "float" | "base64";
+  /** Repeated in the response. */
+  model?: string;
+}
+
+export interface EmbeddingResponse {
+  object: "list";
+  model: string;
+  data: { object: "embedding"; index: number; embedding: number[] | string; encoding_format?: "base64" }[];
+  usage: { prompt_tokens: number; total_tokens: number };
+}
+
+export interface LlamaContextType {
+  readonly n_vocab: number;
+  readonly n_ctx: number;
+  readonly n_embd: number;
+}
+
+export interface LlamaContextMethods {
+  completion(params: LlamaCompletionParams, onToken?: TokenCallback): Promise<LlamaCompletionResult>;
+  completionSync(params: LlamaCompletionParams, onToken?: TokenCallback): LlamaCompletionResult;
+  /** Stops all the model's completions, which resolve with what they have. */
+  stopCompletion(): Promise<void>;
+  tokenize(options: {
+    content: string;
+    add_special?: boolean;
+    with_pieces?: boolean;
+  }): Awaitable<TokenizeResult>;
+  detokenize(options: { tokens: (number | { id: number })[] }): Awaitable<DetokenizeResult>;
+  embedding(options: EmbeddingOptions): Awaitable<EmbeddingResponse>;
+  /** The source of the model's template for such a chat. */
+  detectTemplate(messages: LlamaMessage[]): Promise<string>;
+  /** Writes the state of the latest completion. */
+  saveSession(path: string): Promise<boolean>;
+  /** Adds a saved state to the cache, for any prompt that starts alike. */
+  loadSession(path: string): Promise<boolean>;
+  release(): Promise<void>;
+}
+
+export type LlamaModel = LlamaContextType & LlamaContextMethods;
+
+/** The package's functions. */
+export interface Spec {
+  initLlama(params: LlamaModelParams): Promise<LlamaModel>;
+  loadLlamaModelInfo(modelPath: string): Promise<LlamaModelInfo>;
+  multiply(a: number, b: number): number;
+}

@@ -136,6 +136,15 @@ class OldContextTest < Minitest::Test
     end
   end
 
+  def test_generate_penalizes_as_a_request_does
+    context = old_context
+    model = load_model(key_type: :f32, value_type: :f32)
+    [1.8, 0.7].each do |repeat_penalty|
+      text = LLaMACpp.generate(context, "Owls", n_predict: 30, top_k: 1, repeat_penalty:)
+      assert_equal model.complete([0, " Owls"], max_tokens: 30, top_k: 1, repeat_penalty:).text.strip, text
+    end
+  end
+
   def test_generate_follows_the_seed_and_goes_past_the_context
     contexts = [1, 1, 2].map { old_context(n_ctx: 16, seed: _1) }
     texts = contexts.map { LLaMACpp.generate(_1, "Owls", n_predict: 40, n_keep: 2, n_batch: 3) }

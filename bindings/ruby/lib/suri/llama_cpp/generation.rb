@@ -81,9 +81,19 @@ module LLaMACpp
 
     def penalize(candidates)
       recent = @settings[:repeat_last_n].negative? ? @history : @history.last(@settings[:repeat_last_n])
+      kept = contenders(recent)
+      @context.sample_top_k(candidates, k: kept) if kept
       @context.sample_repetition_penalties(candidates, recent, penalty_repeat: @settings[:repeat_penalty],
                                                                penalty_freq: @settings[:frequency],
                                                                penalty_present: @settings[:presence])
+    end
+
+    # Penalties that only lower the recent tokens cannot lift any but these into the top k. Cutting the
+    # others first spares sorting the whole vocabulary.
+    def contenders(recent)
+      top_k, repeat, frequency, presence = @settings.values_at(:top_k, :repeat_penalty, :frequency, :presence)
+      only_lower = repeat >= 1 && frequency >= 0 && presence >= 0
+      top_k + recent.size if only_lower && top_k.between?(1, @model.n_vocab)
     end
   end
 end

@@ -30,8 +30,8 @@ export function modelInfo({ facts, file }: Session): ModelInfo {
   return {
     desc: facts.description ?? "",
     nEmbd: facts.width ?? 0,
-    nParams: facts.parameters ?? file.parameters,
-    size: facts.bytes ?? file.bytes,
+    nParams: facts.parameters || file.parameters,
+    size: facts.bytes || file.bytes,
     metadata: asTexts(Object.entries(file.metadata).filter(([, value]) => !Array.isArray(value))),
     isChatTemplateSupported: hasTemplate,
     chatTemplates: {

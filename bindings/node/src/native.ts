@@ -58,8 +58,9 @@ export type TemplateFacts = Record<
 
 export interface ModelFacts {
   description: string | null;
-  parameters: number | null;
-  bytes: number | null;
+  /** 0 without the weights, as is `bytes`. */
+  parameters: number;
+  bytes: number;
   width: number | null;
   vocabulary: number;
   trained_context: number | null;

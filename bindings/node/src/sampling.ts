@@ -8,25 +8,26 @@ function bias(value: unknown, name: string): [number, number | false] {
   return [check.integerFrom(0)(token, `${name}[0]`), bans ? false : check.number(amount, `${name}[1]`)];
 }
 
-function limit(value: unknown, name: string): number | undefined {
-  const most = check.integer(value, name);
-  return most < 0 ? undefined : most;
+function unlessNegative(value: unknown, name: string): number | undefined {
+  const given = check.integer(value, name);
+  return given < 0 ? undefined : given;
 }
 
 function seed(value: unknown, name: string): number | undefined {
   const given = check.integerFrom(-1, Number.MAX_SAFE_INTEGER)(value, name);
-  return given === -1 ? undefined : given;
+  // llama.cpp asks for a random seed with -1, signed or not.
+  return given === -1 || given === 0xffffffff ? undefined : given;
 }
 
 // The engine's name; ours, of which the first that is given counts; the check; and a default that
 // overrules the model's.
 const OPTIONS: [string, string[], check.Check<unknown>, number?][] = [
-  ["max_tokens", ["n_predict", "max_tokens", "max_length"], limit],
+  ["max_tokens", ["n_predict", "max_tokens", "max_length"], unlessNegative],
   ["n_keep", ["n_keep"], check.integer],
   ["ignore_eos", ["ignore_eos"], check.flag],
   ["n_probs", ["n_probs"], (value, name) => check.integerFrom(0)(value, name) || undefined],
   ["seed", ["seed"], seed],
-  ["temperature", ["temperature"], check.number, 0.8],
+  ["temperature", ["temperature"], (value, name) => Math.max(check.number(value, name), 0), 0.8],
   ["top_k", ["top_k"], check.integer, 40],
   ["top_p", ["top_p"], check.number, 0.95],
   ["min_p", ["min_p"], check.number, 0.05],
@@ -43,7 +44,7 @@ const OPTIONS: [string, string[], check.Check<unknown>, number?][] = [
   ["presence_penalty", ["penalty_present"], check.number],
   ["dry_multiplier", ["dry_multiplier"], check.number],
   ["dry_base", ["dry_base"], check.number],
-  ["dry_allowed_length", ["dry_allowed_length"], check.integer],
+  ["dry_allowed_length", ["dry_allowed_length"], unlessNegative],
   ["dry_penalty_last_n", ["dry_penalty_last_n"], check.integer],
   ["dry_sequence_breakers", ["dry_sequence_breakers"], check.listOf(check.text)],
   ["logit_bias", ["logit_bias"], check.listOf(bias)],

@@ -48,6 +48,8 @@ test("sampling options reach the engine", async (t) => {
   ]) {
     assert.notEqual(await text(more), plain, JSON.stringify(more));
   }
+  assert.equal(await text({ temperature: -1, dry_allowed_length: -1 }), await text({ temperature: 0 }));
+  assert.notEqual(await text({ seed: 2 ** 32 - 1 }), await text({ seed: 2 ** 32 - 1 }));
   assert.equal(await text({ typ_p: 0.2 }), await text({ typical_p: 0.2 }));
 });
 

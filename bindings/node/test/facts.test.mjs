@@ -54,7 +54,7 @@ test("the machine is described", async (t) => {
 
 test("vocab_only tokenizes, and does not generate", async (t) => {
   const context = await load(t, { vocab_only: true });
-  assert.equal(context.getModelInfo().nParams, 21124);
+  assert.equal(context.getModelInfo().nParams, 21120);
   const text = "<|im_end|> é\0世";
   const { tokens, has_media } = await context.tokenize(text);
   assert.deepEqual([tokens.constructor, tokens[0], tokens.length, has_media], [Int32Array, 2, 8, false]);

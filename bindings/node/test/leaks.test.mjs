@@ -8,6 +8,6 @@ for (const ending of ["release", "garbage"]) {
     assert.equal(after.descriptors, before.descriptors);
     assert.equal(after.threads, before.threads);
     assert.equal(after.modelMappings, 0);
-    assert.ok(after.bytes - before.bytes < 12e6, `grew by ${after.bytes - before.bytes} bytes`);
+    assert.ok(after.bytes - before.bytes < 8e6, `grew by ${after.bytes - before.bytes} bytes`);
   });
 }

@@ -102,6 +102,15 @@ class ThreadsTest < Minitest::Test
     assert_raises(Suri::ClosedError) { context.model.n_vocab }
   end
 
+  def test_other_threads_run_while_a_batch_is_decoded
+    context = old_context
+    thread = Thread.new { loop { decode(context, IDS) } }
+    promptly { Thread.pass until thread.stop? && thread.backtrace_locations.first.base_label == "decode" }
+    assert_predicate thread, :alive?
+  ensure
+    thread&.kill&.join
+  end
+
   def test_generate_in_two_threads_takes_turns
     context = old_context
     run = ->(prompt) { LLaMACpp.generate(context, prompt, n_predict: 20, top_k: 1) }

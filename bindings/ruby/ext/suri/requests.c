@@ -69,7 +69,7 @@ static VALUE generate(VALUE self, VALUE engine, VALUE json) {
 static VALUE embed(VALUE self, VALUE engine, VALUE json) { return submit(self, engine, json, suri_embed); }
 static VALUE rerank(VALUE self, VALUE engine, VALUE json) { return submit(self, engine, json, suri_rerank); }
 
-// Ruby does the waiting, so signals, Timeout, Thread#kill and fiber schedulers all work.
+// Ruby does the waiting, so signals, Timeout and Thread#kill all work.
 static VALUE wait_until_readable(VALUE stream_owner) {
   int descriptor = -1;
   check_status(suri_stream_descriptor(handle_of(stream_owner), &descriptor));

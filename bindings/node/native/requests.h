@@ -36,10 +36,16 @@ inline napi_value watch(napi_env, const Arguments& given) {
   return nullptr;
 }
 
-// Never waits. A piece is JSON, and `floats` gets its embedding if it has one.
+// Never waits. A piece is JSON with its embedding; or, if the caller needs no more and it is not the last,
+// just its text, which is much quicker.
 inline napi_value next(napi_env env, const Arguments& given) {
   const auto piece = make<suri_result>(suri_stream_next, given[0].held<Stream>()->handle.get(), 0);
   if (!piece) return nullptr;
+  if (given[1].flag() && suri_result_finish(piece.get()) == SURI_FINISH_NONE) {
+    size_t size = 0;
+    const char* text = suri_result_text(piece.get(), &size);
+    return to_js(env, {text, size});
+  }
   napi_value read = nullptr;
   check(napi_create_object(env, &read));
   const auto json = make<suri_buffer>(suri_result_json, piece.get());

@@ -10,8 +10,10 @@ async function secondsFor(engine: Engine, control: Control, prompts: number[][],
   const outcomes = await Promise.allSettled(
     prompts.map(async (prompt) => {
       const request = JSON.stringify({ prompt, max_tokens: tokens, ignore_eos: true, temperature: 0 });
-      await readPieces(await native.generate(engine.handle, request), control, (piece) => {
-        if (piece.finish === "cancelled") throw released();
+      await readPieces(await native.generate(engine.handle, request), control, {
+        onPiece: (piece) => {
+          if (piece.finish === "cancelled") throw released();
+        },
       });
     }),
   );

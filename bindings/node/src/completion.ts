@@ -51,11 +51,13 @@ export function complete(
       const item = reply.add(piece);
       if (item && !control.failed) onItem?.(item, piece);
     };
-    await readPieces(stream, control, onPiece, async () => {
+    const atEnd = async () => {
       if (request.savePath && !control.stopped) {
         await native.saveState(engine.handle, request.savePath, stream, request.saveSize);
       }
-    });
+    };
+    const textOnly = !request.isSplit && !request.fields.n_probs;
+    await readPieces(stream, control, { onPiece, textOnly, atEnd });
     return reply;
   };
   return control.run(request.signal, () => session.withEngine(control, work));

@@ -115,7 +115,7 @@ interface Addon {
   rerank(engine: EngineHandle, request: string): Promise<StreamHandle>;
   /** Keeps the process alive until the stream is dropped. */
   watch(stream: StreamHandle, onNews: () => void): void;
-  next(stream: StreamHandle): { json: string; floats?: ArrayBuffer } | undefined;
+  next(stream: StreamHandle, textOnly: boolean): string | { json: string; floats?: ArrayBuffer } | undefined;
   isDone(stream: StreamHandle): boolean;
   cancel(stream: StreamHandle): void;
   dropStream(stream: StreamHandle): void;

@@ -2,22 +2,32 @@ import { clearImmediate, setImmediate } from "node:timers";
 import type { Control } from "./control";
 import { native, type Piece, type StreamHandle } from "./native";
 
-function available(stream: StreamHandle): Piece[] {
-  const pieces: Piece[] = [];
-  for (let read = native.next(stream); read; read = native.next(stream)) {
-    const piece = JSON.parse(read.json) as Piece;
-    if (read.floats) piece.embedding = new Float32Array(read.floats);
-    pieces.push(piece);
-  }
-  return pieces;
+export interface Reader {
+  onPiece: (piece: Piece) => void;
+  /** Whether it needs only the text of the pieces before the last, of a single result. */
+  textOnly?: boolean;
+  atEnd?: () => Promise<void>;
 }
 
-/** Reads a stream to its end, runs `last` on it, and drops it. */
+function available(stream: StreamHandle, textOnly: boolean): Piece[] {
+  const pieces: Piece[] = [];
+  for (;;) {
+    const read = native.next(stream, textOnly);
+    if (read === undefined) return pieces;
+    if (typeof read === "string") {
+      pieces.push({ index: 0, text: read });
+    } else {
+      const embedding = read.floats && new Float32Array(read.floats);
+      pieces.push({ ...(JSON.parse(read.json) as Piece), embedding });
+    }
+  }
+}
+
+/** Reads a stream to its end, and drops it. */
 export async function readPieces(
   stream: StreamHandle,
   control: Control,
-  onPiece: (piece: Piece) => void,
-  last?: () => Promise<void>,
+  { onPiece, textOnly = false, atEnd }: Reader,
 ): Promise<void> {
   const forget = control.onStop(() => native.cancel(stream));
   let scheduled: NodeJS.Immediate | undefined;
@@ -27,7 +37,7 @@ export async function readPieces(
       const read = () => {
         scheduled = undefined;
         try {
-          available(stream).forEach(onPiece);
+          available(stream, textOnly).forEach(onPiece);
           if (native.isDone(stream)) resolve();
         } catch (error) {
           reject(error as Error);
@@ -38,7 +48,7 @@ export async function readPieces(
         if (reading) scheduled ??= setImmediate(read);
       });
     });
-    await last?.();
+    await atEnd?.();
   } finally {
     reading = false;
     clearImmediate(scheduled);

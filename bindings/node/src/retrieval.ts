@@ -20,9 +20,11 @@ function vectors(
     control.run(signal, () =>
       session.withEngine(control, async (engine) => {
         const found: Float32Array[] = [];
-        await readPieces(await native[kind](engine.handle, json), control, (piece) => {
-          if (piece.finish === "cancelled") throw released();
-          if (piece.embedding) found[piece.index] = piece.embedding;
+        await readPieces(await native[kind](engine.handle, json), control, {
+          onPiece: (piece) => {
+            if (piece.finish === "cancelled") throw released();
+            if (piece.embedding) found[piece.index] = piece.embedding;
+          },
         });
         return found;
       }),

@@ -59,8 +59,13 @@ class Job(Generic[T]):
         self._wake = wake
         try:
             threading.Thread(target=self._perform, name="suri", daemon=True).start()
-        except RuntimeError:  # Python starts no threads once it begins to exit
-            self._perform()
+        except RuntimeError as error:
+            if "new thread" in str(error):  # Python starts none once it begins to exit
+                self._perform()
+            elif isinstance(error.__context__, KeyboardInterrupt):  # it struck inside a lock of `threading`
+                raise error.__context__ from None
+            else:
+                raise
 
     def _perform(self) -> None:
         try:
@@ -84,12 +89,12 @@ class Job(Generic[T]):
 
     def _take(self) -> T:
         outcome = self._outcome.pop()
-        if not isinstance(outcome, BaseException):
-            return outcome
         try:
-            raise outcome
+            if isinstance(outcome, BaseException):
+                raise outcome
+            return outcome
         finally:
-            del outcome  # or the traceback would form a cycle, which keeps the caller's model alive
+            del outcome  # a traceback would keep a request running, or form a cycle with the caller's model
 
     def _abandon(self) -> None:
         self.abandoned = True

@@ -14,7 +14,7 @@ from ._native import lib
 from ._options import ChatOptions, CompletionOptions, EmbeddingOptions, LoadOptions, Messages, Prompt, StrPath
 from ._requests import Gates, chat_request, closed_error, completion_request, submission
 from ._results import Completion, ModelInfo, Ranking
-from ._streams import AsyncStream, Stream
+from ._streams import AsyncStream, Stream, generate, start_stream
 from ._vectors import Floats, Inputs, embedding, reranking
 
 if TYPE_CHECKING:
@@ -87,28 +87,28 @@ class Model:
 
     def chat(self, messages: Messages, **options: Unpack[ChatOptions]) -> Completion:
         """Replies to messages in OpenAI's form. A text stands for one message by the user."""
-        return self.stream_chat(messages, **options).result()
+        return generate(self._generation(chat_request(messages, options)))
 
     async def achat(self, messages: Messages, **options: Unpack[ChatOptions]) -> Completion:
         return await self._agenerate(chat_request(messages, options))
 
     def stream_chat(self, messages: Messages, **options: Unpack[ChatOptions]) -> Stream:
         """`chat`, chunk by chunk."""
-        return Stream(self._generation(chat_request(messages, options)).run())
+        return start_stream(self._generation(chat_request(messages, options)))
 
     def astream_chat(self, messages: Messages, **options: Unpack[ChatOptions]) -> AsyncStream:
         return AsyncStream(self._generation(chat_request(messages, options)))
 
     def complete(self, prompt: Prompt, **options: Unpack[CompletionOptions]) -> Completion:
         """Carries on a text, or a list of tokens and texts, without the chat template."""
-        return self.stream_complete(prompt, **options).result()
+        return generate(self._generation(completion_request(prompt, options)))
 
     async def acomplete(self, prompt: Prompt, **options: Unpack[CompletionOptions]) -> Completion:
         return await self._agenerate(completion_request(prompt, options))
 
     def stream_complete(self, prompt: Prompt, **options: Unpack[CompletionOptions]) -> Stream:
         """`complete`, chunk by chunk."""
-        return Stream(self._generation(completion_request(prompt, options)).run())
+        return start_stream(self._generation(completion_request(prompt, options)))
 
     def astream_complete(self, prompt: Prompt, **options: Unpack[CompletionOptions]) -> AsyncStream:
         return AsyncStream(self._generation(completion_request(prompt, options)))

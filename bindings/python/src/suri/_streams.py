@@ -19,8 +19,8 @@ def _read_chunk(piece: Borrowed) -> Chunk:
 class _Reply:
     """What both kinds of stream know of their request."""
 
-    def __init__(self, handle: Handle | None) -> None:
-        self._handle = handle
+    def __init__(self) -> None:
+        self._handle: Handle | None = None
         self._cancelled = False
         self._whole: dict[str, Any] | None = None
 
@@ -89,11 +89,24 @@ class Stream(_Reply):
         self.cancel()
 
 
+def start_stream(submission: Job[Handle]) -> Stream:
+    stream = Stream()
+    stream._handle = submission.run()
+    return stream
+
+
+def generate(submission: Job[Handle]) -> Completion:
+    # The block comes first, so that Ctrl-C cancels the request wherever it strikes.
+    with Stream() as stream:
+        stream._handle = submission.run()
+        return stream.result()
+
+
 class AsyncStream(_Reply):
     """`Stream` for asyncio. The request starts at the first `await`, and ends if its task is cancelled."""
 
     def __init__(self, submission: Job[Handle]) -> None:
-        super().__init__(None)
+        super().__init__()
         self._submission: Job[Handle] | None = submission
         self._turn = asyncio.Lock()  # a descriptor can have only one reader
 

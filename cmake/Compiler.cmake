@@ -22,6 +22,9 @@ endif()
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-subobject-linkage) # it takes each source for a header
 endif()
+if(APPLE)
+  add_compile_options(-fno-c++-static-destructors) # so that a process may exit while an engine runs
+endif()
 if(SURI_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -19,8 +19,8 @@ LAYERS = [
     ["sampling", "constraint"],
     ["chat"],
     ["engine", "download", "web"],
-    ["tools"],
-    ["server"],
+    ["tools", "protocol"],
+    ["capi", "server"],
     ["cli"],
 ]
 RANK = {folder: rank for rank, row in enumerate(LAYERS) for folder in row}
@@ -36,6 +36,8 @@ UNKNOWN_TO = {
     "chat": ["backends/", "cache/", "graph/", "models/"],
     "download": ["backends/", "cache/", "graph/", "models/"],
     "tools": ["download/"],
+    "protocol": ["backends/", "cache/", "download/", "graph/"],
+    "capi": ["backends/", "cache/", "download/", "web/"],
     "server": ["backends/", "cache/", "graph/", "models/blocks/", "models/import/", "download/"],
     "cli": ["backends/", "cache/", "graph/", "models/blocks/", "models/import/"],
 }

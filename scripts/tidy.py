@@ -36,7 +36,9 @@ def find_units(build: Path, targets: list[str]) -> list[Unit]:
         sources = sources_in(entry["file"], build)
         if not sources or (targets and target not in targets):
             continue
-        name = target if "kernels_" in target else Path(sources[0]).relative_to(ROOT).parts[0]
+        # The public header's names would clash with the library's own.
+        is_apart = "kernels_" in target or target == "test_capi"
+        name = target if is_apart else Path(sources[0]).relative_to(ROOT).parts[0]
         words = shlex.split(entry["command"])
         flags = [w for w in words if w.startswith(("-D", "-I", "-std", "-m")) and "split-unaligned" not in w]
         if cross := re.search(r"(\w+-linux-gnu)-g\+\+", entry["command"]):

@@ -1,7 +1,5 @@
 #include "cli/embedding_flags.h"
 
-#include "base/error.h"
-
 namespace suri::cli {
 
 void EmbeddingFlags::add_to(Flags& flags) {
@@ -12,12 +10,7 @@ void EmbeddingFlags::add_to(Flags& flags) {
 
 std::optional<Pooling> EmbeddingFlags::pooling() const {
   if (!pooling_name) return std::nullopt;
-  constexpr std::pair<std::string_view, Pooling> kNames[] = {
-      {"none", Pooling::kNone}, {"mean", Pooling::kMean}, {"cls", Pooling::kCls}, {"last", Pooling::kLast}};
-  for (const auto& [known, pooling] : kNames) {
-    if (*pooling_name == known) return pooling;
-  }
-  throw ArgumentError("--pooling: unknown kind {}; use none, mean, cls or last", quote(*pooling_name));
+  return pooling_named(*pooling_name, "--pooling");
 }
 
 }  // namespace suri::cli

@@ -42,13 +42,7 @@ Checkpoint ModelSource::open() const {
   if (!given()) throw ArgumentError("no model given; use -m PATH or -hf OWNER/NAME");
   if (!path.empty() && !repository.empty())
     throw ArgumentError("-m and -hf each name a model; give only one");
-  Checkpoint checkpoint = open_checkpoint(path.empty() ? download() : path);
-  for (const std::string& assignment : overrides) {
-    if (checkpoint.format == CheckpointFormat::kGguf || assignment.starts_with("general.sampling.")) {
-      checkpoint.metadata.apply_override(assignment);
-    }
-  }
-  return checkpoint;
+  return open_checkpoint(path.empty() ? download() : path, overrides);
 }
 
 }  // namespace suri::cli

@@ -19,8 +19,6 @@
 namespace suri::cli {
 namespace {
 
-constexpr int kUsualParallel = 8;
-
 struct ServiceFlags {
   server::ServiceOptions options;
   std::string names;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "protocol/fields.h"
 
 namespace suri::server {
 namespace {
@@ -50,6 +51,8 @@ Failure failure_of(const std::exception_ptr& error) {
     std::rethrow_exception(error);
   } catch (const Failure& failure) {
     return failure;
+  } catch (const FieldError& cause) {
+    return {400, cause.what(), cause.field};
   } catch (const UnsupportedError& cause) {
     return clients_failure(cause.what(), "not_supported_error");
   } catch (const IoError& cause) {
@@ -84,7 +87,5 @@ HttpResponse error_response(const Failure& failure, Dialect dialect) {
   if (failure.status == 429 || failure.status == 503) response.headers["Retry-After"] = "1";
   return response;
 }
-
-std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 }  // namespace suri::server

@@ -25,7 +25,4 @@ enum class Dialect { kOpenAi, kAnthropic };
 Json error_object(const Failure& failure, Dialect dialect);
 HttpResponse error_response(const Failure& failure, Dialect dialect);
 
-// Bytes that are not UTF-8 are replaced.
-std::string dump(const Json& value);
-
 }  // namespace suri::server

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/fields.h"
+#include "protocol/fields.h"
 
 // The fields of other servers that no route reads.
 namespace suri::server {

@@ -19,35 +19,21 @@ Service::Service(Checkpoint opened, ServiceOptions given)
       formats_(load_formats()),
       engine(model, tokenizer, options.context, options.disk) {}
 
-bool Service::generates() const {
-  return model.program.passes.contains(PassId::kLogits) && (!model.bidirectional || model.decoder_start);
-}
-
-// A template of the model's own that cannot be read spoils only the chats.
-Service::Formats Service::load_formats() const {
+ChatFormats Service::load_formats() const {
   check_sampling(options.request.sampling, model.vocabulary);
   if (options.chat.constraint) compile_constraint(*options.chat.constraint, tokenizer);
-  if (options.chat_template) return {ChatFormat(*options.chat_template, tokenizer)};
-  try {
-    const std::optional<ChatTemplate> usual = load_chat_template(checkpoint);
-    const std::optional<ChatTemplate> for_tools = load_chat_template(checkpoint, true);
-    if (!usual && generates())
-      log(LogLevel::kWarning,
-          "the model has no chat template, so chats use chatml; --chat-template gives another");
-    Formats formats{
-        ChatFormat(usual ? *usual : chat_template_from("chatml", "the default template"), tokenizer)};
-    if (for_tools && (!usual || for_tools->source() != usual->source()))
-      formats.for_tools.emplace(*for_tools, tokenizer);
-    return formats;
-  } catch (const Error& error) {
-    log(LogLevel::kWarning, fmt::format("chats need --chat-template: {}", error.what()));
-    return {.refusal = error.what()};
-  }
+  ChatFormats formats(checkpoint, tokenizer, options.chat_template);
+  if (formats.is_made_up() && model.generates())
+    log(LogLevel::kWarning,
+        "the model has no chat template, so chats use chatml; --chat-template gives another");
+  if (!formats.refusal().empty())
+    log(LogLevel::kWarning, fmt::format("chats need --chat-template: {}", formats.refusal()));
+  return formats;
 }
 
 const ChatFormat& Service::chat_format(bool has_tools) const {
-  if (!formats_.usual) throw UnsupportedError("the server needs --chat-template: {}", formats_.refusal);
-  return has_tools && formats_.for_tools ? *formats_.for_tools : *formats_.usual;
+  if (const ChatFormat* format = formats_.find(has_tools)) return *format;
+  throw UnsupportedError("the server needs --chat-template: {}", formats_.refusal());
 }
 
 }  // namespace suri::server

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "chat/chat_format.h"
 #include "engine/engine.h"
 #include "engine/infill_prompt.h"
 #include "engine/rerank_prompt.h"
+#include "protocol/chat_formats.h"
+#include "protocol/prompt_fields.h"
 #include "server/metrics.h"
 #include "server/response_store.h"
 #include "server/slots.h"
@@ -40,7 +41,7 @@ class Service {
 
   // Throws if the model's template cannot be read.
   const ChatFormat& chat_format(bool has_tools) const;
-  bool generates() const;
+  Lexicon lexicon() const { return {tokenizer, model.vocabulary}; }
   int max_length() const { return engine.context().max_length(); }
   const std::string& name() const { return options.names[0]; }
 
@@ -56,15 +57,9 @@ class Service {
   ResponseStore responses;
 
  private:
-  struct Formats {
-    std::optional<ChatFormat> usual;
-    std::optional<ChatFormat> for_tools;
-    std::string refusal;
-  };
+  ChatFormats load_formats() const;
 
-  Formats load_formats() const;
-
-  const Formats formats_;
+  const ChatFormats formats_;
 
  public:
   Engine engine;  // last, since all else is checked before the weights are read

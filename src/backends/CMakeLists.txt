@@ -15,6 +15,7 @@ function(suri_instruction_set name)
     target_compile_definitions(suri_kernels_${name} PRIVATE SURI_KEEP_LOOPS)
   endif()
   target_sources(suri_backends PRIVATE $<TARGET_OBJECTS:suri_kernels_${name}>)
+  set_property(GLOBAL APPEND PROPERTY SURI_KERNEL_TARGETS suri_kernels_${name})
 endfunction()
 
 # A set that needs the given flags beyond those of AVX2, unless it is emulated.

@@ -1,1 +1,1 @@
-suri_library(base fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PkgConfig::xxhash)
+suri_library(base fmt::fmt nlohmann_json::nlohmann_json Threads::Threads suri::xxhash)

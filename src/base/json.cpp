@@ -109,4 +109,6 @@ Json parse_json(std::string_view text, const std::string& name) {
 
 Json read_json_file(const std::string& path) { return parse_json(read_text_file(path), path); }
 
+std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
 }  // namespace suri

@@ -16,4 +16,7 @@ Json parse_json(std::string_view text, const std::string& name);
 
 Json read_json_file(const std::string& path);
 
+// Bytes that are not UTF-8 are replaced.
+std::string dump(const Json& value);
+
 }  // namespace suri

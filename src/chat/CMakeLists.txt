@@ -1,1 +1,1 @@
-suri_library(chat suri_constraint PkgConfig::utf8proc)
+suri_library(chat suri_constraint suri::utf8proc)

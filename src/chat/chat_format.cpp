@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "chat/history/repairs.h"
 #include "chat/history/request.h"
+#include "chat/jinja/clock.h"
 #include "chat/replies/phrase.h"
 #include "chat/replies/reply_grammar.h"
 #include "chat/replies/tool_formats.h"
@@ -168,6 +169,7 @@ PreparedChat ChatFormat::prepare(const Json& request, const ChatOptions& options
     throw ArgumentError("a chat request must be an object, not {}", request.type_name());
   Json messages = tidy_messages(field_or_null(request, "messages"));
   const Json tools = field_or_null(request, "tools").is_null() ? Json::array() : tidy_tools(request["tools"]);
+  const jinja::FixedClock clock(options.now);
   const Json& arguments = field_or_null(request, "chat_template_kwargs");
   if (!arguments.is_null() && !arguments.is_object())
     throw ArgumentError("chat_template_kwargs: expected an object, not {}", arguments.type_name());

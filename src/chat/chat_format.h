@@ -12,6 +12,7 @@ struct ChatOptions {
   bool splits_reasoning = true;
   bool repeats_prefill = false;  // the result starts with it
   bool takes_prefill = true;     // or a last message by the assistant is a whole turn
+  std::optional<int64_t> now;    // the template's clock, in seconds since 1970
 };
 
 struct PreparedChat {

@@ -59,4 +59,7 @@ void add_token_variables(Json& variables, const Tokenizer& tokenizer);
 // The prompt's tokens. Control tokens typed inside messages stay text, and BOS is never doubled.
 std::vector<Token> encode_chat(const RenderedChat& chat, const Tokenizer& tokenizer);
 
+// The prompt without a BOS at its start that encoding it as plain text would add again.
+std::string_view without_added_bos(std::string_view prompt, const Tokenizer& tokenizer);
+
 }  // namespace suri

@@ -26,4 +26,9 @@ std::vector<Token> encode_chat(const RenderedChat& chat, const Tokenizer& tokeni
   return tokens;
 }
 
+std::string_view without_added_bos(std::string_view prompt, const Tokenizer& tokenizer) {
+  const std::string_view bos = tokenizer.adds_bos() ? tokenizer.piece(*tokenizer.bos()) : "";
+  return prompt.substr(prompt.starts_with(bos) ? bos.size() : 0);
+}
+
 }  // namespace suri

@@ -1,1 +1,1 @@
-suri_library(constraint suri_text PkgConfig::utf8proc)
+suri_library(constraint suri_text suri::utf8proc)

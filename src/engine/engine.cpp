@@ -118,11 +118,13 @@ Stream Engine::embed(EmbeddingRequest request) {
   return worker_->submit(prepare_embedding(worker_->context, std::move(request)));
 }
 
-int Engine::save_state(const std::string& path, std::span<const Token> prompt) {
+int Engine::save_state(const std::string& path, std::span<const Token> prompt, int most_tokens) {
   worker_->files.learn_model();
   return worker_->call([&] {
-    return worker_->files.save(
-        prompt.empty() ? worker_->context.new_sequence() : worker_->scheduler.fork_longest(prompt), path);
+    Sequence sequence =
+        prompt.empty() ? worker_->context.new_sequence() : worker_->scheduler.fork_longest(prompt);
+    if (most_tokens < sequence.size()) sequence.rewind(most_tokens);
+    return worker_->files.save(sequence, path);
   });
 }
 

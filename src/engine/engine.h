@@ -24,7 +24,7 @@ class Engine {
 
   // Writes the state that is held for a prompt, and for the reply that followed it, to a file.
   // Returns the number of tokens saved.
-  int save_state(const std::string& path, std::span<const Token> prompt);
+  int save_state(const std::string& path, std::span<const Token> prompt, int most_tokens = INT_MAX);
 
   // Adds a saved text to the cache, and returns its tokens. A file that is refused changes nothing.
   std::vector<Token> load_state(const std::string& path);

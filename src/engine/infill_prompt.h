@@ -26,6 +26,10 @@ class InfillPrompt {
   // farthest from the gap first. Throws UnsupportedError if the model has no tokens for a gap.
   void fill(Request& request, const Infill& infill, int most_tokens) const;
 
+  std::optional<Token> prefix() const { return prefix_; }
+  std::optional<Token> middle() const { return middle_; }
+  std::optional<Token> suffix() const { return suffix_; }
+
  private:
   using Tokens = std::vector<Token>;
 

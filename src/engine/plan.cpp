@@ -55,7 +55,7 @@ class Planner {
     capacity.slots = state_.blocks.empty() ? 0 : plan.parallel + plan.snapshots;
     capacity.pages.clear();
     for (const auto& [retention] : state_.groups) {
-      int64_t pages = divide_up(plan.size, kPageRows);
+      int64_t pages = divide_up(plan.size, kPageRows) + (options_.has_spare_pages ? 2 * plan.parallel : 0);
       if (retention.kind == Retention::Kind::kStep) {
         pages = divide_up(capacity.tokens, kPageRows) + kEncoderTexts;
       } else if (retention.forgets()) {

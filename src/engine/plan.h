@@ -11,6 +11,7 @@ namespace suri {
 
 inline constexpr int kMaxStepTokens = 8192;
 inline constexpr int kMaxParallel = 4096;
+inline constexpr int kUsualParallel = 8;  // where requests may come from anywhere
 
 // A step of an encoder takes at most this many texts, each of which may leave most of a page empty.
 inline constexpr int kEncoderTexts = 16;
@@ -25,6 +26,7 @@ struct ContextOptions {
   TensorType key_type = TensorType::kF16;
   TensorType value_type = TensorType::kF16;
   WeightOptions weights;
+  bool has_spare_pages = false;  // two for each sequence, so that `size` tokens fit however they are divided
 };
 
 struct DiskCacheOptions {

@@ -45,4 +45,13 @@ Checkpoint open_checkpoint(const std::string& path) {
   return open_gguf(path);
 }
 
+Checkpoint open_checkpoint(const std::string& path, std::span<const std::string> overrides) {
+  Checkpoint checkpoint = open_checkpoint(path);
+  for (const std::string& assignment : overrides) {
+    if (checkpoint.format == CheckpointFormat::kGguf || assignment.starts_with("general.sampling."))
+      checkpoint.metadata.apply_override(assignment);
+  }
+  return checkpoint;
+}
+
 }  // namespace suri

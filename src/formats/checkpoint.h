@@ -37,4 +37,8 @@ class Checkpoint {
 // Opens a GGUF file (any of its shards) or a Hugging Face folder, reading and checking only headers.
 Checkpoint open_checkpoint(const std::string& path);
 
+// The same with keys replaced, each by "KEY=TYPE:VALUE". A folder takes only the samplers' settings here, and
+// the rest when its model is built.
+Checkpoint open_checkpoint(const std::string& path, std::span<const std::string> overrides);
+
 }  // namespace suri

@@ -23,7 +23,8 @@ class GgufParser {
 
   size_t position() const { return position_; }
 
-  void read_preamble() {
+  // Returns the version.
+  uint32_t read_preamble() {
     constexpr std::string_view kMagic = "GGUF";
     if (bytes_.empty() || !kMagic.starts_with(bytes_.substr(0, 4))) throw_wrong_file(file_, "GGUF");
     require(24);
@@ -39,6 +40,7 @@ class GgufParser {
     }
     tensor_count_ = count("tensors", kMaxGgufTensors);
     key_count_ = count("keys", kMaxGgufKeys);
+    return version;
   }
 
   // Adds each key to `stored` too, if that is given.
@@ -230,7 +232,7 @@ GgufKeys read_gguf_keys(const std::string& path) {
 GgufFile read_gguf_file(const std::string& path) {
   const auto file = std::make_shared<const MappedFile>(path);
   GgufParser parser(*file);
-  parser.read_preamble();
+  const uint32_t version = parser.read_preamble();
   Metadata metadata = parser.read_metadata();
   const int alignment = metadata.get("general.alignment", 32);
   if (alignment <= 0 || !std::has_single_bit(static_cast<unsigned>(alignment))) {
@@ -238,8 +240,8 @@ GgufFile read_gguf_file(const std::string& path) {
   }
   std::vector<TensorEntry> entries = parser.read_tensors(alignment);
   file->release(file->bytes().first(parser.position()));
-  return {std::move(metadata),
-          bind_tensors(file, round_up(parser.position(), alignment), std::move(entries))};
+  const size_t start = round_up(parser.position(), alignment);
+  return {std::move(metadata), bind_tensors(file, start, std::move(entries)), version, alignment, start};
 }
 
 }  // namespace suri

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,7 +18,8 @@ struct WeightOptions {
   bool interleave = false;  // spread the weights over all memory nodes
   // Matrices past this many bytes stay in the file, and are read each time that they are used.
   size_t resident_bytes = SIZE_MAX;
-  bool tally_inputs = false;  // keep an InputTally for each matrix
+  bool tally_inputs = false;                 // keep an InputTally for each matrix
+  std::function<void(float done)> progress;  // on the loading thread; it may throw to stop the work
 };
 
 // The most that an executor must hold.

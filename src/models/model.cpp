@@ -32,6 +32,18 @@ template <class Kind>
 
 }  // namespace
 
+std::string_view pooling_name(Pooling pooling) {
+  constexpr std::string_view kNames[] = {"none", "mean", "cls", "last"};
+  return kNames[static_cast<size_t>(pooling)];
+}
+
+Pooling pooling_named(std::string_view name, std::string_view origin) {
+  for (const Pooling pooling : {Pooling::kNone, Pooling::kMean, Pooling::kCls, Pooling::kLast}) {
+    if (name == pooling_name(pooling)) return pooling;
+  }
+  throw ArgumentError("{}: unknown kind {}; use none, mean, cls or last", origin, quote(name));
+}
+
 Checkpoint import_folder(const Checkpoint& folder) {
   const Architecture& architecture = find_hugging_face_architecture(folder.metadata);
   Importer importer(folder, architecture.name);

@@ -35,6 +35,10 @@ struct ModelOptions {
 // How the hidden states of a text become one vector.
 enum class Pooling { kNone, kMean, kCls, kLast };
 
+// From "none", "mean", "cls" or "last", and back. `origin` is the flag or the field that an error names.
+Pooling pooling_named(std::string_view name, std::string_view origin);
+std::string_view pooling_name(Pooling pooling);
+
 // What a checkpoint computes. It holds no weights, only the means to read them.
 struct Model {
   std::string path;
@@ -53,6 +57,10 @@ struct Model {
   std::vector<Tensor> stored_tensors;
   int64_t parameters = 0;
   size_t weight_bytes = 0;
+
+  bool generates() const {
+    return program.passes.contains(PassId::kLogits) && (!bidirectional || decoder_start);
+  }
 };
 
 // A Hugging Face folder under GGUF's keys and tensor names, without its tokenizer. No tensor is read.

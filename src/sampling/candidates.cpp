@@ -63,6 +63,12 @@ void Candidates::reset(std::span<float> logits) {
   is_listed_ = is_sorted_ = false;
 }
 
+void Candidates::reset(std::vector<Candidate> list) {
+  list_ = std::move(list);
+  is_listed_ = true;
+  is_sorted_ = false;
+}
+
 float Candidates::top() {
   if (!is_listed_) find_likeliest(logits_, 1, list_);
   return std::ranges::min_element(list_, likelier)->logit;
@@ -81,7 +87,10 @@ void Candidates::keep_likeliest(size_t count) {
     find_likeliest(logits_, count, list_);
     is_listed_ = is_sorted_ = true;
   }
-  if (count < list_.size()) sorted().resize(count);
+  if (count >= list_.size()) return;
+  if (!std::exchange(is_sorted_, true))
+    std::ranges::partial_sort(list_, list_.begin() + static_cast<ptrdiff_t>(count), likelier);
+  list_.resize(count);
 }
 
 void Candidates::keep_from(float least, size_t at_least) {

@@ -29,6 +29,9 @@ class Candidates {
   // The row may be changed, and must outlive the calls that follow.
   void reset(std::span<float> logits);
 
+  // To a list of distinct tokens with finite logits, which is not empty.
+  void reset(std::vector<Candidate> list);
+
   float top();
   double total_weight(float top) const;
 

@@ -114,11 +114,10 @@ double relative_entropy(Candidates& candidates) {
   return count < 2 ? 0 : Softmax(candidates).entropy(candidates) / std::log(static_cast<double>(count));
 }
 
-// Basu et al., "Mirostat", equations 30 and 2: the exponent of Zipf's law from the 100 likeliest, then k.
-void cut_by_zipf_estimate(Candidates& candidates, double mu, size_t vocabulary) {
-  constexpr size_t kFitted = 100;
+// Basu et al., "Mirostat", equations 30 and 2: the exponent of Zipf's law from the likeliest, then k.
+void cut_by_zipf_estimate(Candidates& candidates, double mu, size_t vocabulary, size_t fitted) {
   Candidates likeliest = candidates;
-  likeliest.keep_likeliest(kFitted);
+  likeliest.keep_likeliest(fitted);
   const std::vector<Candidate>& list = likeliest.sorted();
   double products = 0;
   double squares = 0;

@@ -24,7 +24,7 @@ void cut_top_choices(Candidates& candidates, float threshold, size_t min_keep);
 double relative_entropy(Candidates& candidates);
 
 // Mirostat 1 and 2, with the surprise `mu` in bits.
-void cut_by_zipf_estimate(Candidates& candidates, double mu, size_t vocabulary);
+void cut_by_zipf_estimate(Candidates& candidates, double mu, size_t vocabulary, size_t fitted = 100);
 void cut_by_surprise(Candidates& candidates, double mu);
 
 }  // namespace suri

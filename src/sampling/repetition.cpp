@@ -31,8 +31,8 @@ void Repetition::penalise_tokens(Candidates& candidates, std::span<const Token> 
     return;
   for (const Token token : last_tokens(text, options_.repeat_last_n)) ++tally_of(token);
   apply_tallies(candidates, [&](double logit, int count) {
-    return (logit > 0 ? logit / options_.repeat_penalty : logit * options_.repeat_penalty) -
-           count * double{options_.frequency_penalty} - options_.presence_penalty;
+    return penalised(logit, count, options_.repeat_penalty, options_.frequency_penalty,
+                     options_.presence_penalty);
   });
 }
 

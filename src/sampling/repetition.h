@@ -7,6 +7,11 @@ namespace suri {
 
 class Tokenizer;
 
+// A logit under the repetition, frequency and presence penalties, for a token that has come `count` times.
+inline double penalised(double logit, int count, float repeat, float frequency, float presence) {
+  return (logit > 0 ? logit / repeat : logit * repeat) - count * double{frequency} - presence;
+}
+
 // The samplers that hold down what the text already has. They keep nothing between tokens but their memory.
 class Repetition {
  public:

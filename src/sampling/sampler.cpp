@@ -73,32 +73,35 @@ void Sampler::apply(SamplerKind sampler, std::span<const Token> text, int positi
     case SamplerKind::kInfill:
       return cut_for_infill(candidates_, tokenizer_);
     case SamplerKind::kTemperature: {
-      if (options_.dynatemp_range == 0) return apply_temperature(options_.temperature);
+      if (options_.dynatemp_range == 0) return apply_temperature(candidates_, options_.temperature);
       const double low = std::max(options_.temperature - options_.dynatemp_range, 0.0F);
       const double high = double{options_.temperature} + options_.dynatemp_range;
-      const double share =
-          std::pow(std::clamp(relative_entropy(candidates_), 0.0, 1.0), options_.dynatemp_exponent);
-      return apply_temperature(static_cast<float>(low + (high - low) * share));
+      return apply_dynamic_temperature(candidates_, low, high, options_.dynatemp_exponent);
     }
   }
-}
-
-void Sampler::apply_temperature(float temperature) {
-  if (temperature == 0) return candidates_.keep_likeliest(1);
-  if (temperature != 1) candidates_.divide(temperature);
 }
 
 Token Sampler::sample_by_mirostat(size_t vocabulary, std::span<const Token> text, double uniform) {
   for (const SamplerKind sampler : options_.samplers) {
     if (sampler == SamplerKind::kPenalties || sampler == SamplerKind::kDry) apply(sampler, text, 0);
   }
-  apply_temperature(options_.temperature);
+  apply_temperature(candidates_, options_.temperature);
   options_.mirostat == 1 ? cut_by_zipf_estimate(candidates_, most_surprise_, vocabulary)
                          : cut_by_surprise(candidates_, most_surprise_);
   double probability = 1;
   const Token token = candidates_.draw(uniform, &probability);
   most_surprise_ -= options_.mirostat_eta * (-std::log2(probability) - options_.mirostat_tau);
   return token;
+}
+
+void apply_temperature(Candidates& candidates, float temperature) {
+  if (temperature == 0) return candidates.keep_likeliest(1);
+  if (temperature != 1) candidates.divide(temperature);
+}
+
+void apply_dynamic_temperature(Candidates& candidates, double low, double high, float exponent) {
+  const double share = std::pow(std::clamp(relative_entropy(candidates), 0.0, 1.0), exponent);
+  apply_temperature(candidates, static_cast<float>(low + (high - low) * share));
 }
 
 // The two rows' sums would only shift every logit alike, which matters to the repetition penalty alone.

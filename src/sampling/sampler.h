@@ -19,7 +19,6 @@ class Sampler {
 
  private:
   void apply(SamplerKind sampler, std::span<const Token> text, int position);
-  void apply_temperature(float temperature);
   Token sample_by_mirostat(size_t vocabulary, std::span<const Token> text, double uniform);
 
   const SamplingOptions& options_;
@@ -29,6 +28,12 @@ class Sampler {
   Repetition repetition_;
   double most_surprise_;  // Mirostat's mu, in bits
 };
+
+// 0 leaves the likeliest token.
+void apply_temperature(Candidates& candidates, float temperature);
+
+// From `low` for a certain choice to `high` for an even one.
+void apply_dynamic_temperature(Candidates& candidates, double low, double high, float exponent);
 
 // Classifier-free guidance: moves the log-probabilities `scale` times as far from those of `negative`.
 void guide(std::span<float> logits, std::span<const float> negative, float scale);

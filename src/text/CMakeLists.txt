@@ -1,1 +1,1 @@
-suri_library(text suri_formats PkgConfig::pcre2 PkgConfig::utf8proc PkgConfig::xxhash)
+suri_library(text suri_formats suri::pcre2 suri::utf8proc suri::xxhash)

@@ -103,6 +103,12 @@ std::optional<Token> Tokenizer::find(std::string_view spelling) const {
   return token == kNoToken ? std::nullopt : std::optional(token);
 }
 
+const Vocabulary& Tokenizer::vocabulary() const { return parts_->vocabulary; }
+
+std::string_view Tokenizer::kind() const {
+  return parts_->style.byte_level ? "gpt2" : parts_->style.later_prefix ? "bert" : "llama";
+}
+
 bool Tokenizer::is_control(Token token) const {
   return parts_->vocabulary.contains(token) && parts_->vocabulary.is_control(token);
 }

@@ -12,6 +12,7 @@
 namespace suri {
 
 class Checkpoint;
+class Vocabulary;
 
 struct EncodeOptions {
   bool add_special = true;    // add BOS, EOS, CLS and SEP where the model asks for them
@@ -51,6 +52,8 @@ class Tokenizer {
   std::optional<Token> bos() const;
   std::optional<Token> eos() const;
   bool adds_bos() const;
+  const Vocabulary& vocabulary() const;
+  std::string_view kind() const;  // by how its tokens are spelled: gpt2, bert or llama
 
  private:
   friend class Detokenizer;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "protocol/fields.h"
 #include "server/answer.h"
-#include "server/fields.h"
 
 // Anthropic's messages and OpenAI's responses are lists of blocks, and stream one block at a time.
 namespace suri::server {

@@ -105,15 +105,9 @@ HttpResponse chat_completions(Call& call) {
                      ask.is_stream, call.service.metrics);
 }
 
-// Without a BOS that /completion would add again.
 HttpResponse apply_template(Call& call) {
   const PreparedChat chat = prepare_chat(call, read_chat(call), read_ask(call).chat);
-  const Tokenizer& tokenizer = call.service.tokenizer;
-  std::string_view prompt = chat.prompt.text;
-  if (const std::string_view bos = tokenizer.adds_bos() ? tokenizer.piece(*tokenizer.bos()) : "";
-      prompt.starts_with(bos))
-    prompt.remove_prefix(bos.size());
-  return {200, dump({{"prompt", prompt}})};
+  return {200, dump({{"prompt", without_added_bos(chat.prompt.text, call.service.tokenizer)}})};
 }
 
 }  // namespace suri::server

@@ -67,7 +67,8 @@ HttpResponse embed_inputs(Call& call, bool is_plain) {
     request.norm = -1;
   }
   const char* field = body.find("content") != nullptr && body.find("input") == nullptr ? "content" : "input";
-  for (Prompt& input : read_prompts(body.require(field), field, service, {.parse_special = false})) {
+  for (Prompt& input :
+       read_prompts(body.require(field), field, service.lexicon(), {.parse_special = false})) {
     const auto size = static_cast<int>(input.tokens.size());
     const std::string name = fmt::format("{}[{}]", field, request.inputs.size());
     check_length(size, service, name);

@@ -1,16 +1,15 @@
 #pragma once
 
+#include "protocol/prompt_fields.h"
+#include "protocol/reply_fields.h"
 #include "server/answer.h"
 #include "server/routes/routes.h"
 
 // What the routes that generate have in common.
 namespace suri::server {
 
-struct Ask {
-  Request request;  // without its prompt
-  ChatOptions chat;
+struct Ask : ReplySettings {
   std::optional<int> slot;
-  bool has_random_seed = false;
   bool is_stream = false;
   bool times_each_piece = false;
 };
@@ -21,18 +20,7 @@ Ask read_ask(Call& call);
 // `logprobs` where it is a number, as for completions.
 void read_logprobs_count(Fields& body, Request& request);
 
-// A text, tokens, a mix of both, or a list of any of these.
-struct Prompt {
-  std::vector<Token> tokens;
-  std::optional<std::string> text;  // if that is all that was given
-};
-std::vector<Prompt> read_prompts(const Json& given, const std::string& field, const Service& service,
-                                 const EncodeOptions& options = {});
-Prompt read_prompt(const Json& given, const std::string& field, const Service& service,
-                   const EncodeOptions& options);
-
-// Both throw a Failure that names the field.
-void check_token(int token, const Service& service, const std::string& field);
+// Throws an error that names the field.
 void check_length(int tokens, const Service& service, const std::string& field);
 
 // A request for each prompt, which the reply continues.

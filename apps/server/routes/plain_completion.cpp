@@ -1,8 +1,8 @@
 // llama-server's /completion and /infill.
 #include <nlohmann/json.hpp>
 
+#include "protocol/sampling_fields.h"
 #include "server/routes/generation.h"
-#include "server/routes/sampling_fields.h"
 #include "server/routes/wording.h"
 
 namespace suri::server {
@@ -120,7 +120,8 @@ HttpResponse answer_plainly(Call& call, const Ask& ask, std::vector<Request> req
 HttpResponse plain_completion(Call& call) {
   Ask ask = read_ask(call);
   read_logprobs_count(call.body, ask.request);
-  const std::vector<Prompt> prompts = read_prompts(call.body.require("prompt"), "prompt", call.service);
+  const std::vector<Prompt> prompts =
+      read_prompts(call.body.require("prompt"), "prompt", call.service.lexicon());
   return answer_plainly(call, ask, raw_requests(ask, prompts, call.service));
 }
 

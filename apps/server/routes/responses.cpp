@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "protocol/sampling_fields.h"
 #include "server/routes/blocks.h"
 #include "server/routes/generation.h"
 #include "server/routes/responses_input.h"
-#include "server/routes/sampling_fields.h"
 #include "server/routes/wording.h"
 
 namespace suri::server {

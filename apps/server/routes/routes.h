@@ -1,14 +1,13 @@
 #pragma once
 
-#include "server/fields.h"
+#include "protocol/fields.h"
+#include "protocol/limits.h"
+#include "server/failure.h"
 #include "server/service.h"
 
 // docs/server.md describes the routes. Each throws for a request that it cannot serve.
 namespace suri::server {
 
-inline constexpr int kMaxChoices = 128;        // completions of one prompt
-inline constexpr int kMaxResults = 4096;       // completions, embeddings or scores of one request
-inline constexpr int kMaxListedTokens = 1024;  // likeliest ones, beside each token
 inline constexpr const char* kBuild = "suri-" SURI_VERSION;
 
 struct Call {

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "protocol/sampling_fields.h"
 #include "server/routes/routes.h"
-#include "server/routes/sampling_fields.h"
 
 namespace suri::server {
 namespace {
@@ -52,7 +52,7 @@ HttpResponse list_models(Call& call) {
   const Json as_ollama_lists = {
       {"name", service.name()},
       {"model", service.name()},
-      {"capabilities", Json::array({service.generates() ? "completion" : "embedding"})}};
+      {"capabilities", Json::array({service.model.generates() ? "completion" : "embedding"})}};
   return {200, dump({{"object", "list"},
                      {"data", Json::array({describe_model(service)})},
                      {"has_more", false},

@@ -134,7 +134,7 @@ HttpResponse text_completions(Call& call) {
   Ask ask = read_ask(call);
   read_logprobs_count(call.body, ask.request);
   const bool echoes = call.body.get("echo", false);
-  std::vector<Prompt> prompts = read_prompts(call.body.require("prompt"), "prompt", service);
+  std::vector<Prompt> prompts = read_prompts(call.body.require("prompt"), "prompt", service.lexicon());
   std::vector<Request> requests = raw_requests(ask, prompts, service);
   if (const auto suffix = call.body.get<std::string>("suffix", ""); !suffix.empty()) {
     if (echoes || prompts.size() > 1 || !prompts[0].text)

@@ -14,9 +14,9 @@ HttpResponse tokenize_text(Call& call) {
   const EncodeOptions options{body.get("add_special", false), body.get("parse_special", true)};
   const bool with_pieces = body.get("with_pieces", false);
   const Json* content = body.find("content");
-  const std::vector<Token> tokens = content == nullptr
-                                        ? std::vector<Token>{}
-                                        : read_prompt(*content, "content", call.service, options).tokens;
+  const std::vector<Token> tokens =
+      content == nullptr ? std::vector<Token>{}
+                         : read_prompt(*content, "content", call.service.lexicon(), options).tokens;
   if (!with_pieces) return {200, fmt::format(R"({{"tokens":[{}]}})", fmt::join(tokens, ","))};
   std::string list;
   for (const Token token : tokens) {
@@ -31,7 +31,7 @@ HttpResponse tokenize_text(Call& call) {
 
 HttpResponse detokenize_tokens(Call& call) {
   const auto tokens = call.body.get("tokens", std::vector<Token>{});
-  for (const Token token : tokens) check_token(token, call.service, "tokens");
+  for (const Token token : tokens) check_token(token, call.service.lexicon(), "tokens");
   return {200, dump({{"content", spell_tokens(tokens, call.service.tokenizer)}})};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "protocol/descriptions.h"
 #include "server/answer.h"
-#include "text/tokenizer.h"
 
 // Parts of a response that several protocols share.
 namespace suri::server {
@@ -9,22 +9,10 @@ namespace suri::server {
 // The start, and then letters that nobody can guess.
 std::string random_id(std::string_view start);
 
-// With its control tokens.
-std::string spell_tokens(std::span<const Token> tokens, const Tokenizer& tokenizer, bool starts_text = false);
-
-// llama-server's, for one completion.
-Json describe_timings(const Timings& timings);
-void add_progress(const Result& piece, Json& chunk);
-
 // OpenAI's.
 Json describe_usage(std::span<const Result> results, int results_per_prompt);
 Json finish_reason(std::optional<Finish> finish);
 bool is_cut_short(Finish finish);
-float finite_logprob(float logprob);
-
-// A list with the likeliest tokens beside each chosen one.
-Json describe_logprobs(std::span<const TokenLogprobs> steps, const Tokenizer& tokenizer,
-                       bool as_probabilities);
 
 // The responses of the two completion routes, which differ only in their choices.
 class ChoicesPresenter : public Presenter {

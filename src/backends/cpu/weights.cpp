@@ -118,7 +118,7 @@ void Weights::load(ThreadPool& threads) {
   }
 
   std::vector<std::vector<std::byte>> rows(threads.size());
-  threads.for_each(tasks_, [&](int task, int thread) {
+  const auto load_part = [&](int task, int thread) {
     const auto is_earlier = [&](const Entry& entry) { return entry.first_task <= task; };
     const auto id = static_cast<WeightId>(std::partition_point(entries_.begin(), entries_.end(), is_earlier) -
                                           entries_.begin() - 1);
@@ -128,7 +128,14 @@ void Weights::load(ThreadPool& threads) {
     const int index = task - entry.first_task;
     rows[thread].resize(std::max(rows[thread].size(), matrix.panel_bytes));
     read_panel(id, index % matrix.panels, index / matrix.panels, rows[thread].data(), matrix.panel(index));
-  });
+  };
+  const int rounds = options_.progress ? std::min(tasks_, 100) : 1;
+  for (int64_t round = 0; round < rounds; ++round) {
+    const auto first = static_cast<int>(tasks_ * round / rounds);
+    const auto end = static_cast<int>(tasks_ * (round + 1) / rounds);
+    if (options_.progress) options_.progress(static_cast<float>(round) / static_cast<float>(rounds));
+    threads.for_each(end - first, [&](int task, int thread) { load_part(first + task, thread); });
+  }
 }
 
 void Weights::load_floats(WeightId id) const {

@@ -39,7 +39,7 @@ std::string content_of(const Json& message, const std::string& path) {
     const std::string part_path = fmt::format("{}.content[{}]", path, index);
     const std::string type = part.is_string() ? "text" : string_field(part, "type", part_path, "text");
     if (!type.ends_with("text") && type != "refusal")
-      throw UnsupportedError("{}: only text is understood, not {}", part_path, quote(type));
+      throw UnsupportedError("{}: {} is not supported; only text is understood", part_path, quote(type));
     if (index > 0) text += '\n';
     text += part.is_string() ? part.get<std::string>()
                              : string_field(part, type == "refusal" ? "refusal" : "text", part_path);

@@ -7,6 +7,7 @@
 #include "chat/jinja/access.h"
 #include "chat/jinja/builtin.h"
 #include "chat/jinja/characters.h"
+#include "chat/jinja/clock.h"
 #include "chat/jinja/dict.h"
 #include "chat/jinja/printing.h"
 
@@ -91,7 +92,7 @@ Value range_function(const Call& call) {
 
 Value strftime_now_function(const Call& call) {
   constexpr size_t kStepsPerDirective = 20;
-  const std::time_t now = std::time(nullptr);
+  const std::time_t now = FixedClock::now();
   std::tm local{};
   localtime_r(&now, &local);
   TextBuilder out;

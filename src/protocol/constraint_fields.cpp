@@ -1,10 +1,10 @@
-#include "server/routes/constraint_fields.h"
+#include "protocol/constraint_fields.h"
 
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 
-namespace suri::server {
+namespace suri {
 namespace {
 
 // Some clients send a schema as a text of JSON.
@@ -66,4 +66,4 @@ std::optional<Constraint> read_constraint(Fields& body, const std::optional<Cons
   return std::move(given[0]);
 }
 
-}  // namespace suri::server
+}  // namespace suri

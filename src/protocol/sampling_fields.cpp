@@ -1,4 +1,4 @@
-#include "server/routes/sampling_fields.h"
+#include "protocol/sampling_fields.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-namespace suri::server {
+namespace suri {
 namespace {
 
 constexpr size_t kMaxBiasedTokens = size_t{1} << 20;
@@ -104,4 +104,4 @@ Json describe_settings(const Request& request) {
   return settings;
 }
 
-}  // namespace suri::server
+}  // namespace suri

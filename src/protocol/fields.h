@@ -4,11 +4,21 @@
 #include <set>
 #include <vector>
 
-#include "server/failure.h"
+#include "base/error.h"
+#include "base/json.h"
 
-namespace suri::server {
+namespace suri {
 
-// These throw a Failure that names the field.
+// A value of a request is wrong. `field` is empty if none is to blame alone.
+class FieldError : public ArgumentError {
+ public:
+  FieldError(std::string blamed, std::string_view message)
+      : ArgumentError("{}", message), field(std::move(blamed)) {}
+
+  std::string field;
+};
+
+// These throw a FieldError.
 [[noreturn]] void reject(const std::string& field, std::string_view cause);
 [[noreturn]] void reject_type(const std::string& field, std::string_view expected, const Json& given);
 
@@ -62,4 +72,4 @@ class Fields {
   std::set<std::string_view> asked_;
 };
 
-}  // namespace suri::server
+}  // namespace suri

@@ -1,4 +1,4 @@
-#include "server/fields.h"
+#include "protocol/fields.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-namespace suri::server {
+namespace suri {
 namespace {
 
 void convert_into(bool& target, const Json& value, const std::string& field) {
@@ -50,7 +50,7 @@ void convert_into(std::vector<Item>& target, const Json& value, const std::strin
 }  // namespace
 
 void reject(const std::string& field, std::string_view cause) {
-  throw Failure{400, fmt::format("{}: {}", field, cause), field};
+  throw FieldError(field, fmt::format("{}: {}", field, cause));
 }
 
 void reject_type(const std::string& field, std::string_view expected, const Json& given) {
@@ -125,4 +125,4 @@ std::vector<std::string> Fields::unread(size_t most) const {
   return keys;
 }
 
-}  // namespace suri::server
+}  // namespace suri

@@ -1,0 +1,51 @@
+# For phones, whose toolchains bring none of these libraries. The releases are those of Debian 12.
+enable_language(C)
+include(FetchContent)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POLICY_VERSION_MINIMUM 3.5)
+set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+
+# Their own build files are read only where we ask for that.
+function(suri_fetch name repository tag)
+  FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON
+                       SOURCE_SUBDIR not-built)
+  FetchContent_MakeAvailable(${name})
+  set(${name}_folder ${${name}_SOURCE_DIR} PARENT_SCOPE)
+endfunction()
+
+function(suri_fetched_library alias headers)
+  string(MAKE_C_IDENTIFIER fetched_${alias} target)
+  add_library(${target} STATIC EXCLUDE_FROM_ALL ${ARGN})
+  target_include_directories(${target} SYSTEM PUBLIC ${headers})
+  target_compile_options(${target} PRIVATE -w)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+  add_library(${alias} ALIAS ${target})
+endfunction()
+
+suri_fetch(suri_fmt fmtlib/fmt 9.1.0)
+suri_fetch(suri_json nlohmann/json v3.11.2)
+suri_fetch(suri_pcre2 PCRE2Project/pcre2 pcre2-10.42)
+suri_fetch(suri_utf8proc JuliaStrings/utf8proc v2.8.0)
+suri_fetch(suri_xxhash Cyan4973/xxHash v0.8.1)
+
+suri_fetched_library(fmt::fmt ${suri_fmt_folder}/include ${suri_fmt_folder}/src/format.cc)
+suri_fetched_library(suri::utf8proc ${suri_utf8proc_folder} ${suri_utf8proc_folder}/utf8proc.c)
+target_compile_definitions(fetched_suri__utf8proc PUBLIC UTF8PROC_STATIC)
+suri_fetched_library(suri::xxhash ${suri_xxhash_folder} ${suri_xxhash_folder}/xxhash.c)
+add_library(nlohmann_json::nlohmann_json INTERFACE IMPORTED GLOBAL)
+target_include_directories(nlohmann_json::nlohmann_json INTERFACE ${suri_json_folder}/include)
+
+block()
+  set(BUILD_SHARED_LIBS OFF)
+  set(CMAKE_UNITY_BUILD OFF)
+  set(PCRE2_BUILD_PCRE2GREP OFF CACHE BOOL "")
+  set(PCRE2_BUILD_TESTS OFF CACHE BOOL "")
+  set(PCRE2_SHOW_REPORT OFF CACHE BOOL "")
+  if(NOT IOS) # which lets no program write code
+    set(PCRE2_SUPPORT_JIT ON CACHE BOOL "")
+  endif()
+  add_subdirectory(${suri_pcre2_folder} pcre2 EXCLUDE_FROM_ALL)
+endblock()
+target_compile_options(pcre2-8-static PRIVATE -w)
+target_include_directories(pcre2-8-static SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/pcre2)
+add_library(suri::pcre2 ALIAS pcre2-8-static)

@@ -1,0 +1,137 @@
+#include "capi/engine.h"
+
+#include <nlohmann/json.hpp>
+
+#include "capi/requests.h"
+#include "capi/stream.h"
+
+using namespace suri;
+using namespace suri::capi;
+
+suri_engine::suri_engine(suri_model& model, const suri_load_options* options)
+    : Handle(Threads::kShared), loading(model, options), rerank(model.checkpoint, model.tokenizer) {
+  const char* folder = loading.options.cache_folder;
+  engine_.emplace(loading.model, model.tokenizer, loading.context_options,
+                  DiskCacheOptions{folder ? folder : ""});
+  info = loading.finish(engine_->context());
+  max_length = engine_->context().max_length();
+}
+
+void suri_engine::refuse_if_closed() const {
+  if (is_closed_) throw ClosedError("the engine is closed");
+}
+
+void suri_engine::close() {
+  is_closed_ = true;
+  {
+    const std::lock_guard lock(mutex_);
+    for (Stream* stream : streams_) stream->cancel();
+  }
+  const std::lock_guard lock(open_);
+  engine_.reset();
+}
+
+void suri_engine::add_stream(Stream& stream) {
+  const std::lock_guard lock(mutex_);
+  streams_.insert(&stream);
+  if (is_closed_) stream.cancel();
+}
+
+void suri_engine::remove_stream(Stream& stream) {
+  const std::lock_guard lock(mutex_);
+  streams_.erase(&stream);
+}
+
+void suri_engine::set_latest(std::shared_ptr<Transcript> transcript) {
+  const std::lock_guard lock(mutex_);
+  latest_ = std::move(transcript);
+}
+
+std::shared_ptr<Transcript> suri_engine::latest() {
+  const std::lock_guard lock(mutex_);
+  return latest_;
+}
+
+namespace {
+
+suri_stream* start_embedding(suri_engine& engine, EmbeddingRequest request) {
+  const StreamKind kind{.results = request.inputs.size(), .is_ranking = request.score};
+  return engine.use(
+      [&](Engine& open) { return new suri_stream(engine, open.embed(std::move(request)), kind); });
+}
+
+}  // namespace
+
+suri_status suri_engine_create(suri_model* model, const suri_load_options* options, suri_engine** out) {
+  return produce(out, [&] { return new suri_engine(required(model, "model"), options); });
+}
+
+void suri_engine_close(suri_engine* engine) {
+  if (engine != nullptr && !engine->is_inherited()) engine->close();
+}
+
+suri_status suri_engine_info(suri_engine* engine, suri_buffer** out) {
+  return produce(out, [&] { return buffer_of(required(engine, "engine").info); });
+}
+
+suri_status suri_generate(suri_engine* engine, const char* request, suri_stream** out) {
+  return produce(out, [&] {
+    suri_model& model = *required(engine, "engine").loading.source;
+    Generation generation = read_generation(model, parse_argument(request, "request"), engine->max_length);
+    const StreamKind kind{.results = static_cast<size_t>(generation.request.completions),
+                          .is_truncated = generation.is_truncated,
+                          .transcript = std::make_shared<Transcript>(generation.request.prompt)};
+    return engine->use([&](Engine& open) {
+      auto* stream = new suri_stream(*engine, open.generate(std::move(generation.request)), kind);
+      engine->set_latest(kind.transcript);
+      return stream;
+    });
+  });
+}
+
+suri_status suri_embed(suri_engine* engine, const char* request, suri_stream** out) {
+  return produce(out, [&] {
+    const suri_model& model = *required(engine, "engine").loading.source;
+    return start_embedding(*engine, read_embedding(model, parse_argument(request, "request")));
+  });
+}
+
+suri_status suri_rerank(suri_engine* engine, const char* request, suri_stream** out) {
+  return produce(out, [&] {
+    required(engine, "engine").use([](Engine& open) { return open.context().output_width(PassId::kScore); });
+    return start_embedding(*engine, read_ranking(engine->rerank, parse_argument(request, "request")));
+  });
+}
+
+suri_status suri_engine_save_state(suri_engine* engine, const char* path, const suri_stream* stream,
+                                   size_t most_tokens, size_t* saved) {
+  return guarded([&] {
+    required(engine, "engine");
+    if (stream != nullptr && (&*stream->engine != engine || !stream->kind.transcript))
+      throw ArgumentError("stream: it is not a generation of this engine");
+    const std::shared_ptr<Transcript> text = stream ? stream->kind.transcript : engine->latest();
+    const int most = most_tokens == 0 ? INT_MAX : static_cast<int>(std::min<size_t>(most_tokens, INT_MAX));
+    const int count = engine->use([&](Engine& open) {
+      return open.save_state(required_text(path, "path"), text ? text->tokens() : std::vector<Token>{}, most);
+    });
+    if (saved != nullptr) *saved = count;
+  });
+}
+
+suri_status suri_engine_load_state(suri_engine* engine, const char* path, suri_buffer** tokens) {
+  return guarded([&] {
+    if (tokens != nullptr) *tokens = nullptr;
+    std::vector<Token> text = required(engine, "engine").use([&](Engine& open) {
+      return open.load_state(required_text(path, "path"));
+    });
+    if (tokens != nullptr) *tokens = array_buffer(text);
+    engine->set_latest(std::make_shared<Transcript>(std::move(text)));
+  });
+}
+
+suri_status suri_engine_clear_cache(suri_engine* engine) {
+  return guarded([&] {
+    required(engine, "engine").use([](Engine& open) { open.clear_cache(); });
+    engine->set_latest(nullptr);
+  });
+}

@@ -1,0 +1,153 @@
+#include "capi/requests.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/range.h"
+#include "chat/replies/tool_formats.h"
+#include "engine/landmarks.h"
+#include "protocol/limits.h"
+#include "protocol/reply_fields.h"
+
+namespace suri::capi {
+namespace {
+
+struct ReadChat {
+  PreparedChat prepared;
+  std::string_view tool_format;
+};
+
+ReadChat read_chat(suri_model& model, Fields& body, const ChatOptions& usual) {
+  Json chat = {{"messages", body.require("messages")}};
+  for (const char* key : {"tools", "tool_choice", "parallel_tool_calls"}) {
+    if (const Json* value = body.find(key)) chat[key] = *value;
+  }
+  ChatOptions options = read_template_fields(body, Json::object(), usual, chat);
+  options.now = body.optional<int64_t>("now");
+  constexpr int64_t kYear10000 = 253402300800;
+  check_range("now", options.now.value_or(0), -kYear10000, kYear10000);
+
+  const auto source = body.optional<std::string>("chat_template");
+  const std::shared_ptr<const ChatFormat> own = source ? model.format_for(*source) : nullptr;
+  const ChatFormat* format = own ? own.get() : model.formats.find(!chat.value("tools", Json()).empty());
+  if (format == nullptr) throw UnsupportedError("chats need a chat_template: {}", model.formats.refusal());
+  return {format->prepare(chat, options), format->tool_format().name};
+}
+
+// All the fields of a generation. `chat` is set if it has messages.
+Request read_request(suri_model& model, Fields& body, std::optional<ReadChat>& chat) {
+  const Lexicon lexicon = model.lexicon();
+  ReplySettings settings{.request = {.sampling = model.sampling}};
+  read_reply_settings(body, lexicon, settings);
+  Request& request = settings.request;
+  body.read({"context_shift"}, request.context_shift);
+  body.read({"return_progress"}, request.reports_progress);
+  body.read({"guidance_scale"}, request.guidance_scale);
+  if (const Json* negative = body.find("negative_prompt"))
+    request.negative_prompt = read_prompt(*negative, "negative_prompt", lexicon, {}).tokens;
+
+  const Json* prompt = body.find("prompt");
+  if ((prompt == nullptr) == (body.find("messages") == nullptr))
+    reject("prompt", "give either it or messages");
+  if (prompt == nullptr) {
+    chat = read_chat(model, body, settings.chat);
+    return chat_request(chat->prepared, lexicon.tokenizer, std::move(request));
+  }
+  request.prompt = read_prompt(*prompt, "prompt", lexicon,
+                               {body.get("add_special", true), body.get("parse_special", true)})
+                       .tokens;
+  request.starts_text = model.outline && model.outline->decoder_start;
+  if (settings.chat.constraint)
+    request.grammar = compile_constraint(*settings.chat.constraint, lexicon.tokenizer);
+  return std::move(request);
+}
+
+// Half of the context is left for the reply, as after a shift.
+void truncate_prompt(Request& request, const Tokenizer& tokenizer, int max_length) {
+  std::vector<Token>& prompt = request.prompt;
+  const int asked = request.keep == -1 ? max_length : request.keep;
+  const int keep = std::min(std::max(asked, prompt[0] == tokenizer.bos() ? 1 : 0), max_length / 2);
+  prompt.erase(prompt.begin() + keep, prompt.end() - std::max((max_length - keep) / 2, 1));
+  request.boundaries.clear();
+  request.keep = keep;
+}
+
+}  // namespace
+
+Json parse_argument(const char* text, const std::string& name) {
+  try {
+    Json value = parse_json(&required(text, name), name);
+    if (!value.is_object()) reject_type(name, "an object", value);
+    return value;
+  } catch (const FormatError& error) {
+    throw ArgumentError("{}", error.what());
+  }
+}
+
+void refuse_unread(const Fields& body) {
+  for (const std::string& key : body.unread(1)) {
+    if (key == "lora" || key == "image_data" || key == "multimodal_data" || key == "audio")
+      throw UnsupportedError("{}: adapters, images and audio are not supported", key);
+    throw ArgumentError("{} is not a field of this request", quote(key));
+  }
+}
+
+Generation read_generation(suri_model& model, const Json& given, int max_length) {
+  Fields body(given);
+  std::optional<ReadChat> chat;
+  Generation generation{read_request(model, body, chat)};
+  generation.is_truncated =
+      body.get("truncate_prompt", false) && std::ssize(generation.request.prompt) >= max_length;
+  if (generation.is_truncated) truncate_prompt(generation.request, model.tokenizer, max_length);
+  refuse_unread(body);
+  return generation;
+}
+
+EmbeddingRequest read_embedding(const suri_model& model, const Json& given) {
+  Fields body(given);
+  EmbeddingRequest request;
+  if (const auto name = body.optional<std::string>("pooling"))
+    request.pooling = pooling_named(*name, "pooling");
+  const bool is_pooled = (request.pooling ? request.pooling : model.outline->pooling) != Pooling::kNone;
+  request.norm = body.within("embd_normalize", -1, 64).value_or(is_pooled ? 2 : -1);
+  request.dimensions = body.within("dimensions", 1, INT_MAX).value_or(0);
+  const EncodeOptions options{body.get("add_special", true), body.get("parse_special", false)};
+  for (Prompt& input : read_prompts(body.require("input"), "input", model.lexicon(), options))
+    request.inputs.push_back({std::move(input.tokens)});
+  refuse_unread(body);
+  return request;
+}
+
+EmbeddingRequest read_ranking(const RerankPrompt& prompt, const Json& given) {
+  Fields body(given);
+  const auto query = body.get<std::string>("query");
+  const auto documents = body.get<std::vector<std::string>>("documents");
+  if (documents.size() > kMaxResults)
+    reject("documents", fmt::format("it has more than {} items", kMaxResults));
+  refuse_unread(body);
+  EmbeddingRequest request{.score = true};
+  for (const std::string& document : documents) request.inputs.push_back(prompt.encode(query, document));
+  return request;
+}
+
+}  // namespace suri::capi
+
+suri_status suri_format_chat(suri_model* model, const char* request, suri_buffer** out) {
+  using namespace suri;
+  return capi::produce(out, [&] {
+    const Tokenizer& tokenizer = capi::required(model, "model").tokenizer;
+    const Json given = capi::parse_argument(request, "request");
+    Fields body(given);
+    body.require("messages");
+    body.optional<bool>("truncate_prompt");  // there is no context to fit here
+    std::optional<capi::ReadChat> chat;
+    const Request read = capi::read_request(*model, body, chat);
+    capi::refuse_unread(body);
+    Json preserved = Json::array();
+    for (const Token token : read.syntax->spelled) preserved.push_back(tokenizer.piece(token));
+    return capi::json_buffer({{"prompt", without_added_bos(chat->prepared.prompt.text, tokenizer)},
+                              {"tokens", read.prompt},
+                              {"constrained", read.grammar != nullptr},
+                              {"tool_format", read.syntax->format ? Json(chat->tool_format) : Json()},
+                              {"preserved_tokens", std::move(preserved)}});
+  });
+}

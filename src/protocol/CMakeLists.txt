@@ -1,0 +1,1 @@
+suri_library(protocol suri_engine)

@@ -11,7 +11,11 @@ import type { LlamaModel, LlamaModelInfo, LlamaModelParams } from "./types";
 export * from "./types";
 
 function load(options: LoadOptions): Promise<Handle> {
-  return job<Handle>((ticket) => native.load(ticket, options));
+  return job<Handle>((ticket) => native.load(ticket, options)).catch((error: unknown) => {
+    // Phones let an app lock very little. As in llamarn, the model then loads all the same.
+    if (options.lock) return load({ ...options, lock: false });
+    throw error;
+  });
 }
 
 /** Loads a model. A rejection is an Error that can also be used like its message. */

@@ -11,6 +11,7 @@ export interface LlamaModelParams {
   n_ubatch?: number;
   n_threads?: number;
   use_mmap?: boolean;
+  /** Keeps the weights out of swap, if the system allows that. */
   use_mlock?: boolean;
   /** Loads the tokenizer alone. */
   vocab_only?: boolean;

@@ -13,12 +13,24 @@ const LLAMA = join(MODELS, "llama");
 const scratch = mkdtempSync(join(tmpdir(), "suri-"));
 after(() => rmSync(scratch, { recursive: true }));
 
+// Tests count threads, and JavaScriptCore would start more of its own on a larger machine.
+Object.assign(process.env, { JSC_useConcurrentJIT: "0", JSC_numberOfGCMarkers: "1" });
+
 function linesOf(program, ...args) {
   return execFileSync(program, args, { encoding: "utf8", stdio: "pipe" }).trim().split("\n");
 }
 
 function run(program, ...args) {
-  return linesOf(join(HERE, "host/run"), join(HERE, program), ...args);
+  // As on a phone, no memory may be locked.
+  return linesOf(
+    "sh",
+    "-c",
+    'ulimit -l 0 && exec "$@"',
+    "sh",
+    join(HERE, "host/run"),
+    join(HERE, program),
+    ...args,
+  );
 }
 
 for (const suite of readdirSync(join(HERE, "suites"))) {

@@ -16,6 +16,9 @@ export const TurboModuleRegistry = {
     const module = host.modules[name];
     if (!module) throw new Error(`there is no module ${name}`);
     // Each lookup in a module makes a new function, so React Native too keeps them in a plain object.
-    return Object.fromEntries(Object.getOwnPropertyNames(module).map((key) => [key, module[key]])) as T;
+    const methods: object = Object.fromEntries(
+      Object.getOwnPropertyNames(module).map((key) => [key, module[key]]),
+    );
+    return methods as T;
   },
 };

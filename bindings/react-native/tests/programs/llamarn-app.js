@@ -14,6 +14,7 @@ export default async function main(path) {
     n_threads: 1,
     n_gpu_layers: info.gpuSupported ? info.optimalGpuLayers : 0,
     use_jinja: true,
+    use_mlock: true,
   });
   console.log("vocabulary:", context.n_vocab === info.n_vocab);
 

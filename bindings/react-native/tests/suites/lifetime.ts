@@ -136,7 +136,12 @@ suite({
     // JavaScriptCore starts and ends a few threads of its own.
     await threadsFallTo(before.threads + 3);
     same(host.usage().descriptors, before.descriptors);
+    same(
+      (globalThis as { __suriNotify?: { listeners: Map<number, unknown> } }).__suriNotify?.listeners.size,
+      0,
+    );
     const growth = host.usage().resident - before.resident;
+    // JavaScriptCore lets some megabytes of garbage pile up before it collects.
     ok(growth < 12e6, `that ${growth} bytes are few`);
   },
 

@@ -1,7 +1,7 @@
 // Times a tokenizer on one thread: loading, a text, and runs of one character at two lengths.
 //   bench_tokenizer VOCABULARY TEXT_FILE
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

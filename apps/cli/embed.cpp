@@ -1,5 +1,5 @@
 // `suri embed` and `suri rerank`.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "download/gguf_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "download/observer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "protocol/fields.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cfloat>
 #include <cmath>

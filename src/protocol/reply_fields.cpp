@@ -121,7 +121,8 @@ ChatOptions read_template_fields(Fields& body, Json arguments, const ChatOptions
   if (effort && effort != "none") arguments["reasoning_effort"] = *effort;
   const auto verbosity = body.object("text").get("verbosity", body.get<std::string>("verbosity", ""));
   if (!verbosity.empty()) arguments["verbosity"] = verbosity;
-  const Json& given = body.object("chat_template_kwargs").json();
+  const Fields variables = body.object("chat_template_kwargs");
+  const Json& given = variables.json();
   if (constexpr size_t kMostArguments = 1024; given.size() > kMostArguments)
     reject("chat_template_kwargs", fmt::format("it has more than {} variables", kMostArguments));
   arguments.update(given);

@@ -1,6 +1,6 @@
 #include "protocol/sampling_fields.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <cmath>

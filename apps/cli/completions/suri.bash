@@ -4,7 +4,7 @@ _suri() {
   if [ "$COMP_CWORD" = 1 ]; then
     names="$("$1" --help 2>/dev/null | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version"
   elif [[ $word == -* ]]; then
-    names=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  *\(-[^ ]*\(, -[^ ]*\)*\).*/\1/p' | tr , ' ')
+    names=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  *\(-[^ ,]*\(, -[^ ,]*\)*\).*/\1/p' | tr , ' ')
   fi
   COMPREPLY=($(compgen -W "$names" -- "$word"))
 }

@@ -4,7 +4,7 @@ function __suri_commands
 end
 
 function __suri_flags
-    suri (commandline -opc)[2] --help 2>/dev/null | string replace -rf '^ +(-\S*(, -\S*)*).*' '$1' | string split , | string trim
+    suri (commandline -opc)[2] --help 2>/dev/null | string replace -rf '^ +(-[^ ,]*(, -[^ ,]*)*).*' '$1' | string split , | string trim
 end
 
 complete -c suri -n __fish_use_subcommand -f -a '(__suri_commands)'

@@ -1,6 +1,6 @@
 #include "server/http/request_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 // Boost 1.81 needs the above.

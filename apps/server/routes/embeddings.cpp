@@ -1,5 +1,5 @@
 // /v1/embeddings and llama-server's /embedding.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 
 #include <nlohmann/json.hpp>

@@ -1,5 +1,5 @@
 // /v1/rerank, in the form of Jina and Cohere, or with `texts` in that of Text Embeddings Inference.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

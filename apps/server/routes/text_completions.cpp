@@ -1,5 +1,5 @@
 // /v1/completions.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,5 +1,5 @@
 // /tokenize and /detokenize.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "server/routes/wording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "backends/cpu/lowering.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <climits>
 #include <map>

@@ -1,6 +1,6 @@
 #include "chat/history/own_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

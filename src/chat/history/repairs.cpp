@@ -1,6 +1,6 @@
 #include "chat/history/repairs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -3,9 +3,10 @@ enable_language(C)
 include(FetchContent)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POLICY_VERSION_MINIMUM 3.5)
+set(CMAKE_POLICY_DEFAULT_CMP0063 NEW)
 set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
 
-# Their own build files are read only where we ask for that.
+# Only the sources: a folder that does not exist keeps CMake from reading their own build files.
 function(suri_fetch name repository tag)
   FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON
                        SOURCE_SUBDIR not-built)

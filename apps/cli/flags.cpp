@@ -66,10 +66,13 @@ class HelpFormatter : public CLI::Formatter {
       text += fmt::format("  {:{}}{}\n", positional.name, kHelpColumn - 2, positional.help);
     return text;
   }
-  std::string make_option_name(const CLI::Option* option, bool /*positional*/) const override {
-    return option->get_type_name();
+  // The completions read these lines, so they must not change with CLI11's version.
+  std::string make_option(const CLI::Option* option, bool /*positional*/) const override {
+    const std::string names = "  " + option->get_type_name();
+    const bool is_long = names.size() >= kHelpColumn;
+    return fmt::format("{}{:{}}{}\n", is_long ? names + '\n' : "", is_long ? "" : names, kHelpColumn,
+                       option->get_description());
   }
-  std::string make_option_opts(const CLI::Option* /*option*/) const override { return {}; }
 
  private:
   const std::vector<Positional>& positionals_;
@@ -176,7 +179,6 @@ struct Flags::Parser {
 Flags::Flags(const std::string& command, const std::string& summary) : parser_(std::make_unique<Parser>()) {
   parser_->app.name("suri " + command)->description(summary);
   parser_->app.formatter(std::make_shared<HelpFormatter>(parser_->positionals));
-  parser_->app.get_formatter()->column_width(kHelpColumn);
   parser_->describe(parser_->app.set_help_flag(parser_->learn("-h,--help", false), "show this help"),
                     "-h,--help", "");
 }

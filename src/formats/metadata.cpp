@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/decimal.h"
 #include "base/error.h"
 
 namespace suri {
@@ -60,11 +61,15 @@ bool is_empty_array(const MetaValue& value) {
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  Number number{};
-  const char* end = text.data() + text.size();
-  const auto [stop, status] = std::from_chars(text.data(), end, number);
-  if (status != std::errc{} || stop != end || !std::isfinite(number)) return std::nullopt;
-  return number;
+  if constexpr (std::is_integral_v<Number>) {
+    Number number{};
+    const char* end = text.data() + text.size();
+    const auto [stop, status] = std::from_chars(text.data(), end, number);
+    return status == std::errc{} && stop == end ? std::optional(number) : std::nullopt;
+  } else {
+    const std::optional<double> number = parse_decimal(text);
+    return number && std::isfinite(*number) ? number : std::nullopt;
+  }
 }
 
 }  // namespace

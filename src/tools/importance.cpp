@@ -116,8 +116,8 @@ std::vector<float> Importance::for_tensor(const Tensor& tensor) const {
         "the importance file has {} values for tensor {}, which needs {}; it was made for another model",
         squares.size(), quote(tensor.name), columns * experts);
   }
-  const auto count_at = [&, &counts = counts](size_t i) {
-    return static_cast<double>(counts[i / (columns * experts / counts.size())]);
+  const auto count_at = [&, &seen = counts](size_t i) {
+    return static_cast<double>(seen[i / (columns * experts / seen.size())]);
   };
   std::vector<double> totals(columns);
   for (size_t i = 0; i < squares.size(); ++i) totals[i % columns] += squares[i];

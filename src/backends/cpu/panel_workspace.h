@@ -84,9 +84,9 @@ inline int strip_rows(const Frame& frame, int rows, int panels) {
 // Each run reads the weights again, so the `rows` of a product are not cut much below a tile.
 inline int runs_for_threads(const Frame& frame, int rows, int panels) {
   if (frame.weights.streamed_bytes() > 0) return 1;
-  constexpr int kTasksPerThread = 2;
+  constexpr int kRunsPerThread = 2;
   constexpr int kLeastRows = 4;
-  return std::clamp(kTasksPerThread * (frame.threads.size() - 1) / panels, 1, std::max(rows / kLeastRows, 1));
+  return std::clamp(kRunsPerThread * (frame.threads.size() - 1) / panels, 1, std::max(rows / kLeastRows, 1));
 }
 
 }  // namespace suri::cpu

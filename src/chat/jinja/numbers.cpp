@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/decimal.h"
 #include "base/error.h"
 #include "chat/jinja/operators.h"
 
@@ -63,11 +64,8 @@ std::optional<double> parse_float(std::string_view text) {
   const bool negative = remove_sign(text);
   const std::string digits = normalise_number(text, 10);
   if (digits.starts_with('-') || digits.ends_with(')')) return std::nullopt;
-  double value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (error == std::errc::invalid_argument || end != digits.data() + digits.size()) return std::nullopt;
-  if (error == std::errc::result_out_of_range) value = digits.find("e-") == std::string::npos ? HUGE_VAL : 0;
-  return negative ? -value : value;
+  const std::optional<double> value = parse_decimal(digits);
+  return value && negative ? -*value : value;
 }
 
 std::string float_to_string(double number) {

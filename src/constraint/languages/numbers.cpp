@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 
+#include "base/decimal.h"
+
 namespace suri::constraint {
 
 RoundedUnits to_units(double value) {
@@ -21,9 +23,7 @@ RoundedUnits to_units(double value) {
 }
 
 Units next_below(Units value) {
-  const std::string text = fmt::format("{}e-{}", value, kUnitDigits);
-  double nearest = 0;
-  std::from_chars(text.data(), text.data() + text.size(), nearest);
+  const double nearest = parse_decimal(fmt::format("{}e-{}", value, kUnitDigits)).value_or(0);
   return std::min(value - 1, to_units(std::nextafter(nearest, -HUGE_VAL)).down);
 }
 

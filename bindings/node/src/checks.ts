@@ -19,10 +19,10 @@ export function notSupported(what: string): Error {
   return failure("UNSUPPORTED", `${what} are not supported`);
 }
 
+/** Half of a surrogate pair, as `slice` leaves one, becomes U+FFFD. */
 export function text(value: unknown, name: string): string {
   if (typeof value !== "string") throw wrongType(value, name, "a string");
-  if (!value.isWellFormed()) throw new TypeError(`${name}: the string has a lone surrogate`);
-  return value;
+  return value.toWellFormed();
 }
 
 /** For the C API's texts that end at a zero byte. */
@@ -34,6 +34,7 @@ export function cText(value: unknown, name: string): string {
 
 export function path(value: unknown, name: string): string {
   const given = cText(value, name);
+  if (given !== value) throw new TypeError(`${name}: the path has a lone surrogate`);
   if (given === "") throw new TypeError(`${name}: the path is empty`);
   return given.startsWith("file:///") ? cText(fileURLToPath(given), name) : given;
 }
@@ -57,7 +58,12 @@ export function integerFrom(least: number, most = INT32_MAX): Check<number> {
   };
 }
 
-export const integer = integerFrom(-INT32_MAX);
+/** For options, which programs compute, as in `cores / 2`. llama.node drops their fractions. */
+export function countFrom(least: number, most = INT32_MAX): Check<number> {
+  return (value, name) => integerFrom(least, most)(Math.trunc(number(value, name)) + 0, name);
+}
+
+export const integer = countFrom(-INT32_MAX);
 
 export function oneOf<const T>(...choices: T[]): Check<T> {
   return (value, name) => {
@@ -111,7 +117,7 @@ export function refuse(fields: Fields, name: string, feature: string): void {
 /** JSON.stringify alone would turn NaN into null, which the engine takes for absent. */
 export function toJson(request: Fields): string {
   return JSON.stringify(request, (key, value: unknown) => {
-    text(key, "a key");
+    if (!key.isWellFormed()) throw new TypeError("a key has a lone surrogate");
     if (typeof value === "number") return number(value, key);
     return typeof value === "string" ? text(value, key) : value;
   });

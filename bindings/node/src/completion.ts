@@ -23,7 +23,10 @@ async function submit(session: Session, engine: Engine, request: Request): Promi
   const { settings, facts } = session;
   const isExact = settings.engine.context > 0 || engine.plan.max_length === facts.trained_context;
   const shifts = settings.shifts && isExact;
-  const fields = { ...request.fields, context_shift: shifts, truncate_prompt: shifts };
+  // As in llama.node, a shift keeps no more than leaves it some room.
+  const keep = request.fields.n_keep as number | undefined;
+  const n_keep = keep && Math.min(keep, Math.max(engine.plan.max_length - 4, 0));
+  const fields = { ...request.fields, n_keep, context_shift: shifts, truncate_prompt: shifts };
   try {
     return await native.generate(engine.handle, JSON.stringify(fields));
   } catch (error) {

@@ -44,10 +44,7 @@ export class LlamaContext extends UnsupportedCalls {
   /** A completion whose items come from an async iterator. It starts at once. */
   stream(options: In.LlamaCompletionOptions): Out.CompletionStream {
     const control = new Control();
-    return iterate(
-      (onToken) => this.#complete(options, control, onToken),
-      () => control.stop(),
-    );
+    return iterate((onToken) => this.#complete(options, control, onToken), control);
   }
 
   async #complete(options: unknown, control: Control, onToken?: OnToken): Promise<Out.LlamaCompletionResult> {

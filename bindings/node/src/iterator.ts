@@ -1,10 +1,10 @@
-import { ignore } from "./control";
+import { type Control, ignore } from "./control";
 import type { CompletionStream, LlamaCompletionResult, LlamaCompletionToken } from "./results";
 
 /** Turns a completion with a callback into an iterator. Items wait in memory until they are read. */
 export function iterate(
   start: (onToken: (item: LlamaCompletionToken) => void) => Promise<LlamaCompletionResult>,
-  stop: () => void,
+  control: Control,
 ): CompletionStream {
   const state = { waiting: [] as LlamaCompletionToken[], ended: false, wake: ignore };
   const result = start((item) => {
@@ -20,7 +20,8 @@ export function iterate(
   async function* read(): AsyncGenerator<LlamaCompletionToken, undefined> {
     while (!state.ended || state.waiting.length > 0) {
       if (state.waiting.length === 0) await new Promise<void>((resolve) => (state.wake = resolve));
-      yield* state.waiting.splice(0);
+      // An abort does not wait for a slow reader to get through what has piled up.
+      for (const item of state.waiting.splice(0)) if (!control.failed) yield item;
     }
     await result;
   }
@@ -30,7 +31,7 @@ export function iterate(
     next: () => items.next(),
     // A generator's own `finally` would not run before its first item, nor while it waits for one.
     return: () => {
-      stop();
+      control.stop();
       return items.return(undefined);
     },
     [Symbol.asyncIterator]: () => stream,

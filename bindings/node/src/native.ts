@@ -64,6 +64,7 @@ export interface ModelFacts {
   width: number | null;
   vocabulary: number;
   trained_context: number | null;
+  rope: { style: "none" | "pairs" | "halves" } | null;
   chat_template: TemplateFacts | null;
   tool_template: TemplateFacts | null;
 }

@@ -20,7 +20,7 @@ export class LlamaParallelAPI {
     this.#queue = context[QUEUE];
   }
 
-  /** `n_parallel` may not exceed that of the load, which is the one that counts. */
+  /** The `n_parallel` of the load is the one that counts. Further requests wait. */
   async enable(config?: ParallelConfig): Promise<boolean> {
     return this.#queue.enable(config);
   }

@@ -23,8 +23,8 @@ export class Queue {
   enable(config: unknown): boolean {
     this.session.checkOpen();
     const fields = check.object(config ?? {}, "config");
-    check.optional(fields, "n_parallel", check.integerFrom(1, this.session.settings.engine.parallel));
-    check.optional(fields, "n_batch", check.integerFrom(1));
+    check.optional(fields, "n_parallel", check.countFrom(1));
+    check.optional(fields, "n_batch", check.countFrom(1));
     this.enabled = true;
     return true;
   }

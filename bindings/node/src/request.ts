@@ -3,6 +3,7 @@ import { carriedChat, type Chat, prefilled, readChat, readSchema, WITH_TOOLS } f
 import * as check from "./checks";
 import type { Fields } from "./checks";
 import { log } from "./log";
+import { native } from "./native";
 import { readSampling, SAMPLING_NAMES } from "./sampling";
 import type { Session } from "./session";
 
@@ -31,9 +32,17 @@ const KNOWN = new Set([
 ]);
 const REASONING_FORMAT = check.oneOf("none", "auto", "deepseek", "deepseek-legacy");
 
-function trigger(value: unknown, name: string): Fields {
-  const fields = check.object(value, name);
-  return { type: fields.type, value: check.text(fields.value, `${name}.value`) };
+const TOKEN_TRIGGER = 0;
+
+function trigger(session: Session): check.Check<Fields> {
+  return (value, name) => {
+    const { type, token, value: word } = check.object(value, name);
+    if (type !== TOKEN_TRIGGER || token == null || token === -1) {
+      return { type, value: check.text(word, `${name}.value`) };
+    }
+    const id = check.integerFrom(0)(token, `${name}.token`);
+    return { type, value: Buffer.from(native.spell(session.model, Int32Array.of(id))).toString() };
+  };
 }
 
 type Input = { prefill: string } & ({ chat: Chat } | { chat?: undefined; prompt: string });
@@ -88,7 +97,7 @@ export function readRequest(session: Session, options: unknown): Request {
       !carriedChat(grammar) && {
         grammar,
         grammar_lazy: get("grammar_lazy", check.flag),
-        grammar_triggers: get("grammar_triggers", check.listOf(trigger)),
+        grammar_triggers: get("grammar_triggers", check.listOf(trigger(session))),
       }),
   };
   return {

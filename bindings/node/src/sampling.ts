@@ -14,18 +14,19 @@ function unlessNegative(value: unknown, name: string): number | undefined {
 }
 
 function seed(value: unknown, name: string): number | undefined {
-  const given = check.integerFrom(-1, Number.MAX_SAFE_INTEGER)(value, name);
+  const signed = check.countFrom(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER)(value, name);
+  const given = signed < 0 ? signed >>> 0 : signed;
   // llama.cpp asks for a random seed with -1, signed or not.
-  return given === -1 || given === 0xffffffff ? undefined : given;
+  return given === 0xffffffff ? undefined : given;
 }
 
-// The engine's name; ours, of which the first that is given counts; the check; and a default that
+// The engine's name; ours, of which the first that sets something counts; the check; and a default that
 // overrules the model's.
 const OPTIONS: [string, string[], check.Check<unknown>, number?][] = [
   ["max_tokens", ["n_predict", "max_tokens", "max_length"], unlessNegative],
   ["n_keep", ["n_keep"], check.integer],
   ["ignore_eos", ["ignore_eos"], check.flag],
-  ["n_probs", ["n_probs"], (value, name) => check.integerFrom(0)(value, name) || undefined],
+  ["n_probs", ["n_probs"], (value, name) => check.countFrom(0)(value, name) || undefined],
   ["seed", ["seed"], seed],
   ["temperature", ["temperature"], (value, name) => Math.max(check.number(value, name), 0), 0.8],
   ["top_k", ["top_k"], check.integer, 40],
@@ -54,10 +55,13 @@ const OPTIONS: [string, string[], check.Check<unknown>, number?][] = [
 export const SAMPLING_NAMES = OPTIONS.flatMap(([, names]) => names);
 
 export function readSampling(fields: Fields): Fields {
-  return Object.fromEntries(
+  const sampling = Object.fromEntries(
     OPTIONS.map(([field, names, kind, usual]) => {
-      const name = names.find((each) => fields[each] != null);
-      return [field, name ? kind(fields[name], name) : usual];
+      const given = names.map((name) => check.optional(fields, name, kind));
+      return [field, given.find((value) => value !== undefined) ?? usual];
     }),
   );
+  // llama.cpp takes a base below 1 for no DRY.
+  const isDryOff = typeof sampling.dry_base === "number" && sampling.dry_base < 1;
+  return isDryOff ? { ...sampling, dry_base: undefined, dry_multiplier: 0 } : sampling;
 }

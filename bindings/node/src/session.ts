@@ -85,7 +85,9 @@ export class Session {
     control.onStop(() => native.closeChannel(progress));
     loads.add(control);
     try {
-      const handle = await native.createEngine(this.model, this.settings.engine, progress);
+      // Programs share their options between models. Rope settings cannot change one that has no rope.
+      const unused = this.facts.rope?.style === "none" && { ropeBase: 0, ropeFactor: 0 };
+      const handle = await native.createEngine(this.model, { ...this.settings.engine, ...unused }, progress);
       this.#handles.engine = { handle, plan: JSON.parse(native.engineInfo(handle)) as Plan };
     } finally {
       loads.delete(control);

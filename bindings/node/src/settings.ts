@@ -27,8 +27,8 @@ export function readSettings(options: unknown): Settings {
   const get = <T>(name: string, kind: check.Check<T>) => check.optional(fields, name, kind);
   check.refuse(fields, "lora", "adapters");
   check.refuse(fields, "lora_list", "adapters");
-  const batch = get("n_batch", check.integerFrom(1)) ?? 2048;
-  const microBatch = get("n_ubatch", check.integerFrom(1)) ?? 512;
+  const batch = get("n_batch", check.countFrom(1)) ?? 2048;
+  const microBatch = get("n_ubatch", check.countFrom(1)) ?? 512;
   const ropeScale = get("rope_freq_scale", ropeValue);
   const pooling = get("pooling_type", check.oneOf("none", "mean", "cls", "last", "rank"));
   return {
@@ -36,8 +36,8 @@ export function readSettings(options: unknown): Settings {
     template: get("chat_template", check.cText) || undefined,
     tokenizerOnly: get("vocab_only", check.flag) ?? false,
     engine: {
-      context: get("n_ctx", check.integerFrom(0)) ?? 512,
-      parallel: get("n_parallel", check.integerFrom(1)) ?? 8,
+      context: get("n_ctx", check.countFrom(0)) ?? 512,
+      parallel: get("n_parallel", check.countFrom(1)) ?? 8,
       stepTokens: get("embedding", check.flag) ? batch : Math.min(batch, microBatch),
       threads: Math.max(get("n_threads", check.integer) ?? 0, 0),
       keyType: get("cache_type_k", CACHE_TYPE),

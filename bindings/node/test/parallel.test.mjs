@@ -13,7 +13,7 @@ async function enabled(t, options) {
 test("requests need parallel mode", async (t) => {
   const { parallel } = await load(t, { n_parallel: 2 });
   await assert.rejects(parallel.completion(greedy("a")), /Parallel mode is not enabled/);
-  await assert.rejects(parallel.enable({ n_parallel: 3 }), /n_parallel/);
+  await assert.rejects(parallel.enable({ n_parallel: 0 }), /n_parallel/);
   assert.equal(parallel.isEnabled(), false);
   assert.equal(await parallel.configure({ n_parallel: 2, n_batch: 64 }), true);
   const { promise } = await parallel.completion(ENDLESS);

@@ -25,12 +25,17 @@ export function list(value: unknown, name: string): unknown[] {
   return Array.from(value as unknown[]); // fills the holes, which map would skip
 }
 
+/** Half of a surrogate pair, as `slice` leaves one, becomes U+FFFD. */
 export function text(value: unknown, name: string): string {
   if (typeof value !== "string") throw new TypeError(`${name} must be a string`);
-  if (value.match(SURROGATES)?.some((match) => match.length === 1)) {
-    throw new TypeError(`${name} has a lone surrogate, which is no character`);
-  }
-  return value;
+  return value.replace(SURROGATES, (match) => (match.length === 1 ? "\ufffd" : match));
+}
+
+/** For names, which must not change. */
+function exactText(value: unknown, name: string): string {
+  const given = text(value, name);
+  if (given !== value) throw new TypeError(`${name} has a lone surrogate, which is no character`);
+  return given;
 }
 
 /** For the texts that the C API ends at a zero byte. */
@@ -41,7 +46,7 @@ export function cText(value: unknown, name: string): string {
 }
 
 export function path(value: unknown, name: string): string {
-  let given = text(value, name);
+  let given = exactText(value, name);
   if (given.startsWith("file://")) {
     given = given.slice("file://".length);
     try {
@@ -75,16 +80,22 @@ export function integer(least: number, most = MOST): (value: unknown, name: stri
   };
 }
 
+/** For parameters, which apps compute or read from a slider. llamarn drops their fractions. */
+export function count(least: number, most = MOST): (value: unknown, name: string) => number {
+  return (value, name) => integer(least, most)(Math.trunc(number(value, name)) + 0, name);
+}
+
 /** llama.cpp spells "random" both as -1 and as its unsigned twin. */
 export function seed(value: unknown, name: string): number {
-  const given = integer(-1, Number.MAX_SAFE_INTEGER)(value, name);
+  const signed = count(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER)(value, name);
+  const given = signed < 0 ? signed >>> 0 : signed;
   return given === 2 ** 32 - 1 ? -1 : given;
 }
 
 /** Refuses what JSON would turn into null or drop. A cycle is a TypeError already. */
 export function toJson(request: object): string {
   return JSON.stringify(request, (key, value: unknown) => {
-    text(key, "a key");
+    exactText(key, "a key");
     if (typeof value === "string") return text(value, key);
     if (typeof value === "number") return number(value, key);
     if (typeof value === "function" || typeof value === "symbol") {

@@ -15,6 +15,7 @@ export interface ModelFacts {
   width: number | null;
   trained_context: number | null;
   pooling: string | null;
+  rope: { style: "none" | "pairs" | "halves" } | null;
   chat_template: { source: string } | null;
   tool_template: { source: string } | null;
 }
@@ -33,8 +34,11 @@ export function modelFacts(model: Handle): ModelFacts {
   return JSON.parse(native.modelInfo(model)) as ModelFacts;
 }
 
-export function contextSize(model: Handle): number {
-  return (JSON.parse(native.engineInfo(model)) as { context: number }).context;
+/** The tokens that all sequences hold together, and that one may hold. */
+export type Lengths = Record<"context" | "max_length", number>;
+
+export function lengths(model: Handle): Lengths {
+  return JSON.parse(native.engineInfo(model)) as Lengths;
 }
 
 /** With `wait`, there is at least one. */

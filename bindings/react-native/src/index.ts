@@ -1,7 +1,8 @@
 import * as read from "./arguments";
 import { likeString } from "./both";
+import type { ModelFacts } from "./engine";
 import { modelFacts } from "./engine";
-import { NO_WEIGHTS, readLoadParams } from "./loading";
+import { NO_WEIGHTS, OWN_ROPE, readLoadParams } from "./loading";
 import { createModel } from "./model";
 import type { Handle, LoadOptions } from "./NativeSuri";
 import native from "./NativeSuri";
@@ -18,11 +19,25 @@ function load(options: LoadOptions): Promise<Handle> {
   });
 }
 
+async function factsOf(path: string): Promise<ModelFacts> {
+  const model = await load({ ...NO_WEIGHTS, path });
+  const facts = modelFacts(model);
+  await job((ticket) => native.release(ticket, model));
+  return facts;
+}
+
+/** Apps share their parameters between models. Rope settings cannot change one that has no rope. */
+async function withoutUnusedRope(options: LoadOptions): Promise<LoadOptions> {
+  const setsRope = Object.keys(OWN_ROPE).some((name) => options[name as keyof typeof OWN_ROPE] !== 0);
+  const isUnused = setsRope && options.weights && (await factsOf(options.path)).rope?.style === "none";
+  return isUnused ? { ...options, ...OWN_ROPE } : options;
+}
+
 /** Loads a model. A rejection is an Error that can also be used like its message. */
 export async function initLlama(params: LlamaModelParams): Promise<LlamaModel> {
   try {
     const { options, defaults } = readLoadParams(params);
-    return createModel(await load(options), options.weights, defaults);
+    return createModel(await load(await withoutUnusedRope(options)), options.weights, defaults);
   } catch (error) {
     throw likeString(error);
   }
@@ -31,9 +46,7 @@ export async function initLlama(params: LlamaModelParams): Promise<LlamaModel> {
 /** Describes a model without reading its weights. */
 export async function loadLlamaModelInfo(modelPath: string): Promise<LlamaModelInfo> {
   try {
-    const model = await load({ ...NO_WEIGHTS, path: read.path(modelPath, "modelPath") });
-    const facts = modelFacts(model);
-    await job((ticket) => native.release(ticket, model));
+    const facts = await factsOf(read.path(modelPath, "modelPath"));
     return {
       n_params: facts.parameters ?? 0,
       n_vocab: facts.vocabulary,

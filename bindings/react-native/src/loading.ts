@@ -9,6 +9,15 @@ export interface CompletionDefaults {
   grammar?: string;
 }
 
+export const OWN_ROPE = {
+  ropeBase: 0,
+  ropeFactor: 0,
+  yarnExtrapolation: 0,
+  yarnAttention: 0,
+  yarnBetaFast: 0,
+  yarnBetaSlow: 0,
+};
+
 export const NO_WEIGHTS: Omit<LoadOptions, "path"> = {
   chatTemplate: "",
   tokenizerOnly: false,
@@ -16,18 +25,13 @@ export const NO_WEIGHTS: Omit<LoadOptions, "path"> = {
   context: 0,
   stepTokens: 0,
   threads: 0,
-  ropeBase: 0,
-  ropeFactor: 0,
-  yarnExtrapolation: 0,
-  yarnAttention: 0,
-  yarnBetaFast: 0,
-  yarnBetaSlow: 0,
+  ...OWN_ROPE,
   noMmap: false,
   lock: false,
 };
 
 // None of these can change a result.
-const WITHOUT_EFFECT = ["n_gpu_layers", "embedding", "use_jinja", "logits_all", "verbose"];
+const WITHOUT_EFFECT = ["n_gpu_layers", "embedding", "use_jinja", "logits_all", "verbose", "flash_attn"];
 
 /** The C API takes these as 32-bit floats, and one of them as its inverse. */
 function real(least: number): (value: unknown, name: string) => number {
@@ -70,7 +74,7 @@ export function readLoadParams(given: unknown): { options: LoadOptions; defaults
 
   if (take("lora_adapters", read.list)?.length) throw new Error("lora_adapters: adapters are not supported");
   const tokenizerOnly = take("vocab_only", read.flag) ?? false;
-  const batch = (name: string) => take(name, read.integer(1)) ?? 512;
+  const batch = (name: string) => take(name, read.count(1)) ?? 512;
   const options: LoadOptions = {
     ...NO_WEIGHTS,
     ...ropeOptions(take),
@@ -78,15 +82,15 @@ export function readLoadParams(given: unknown): { options: LoadOptions; defaults
     chatTemplate: take("chat_template", read.cText) ?? "",
     tokenizerOnly,
     weights: !tokenizerOnly,
-    context: take("n_ctx", read.integer(0)) ?? 2048,
+    context: take("n_ctx", read.count(0)) ?? 2048,
     stepTokens: Math.min(batch("n_batch"), batch("n_ubatch")),
-    threads: Math.max(take("n_threads", read.integer(-1)) ?? 0, 0),
+    threads: Math.max(take("n_threads", read.count(-1)) ?? 0, 0),
     noMmap: take("use_mmap", read.flag) === false,
     lock: take("use_mlock", read.flag) ?? false,
   };
   const defaults = {
     seed: take("seed", read.seed),
-    n_keep: take("n_keep", read.integer(-1)),
+    n_keep: take("n_keep", read.count(-1)),
     grammar: take("grammar", read.text),
   };
 

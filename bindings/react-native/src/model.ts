@@ -3,7 +3,7 @@ import { awaitable, promiseOfTrue } from "./both";
 import { Completions } from "./completions";
 import { embed } from "./embeddings";
 import type { ModelFacts } from "./engine";
-import { contextSize, modelFacts } from "./engine";
+import { lengths, modelFacts } from "./engine";
 import type { CompletionDefaults } from "./loading";
 import type { Handle } from "./NativeSuri";
 import native from "./NativeSuri";
@@ -35,6 +35,8 @@ function templateFor(facts: ModelFacts, given: unknown): string {
 /** A plain object, so that its methods also work apart from it, as those of a host object do. */
 export function createModel(handle: Handle, hasWeights: boolean, defaults: CompletionDefaults): LlamaModel {
   const facts = modelFacts(handle);
+  const { context, max_length } = hasWeights ? lengths(handle) : { context: 0, max_length: 0 };
+  const request = (params: unknown) => readCompletionParams(params, defaults, max_length);
   const name = facts.path.replace(/\/+$/, "").replace(/^.*\//, "");
   const completions = new Completions(handle, name);
   let released: Promise<unknown> | undefined;
@@ -62,17 +64,17 @@ export function createModel(handle: Handle, hasWeights: boolean, defaults: Compl
 
   return {
     n_vocab: facts.vocabulary,
-    n_ctx: hasWeights ? contextSize(handle) : 0,
+    n_ctx: context,
     n_embd: facts.width ?? 0,
 
     completion: (params, onToken) =>
       promised(() => {
         loaded();
-        return completions.run(readCompletionParams(params, defaults), readCallback(onToken));
+        return completions.run(request(params), readCallback(onToken));
       }),
     completionSync: (params, onToken) => {
       loaded();
-      return completions.runNow(readCompletionParams(params, defaults), readCallback(onToken));
+      return completions.runNow(request(params), readCallback(onToken));
     },
     stopCompletion: () => {
       completions.stopAll();

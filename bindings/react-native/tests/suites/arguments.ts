@@ -3,8 +3,8 @@ import { HELLO, LETTERS, LLAMA, load, rejects, reply, same, suite, throws, wrong
 
 type Case = [unknown, ErrorConstructor, RegExp];
 
-const cyclic: Record<string, unknown> = { role: "user", content: "a" };
-cyclic.self = cyclic;
+const cyclic: Record<string, unknown> = { role: "user" };
+cyclic.content = [cyclic];
 
 suite({
   async "of a load"() {
@@ -18,7 +18,7 @@ suite({
       [{ model: LLAMA, n_ctx: NaN }, RangeError, /n_ctx/],
       [{ model: LLAMA, n_ctx: 2 ** 31 }, RangeError, /n_ctx/],
       [{ model: LLAMA, n_batch: "8" }, TypeError, /n_batch/],
-      [{ model: LLAMA, n_threads: 1.5 }, RangeError, /n_threads/],
+      [{ model: LLAMA, n_threads: -2 }, RangeError, /n_threads/],
       [{ model: LLAMA, use_mmap: "no" }, TypeError, /use_mmap/],
       [{ model: LLAMA, rope_freq_base: -1 }, RangeError, /rope_freq_base/],
       [{ model: LLAMA, rope_freq_base: 1e300 }, RangeError, /rope_freq_base/],
@@ -35,15 +35,13 @@ suite({
       ["Once", TypeError, /params/],
       [{}, TypeError, /prompt or messages/],
       [{ prompt: 5 }, TypeError, /prompt/],
-      [{ prompt: "a\udc00" }, TypeError, /prompt.*surrogate/],
-      [{ messages: [{ role: "user", content: "\ud83d" }] }, TypeError, /content.*surrogate/],
       [{ messages: [null] }, TypeError, /messages\[0\]/],
       [{ messages: [cyclic] }, TypeError, /cycl|circular/i],
       [{ messages: HELLO, tool_choice: "required" }, TypeError, /no tools/],
       [{ prompt: "a", temperature: NaN }, RangeError, /temperature/],
       [{ prompt: "a", typical_p: Infinity }, RangeError, /typical_p/],
       [{ prompt: "a", top_k: "4" }, TypeError, /top_k/],
-      [{ prompt: "a", n_predict: 0.5 }, RangeError, /n_predict/],
+      [{ prompt: "a", n_predict: NaN }, RangeError, /n_predict/],
       [{ prompt: "a", stop: [1] }, TypeError, /stop/],
       [{ prompt: "a", n: 2 }, RangeError, /not supported/],
     ];
@@ -61,7 +59,7 @@ suite({
   async "of the other calls"() {
     const model = await load();
     throws(() => model.tokenize(wrong("text")), TypeError, /options/);
-    throws(() => model.tokenize({ content: "\ud800" }), TypeError, /content/);
+    throws(() => model.tokenize({ content: wrong(5) }), TypeError, /content/);
     for (const token of [-1, 259, 1.5, NaN])
       throws(() => model.detokenize({ tokens: [3, token] }), RangeError, /tokens\[1\]/);
     throws(() => model.detokenize({ tokens: new Array<number>(1) }), TypeError, /tokens\[0\]/);

@@ -106,3 +106,7 @@ def test_a_state_file_that_cannot_be_written(model, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(OSError, match="file"):
         model.save_state(tmp_path / "file" / "state")
+
+
+def test_none_for_an_unsupported_option_counts_as_absent(model):
+    assert model.complete("a", max_tokens=1, lora=None).usage.completion_tokens == 1

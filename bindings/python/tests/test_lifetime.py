@@ -1,4 +1,6 @@
+import copy
 import gc
+import pickle
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import suri
-from support import BERT, ENDLESS, GREEDY, load, run_program
+from support import BERT, ENDLESS, GREEDY, assert_idle, load, run_program
 
 
 def test_use_after_close(tmp_path):
@@ -85,3 +87,13 @@ def test_loading_and_releasing_leaks_nothing():
     descriptors, threads, kilobytes = map(int, run_program(program).split())
     assert (descriptors, threads) == (0, 0)
     assert kilobytes < 4096
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, pickle.dumps])
+def test_copying_is_refused_and_frees_nothing(single, duplicate):
+    with single.stream_complete("a", **ENDLESS) as stream:
+        for owner in (single, stream):
+            with pytest.raises(TypeError, match="cannot be pickled or deep-copied"):
+                duplicate(owner)
+    gc.collect()
+    assert_idle(single)

@@ -60,6 +60,8 @@ def check_options(options: Mapping[str, object], declaration: type) -> dict[str,
     hints = _hints(declaration)
     for name, value in options.items():
         if name in _UNSUPPORTED:
+            if value is None:
+                continue
             raise UnsupportedError(f"{name}: {_UNSUPPORTED[name]} are not supported")
         if name not in hints:
             raise TypeError(f"unexpected keyword argument {name!r}")

@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 from ._native import lib
 
@@ -28,6 +28,10 @@ class Handle(ctypes.c_void_p):
     """The library writes straight into it, so an interrupt cannot lose a reference."""
 
     parent: "Handle"  # keeps the costly last release of the parent out of this handle's
+
+    def __reduce__(self) -> NoReturn:
+        """ctypes would copy the bare address, and the copy would release it a second time."""
+        raise TypeError("a model or a stream cannot be pickled or deep-copied")
 
     def _must_defer(self) -> bool:
         return callback.running

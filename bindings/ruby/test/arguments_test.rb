@@ -63,7 +63,7 @@ class ArgumentsTest < Minitest::Test
     assert_refused(/n_ctx/) { LLaMACpp::ContextParams.new.n_ctx = "1" }
     assert_refused(/type_k/) { old_context(type_k: 12) }
     assert_refused(/batch/) { context.decode([1]) }
-    assert_refused(/token/) { context.model.token_to_piece(VOCABULARY) }
+    assert_refused(/token/) { context.model.token_to_piece("5") }
     assert_refused(/candidates/) { context.sample_token([]) }
     assert_refused(/temp/) { context.sample_temp(candidates_of([1.0]), temp: Float::NAN) }
     assert_refused(/logit/) { candidates_of([Float::NAN]) }

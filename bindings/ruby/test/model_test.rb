@@ -11,6 +11,11 @@ class ModelTest < Minitest::Test
 
   def model = @model ||= load_model
 
+  def test_embedding_with_untyped_keys
+    model = load_model("bert")
+    assert_equal model.embed("ab", pooling: :none), model.embed("ab", **JSON.parse('{"pooling": "none"}'))
+  end
+
   def test_a_block_closes_the_model_and_gives_its_value
     kept = nil
     assert_equal VOCABULARY, Suri.load(path_of("llama"), threads: 1) { (kept = _1).info[:vocabulary] }

@@ -18,6 +18,18 @@ class ThreadsTest < Minitest::Test
     thread
   end
 
+  def test_one_thread_reads_while_another_cancels_and_takes_the_reply
+    model = load_model
+    10.times do
+      stream = model.complete_stream("a", **ENDLESS)
+      reader = Thread.new { stream.to_a }
+      sleep 0.005
+      stream.cancel
+      assert_equal(:cancelled, promptly { stream.reply.finish })
+      promptly { reader.join }
+    end
+  end
+
   def test_concurrent_calls_overlap_and_equal_their_solo_runs
     shared = load_model(context: 2048)
     run = ->(seed) { shared.chat("Hi #{seed}", seed:, max_tokens: 40, ignore_eos: true).tokens }

@@ -43,6 +43,12 @@ module Suri
         refuse(name, "cannot be turned into UTF-8: #{e.message}")
       end
 
+      # As `text`, but bytes that make no character stay.
+      def bytes(name, value)
+        encoding = instance(name, value, String).encoding
+        (encoding == Encoding::UTF_8 || UNLABELLED.include?(encoding) ? value : text(name, value)).b
+      end
+
       def word(name, value)
         word = text(name, value.is_a?(Symbol) ? value.name : value)
         word.include?("\0") ? refuse(name, "contains a null byte") : word
@@ -56,9 +62,8 @@ module Suri
       end
 
       def json(fields)
-        JSON.generate(fields.to_h do |k, v|
-                        [word("a key", k), plain(k, v, 0)]
-                      end, max_nesting: 0)
+        checked = fields.to_h { |name, value| [word("a key", name), plain(name, value, 0)] }
+        JSON.generate(checked, max_nesting: 0)
       end
 
       private

@@ -36,6 +36,7 @@ module Suri
 
     # A vector for a text or a list of tokens, and a list of vectors for a list of those.
     def embed(input, **options)
+      options = keywords(options)
       single = !input.is_a?(Array) || input.first.is_a?(Integer)
       vectors = vectors(:embed, request({ input: single ? [input] : input }, options), input == [])
       if (options[:pooling] || info[:pooling]).to_s == "none"
@@ -95,8 +96,10 @@ module Suri
       Arguments.public_send(check, name, value)
     end
 
+    def keywords(options) = options.transform_keys { Arguments.word("a keyword", _1).to_sym }
+
     def request(input, options)
-      options = options.transform_keys { Arguments.word("a keyword", _1).to_sym }
+      options = keywords(options)
       raise ArgumentError, "n must be 1; use a thread for each reply" unless [nil, 1].include?(options[:n])
 
       Arguments.json(input.merge(options) { |name| raise ArgumentError, "#{name} is given twice" })

@@ -38,10 +38,9 @@ module Suri
 
     def read
       return @reply if @reply
-      raise Error, "the stream was left before its end" if @native.empty?
 
       # The block may have asked for the reply, which reads the rest.
-      while !@reply && (fields = @native.next_piece)
+      while !@reply && (fields = fetch(:next_piece))
         yield Piece.new(*fields) unless fields.all?(&:empty?)
       end
       @reply || (@reply = whole_reply)
@@ -49,14 +48,20 @@ module Suri
       close
     end
 
-    def whole_reply
-      reply = Reply.new(Native.parse(@native.result))
-      if reply.finish == :cancelled && !@cancelled
-        raise ClosedError,
-              "the model was closed during the request"
-      end
+    # Gives nil if another thread has read the stream to its end meanwhile.
+    def fetch(part)
+      @native.public_send(part)
+    rescue ClosedError
+      raise unless @native.empty?
+      raise Error, "the stream was left before its end", cause: nil unless @reply
+    end
 
-      reply
+    def whole_reply
+      json = fetch(:result) or return @reply
+      reply = Reply.new(Native.parse(json))
+      return reply if reply.finish != :cancelled || @cancelled
+
+      raise ClosedError, "the model was closed during the request"
     end
   end
 end

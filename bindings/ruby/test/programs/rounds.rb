@@ -12,12 +12,14 @@ def new_round
   end
 end
 
+# The context is held to the end. One that the collector has found dead keeps its files until it is swept.
 def old_round
   model = LLaMACpp::Model.new(model_path: ARGV[0], params: LLaMACpp::ModelParams.new)
   params = LLaMACpp::ContextParams.new
   params.n_threads = 2
-  LLaMACpp.generate(LLaMACpp::Context.new(model:, params:), "Hi", n_predict: 2)
-  model.free
+  context = LLaMACpp::Context.new(model:, params:)
+  LLaMACpp.generate(context, "Hi", n_predict: 2)
+  context.model.free
 end
 
 # Descriptors and threads are counted before the collector can tidy up.

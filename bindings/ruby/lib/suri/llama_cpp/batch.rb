@@ -54,7 +54,7 @@ module LLaMACpp
     end
 
     def set_seq_id(index, place, id) = @ids[id_slot(index, place)] = Arguments.count(:seq_id, id)
-    def set_logits(index, wanted) = @flags[slot(index)] = Arguments.boolean(:logits, wanted)
+    def set_logits(index, wanted) = @flags[slot(index)] = Fields.convert(:boolean, wanted)
 
     alias get_logit get_logits
     alias set_logit set_logits

@@ -53,7 +53,8 @@ module LLaMACpp
 
     # Frees the weights and the cache now, rather than when the collector gets to them.
     def free
-      @monitor.synchronize do
+      in_turn do
+        @freed = true
         @outputs = nil
         @cache.keep_only
         @native.release
@@ -67,8 +68,8 @@ module LLaMACpp
 
     # For `generate` too, which keeps other threads out until it is done.
     def exclusively
-      @monitor.synchronize do
-        raise Suri::ClosedError, "the context or its model was freed" if @native.empty? || model.empty?
+      in_turn do
+        raise Suri::ClosedError, "the context or its model was freed" if @freed || model.empty?
 
         yield
       end
@@ -76,10 +77,22 @@ module LLaMACpp
 
     private
 
+    # The handler of a signal may not take a lock, but may wait for a thread that does.
+    def in_turn(&work)
+      locked = -> { @monitor.synchronize { work.call } }
+      locked.call
+    rescue ThreadError => e
+      raise unless e.message.include?("trap context")
+
+      result = nil
+      Native.cancellable { result = locked.call }
+      result
+    end
+
     def load_weights
       since = Timings.now
       @facts = model.facts
-      plan = @native.load_weights(model.native, LoadOptions.of(@params, model.params))
+      plan = load_plan
       @n_ctx = @params.n_ctx.nonzero? || plan[:context]
       @n_batch = @params.n_batch.nonzero? || plan[:step_tokens]
       @timings = Timings.new(Timings.now - since)
@@ -87,8 +100,16 @@ module LLaMACpp
       @native.release if @timings.nil? || model.empty?
     end
 
+    def load_plan
+      return { context: model.n_ctx_train, step_tokens: 512 } if model.loaded_with.vocab_only
+
+      LoadOptions.with(@params, model) { @native.load_weights(model.native, _1) }
+    end
+
     # Tokens are checked first, so that a wrong one leaves the cache as it was.
     def run(entries)
+      raise Suri::Error, "the model was loaded with vocab_only, so it has no weights" if @native.empty?
+
       entries.each { Arguments.integer(:token, _1.token, 0...@facts[:vocabulary]) }
       @outputs = nil
       @outputs = Outputs.new(entries, @params, @facts).compute(@native, @cache) unless entries.empty?

@@ -18,12 +18,16 @@ module LLaMACpp
 
     def run(prompt)
       @history = prompt_tokens(prompt)
-      before = Native.utf8(@model.native.detokenize(@history.pack("l*"), false))
+      before = text
       @context.exclusively { extend_history }
-      Native.utf8(@model.native.detokenize(@history.pack("l*"), false)).delete_prefix(before).strip
+      # The reply may finish a character that the prompt begins.
+      after = text
+      after.delete_prefix(after.start_with?(before) ? before : before.sub(/\uFFFD+\z/, "")).strip
     end
 
     private
+
+    def text = Native.utf8(@model.native.detokenize(@history.pack("l*"), false))
 
     def setting(name, value)
       default = SETTINGS.fetch(name) { raise ArgumentError, "unknown keyword: #{name.inspect}" }
@@ -31,14 +35,11 @@ module LLaMACpp
     end
 
     def prompt_tokens(prompt)
-      tokens = @model.tokenize(text: " #{Arguments.text(:prompt, prompt)}", add_bos: true)
+      tokens = @model.tokenize(text: " #{Arguments.bytes(:prompt, prompt)}", add_bos: true)
       most = @context.n_ctx - 4
-      if tokens.size <= most
-        tokens
-      else
-        raise(ArgumentError,
-              "prompt has #{tokens.size} tokens, but at most #{most} fit")
-      end
+      return tokens if tokens.size <= most
+
+      raise ArgumentError, "prompt has #{tokens.size} tokens, but at most #{most} fit"
     end
 
     # A negative n_predict sets no limit.

@@ -9,16 +9,30 @@ module LLaMACpp
                     20 => "iq4_nl" }.freeze
     ROPE_SCALINGS = { LLAMA_ROPE_SCALING_TYPE_NONE => "none", LLAMA_ROPE_SCALING_TYPE_LINEAR => "linear",
                       LLAMA_ROPE_SCALING_TYPE_YARN => "yarn" }.freeze
+    RAMP = %i[yarn_original_context yarn_beta_fast yarn_beta_slow].freeze
 
     class << self
+      # Yields the options. The engine refuses settings that cannot affect the model, and llama_cpp passes
+      # over them. Only the engine knows whether the model itself asks for YaRN.
+      def with(params, model)
+        options = of(params, model.loaded_with)
+        options = options.reject { |name, _| name.start_with?("rope_", "yarn_") } if model.rope_type.negative?
+        yield options
+      rescue ArgumentError => e
+        raise unless e.message.include?("YaRN is not in use")
+
+        Suri.logger&.warn("yarn_orig_ctx, yarn_beta_fast and yarn_beta_slow have no effect without YaRN")
+        yield options.except(*RAMP)
+      end
+
+      private
+
       def of(params, model_params)
         { context: params.n_ctx, parallel: SEQUENCES, step_tokens: params.n_batch,
           threads: [params.given(:n_threads), params.given(:n_threads_batch)].compact.max,
           key_type: cache_type(:type_k, params.type_k), value_type: cache_type(:type_v, params.type_v),
           mmap: model_params.use_mmap, lock: model_params.use_mlock, **rope(params), **yarn(params) }
       end
-
-      private
 
       def cache_type(name, number)
         CACHE_TYPES.fetch(number) do
@@ -27,8 +41,9 @@ module LLaMACpp
       end
 
       def rope(params)
+        unscaled = params.rope_freq_scale.zero? || params.rope_scaling_type == LLAMA_ROPE_SCALING_TYPE_NONE
         { rope_scaling: ROPE_SCALINGS[params.rope_scaling_type], rope_base: params.rope_freq_base,
-          rope_factor: (1 / params.rope_freq_scale unless params.rope_freq_scale.zero?) }
+          rope_factor: (1 / params.rope_freq_scale unless unscaled) }
       end
 
       # llama_cpp has -1 for the model's own extrapolation and 0 for none; the C API has them the other way.

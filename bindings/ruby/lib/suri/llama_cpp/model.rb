@@ -11,7 +11,7 @@ module LLaMACpp
     attr_reader :params
 
     # For the other classes of this module.
-    attr_reader :native
+    attr_reader :native, :loaded_with
 
     def initialize(model_path: nil, params: nil)
       @native = Native::Model.new
@@ -22,17 +22,19 @@ module LLaMACpp
     def load(model_path:, params:)
       raise Suri::Error, "a model is loaded already; free it first" unless empty?
 
-      @params = Arguments.instance(:params, params, ModelParams)
+      @loaded_with = Arguments.instance(:params, params, ModelParams).dup
       native = Native::Model.new.open(Arguments.path(:model_path, model_path),
                                       { tokenizer_only: params.vocab_only })
       @facts = Native.parse(native.info)
       @native = native
+      @params = params
       nil
     end
 
     # Frees its contexts too, once the calls that they are in have ended.
     def free
       @native.release
+      @params = nil
       contexts = @contexts.keys
       contexts.each(&:free)
       nil
@@ -61,7 +63,7 @@ module LLaMACpp
     def add_eos_token? = facts.dig(:tokenizer, :adds_eos) == true
 
     def tokenize(text:, n_max_tokens: nil, add_bos: false, special: false)
-      tokens = split(Arguments.text(:text, text), Arguments.boolean(:add_bos, add_bos),
+      tokens = split(Arguments.bytes(:text, text), Arguments.boolean(:add_bos, add_bos),
                      Arguments.boolean(:special, special))
       if n_max_tokens && tokens.size > Arguments.count(:n_max_tokens, n_max_tokens)
         raise Suri::LimitError, "the text has #{tokens.size} tokens, but n_max_tokens is #{n_max_tokens}"
@@ -73,8 +75,10 @@ module LLaMACpp
     # A character that spans tokens comes with the last of them.
     def token_to_piece(token) = PieceJoiner.join(token_to_bytes(token))
 
-    # The bytes as they are, in a binary String.
+    # The bytes as they are, in a binary String. An id that the model lacks, such as -1, has none.
     def token_to_bytes(token)
+      return "".b unless Arguments.integer(:token, token).between?(0, n_vocab - 1)
+
       bytes, _, type = describe(token)
       type == LLAMA_TOKEN_TYPE_CONTROL ? "".b : bytes
     end

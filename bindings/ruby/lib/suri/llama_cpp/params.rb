@@ -3,13 +3,21 @@
 module LLaMACpp
   # Accessors that have a default and check what they are given.
   module Fields
+    # The setters of llama_cpp cut a Float down to an Integer, and take any object as a truth value.
+    def self.convert(kind, value)
+      return value ? true : false if kind == :boolean
+
+      kind != :float && value.is_a?(Float) && value.finite? ? value.to_i : value
+    end
+
     private
 
     def field(name, kind, default, *limits)
       variable = :"@#{name}"
       define_method(name) { instance_variable_defined?(variable) ? instance_variable_get(variable) : default }
       define_method(:"#{name}=") do |value|
-        instance_variable_set(variable, Arguments.public_send(kind, name, value, *limits))
+        checked = Arguments.public_send(kind, name, Fields.convert(kind, value), *limits)
+        instance_variable_set(variable, checked)
       end
     end
   end

@@ -27,12 +27,16 @@ module LLaMACpp
     end
 
     def sample_entropy(candidates, min_temp:, max_temp:, exponent_val:)
-      narrow(candidates, :entropy, floats(min_temp:, max_temp:, exponent_val:))
+      values = floats(min_temp:, max_temp:, exponent_val:)
+      max_temp.negative? ? sample_softmax(candidates) : narrow(candidates, :entropy, values)
     end
 
+    # Programs fill their window of recent tokens with -1, which matches no candidate.
     def sample_repetition_penalties(candidates, last_tokens, penalty_repeat:, penalty_freq:, penalty_present:)
-      narrow(candidates, :penalties, floats(penalty_repeat:, penalty_freq:, penalty_present:),
-             Arguments.tokens(:last_tokens, last_tokens))
+      values = floats(penalty_repeat:, penalty_freq:, penalty_present:)
+      recent = Arguments.instance(:last_tokens, last_tokens, Array)
+      recent = recent.reject { Arguments.integer("a token of last_tokens", _1).negative? }
+      recent.empty? ? sample_softmax(candidates) : narrow(candidates, :penalties, values, recent)
     end
 
     # Changes `logits` in place, and returns it.
@@ -96,9 +100,9 @@ module LLaMACpp
       nil
     end
 
-    # A share above 1 keeps everything, as it does in llama_cpp.
+    # A share outside 0 to 1 acts as the nearer of those, as it does in llama_cpp.
     def cut(candidates, sampler, min_keep, share)
-      narrow(candidates, sampler, [floats(share).first.clamp(..1), Arguments.count(:min_keep, min_keep)])
+      narrow(candidates, sampler, [floats(share).first.clamp(0, 1), Arguments.count(:min_keep, min_keep)])
     end
 
     def draw(candidates)

@@ -3,12 +3,15 @@
 module LLaMACpp
   # A candidate for the next token.
   class TokenData
+    HIGHEST = Arguments::FLOAT32_MAX
+    private_constant :HIGHEST
+
     attr_reader :id, :logit, :p
 
     # Programs make one for each token of the vocabulary at each step, so the usual types take a short way.
     def initialize(id:, logit:, p:)
       @id = id.is_a?(Integer) && id >= 0 && id <= 0x7fff_ffff ? id : Arguments.count(:id, id)
-      @logit = logit.is_a?(Float) && logit < Float::INFINITY ? logit : Arguments.float(:logit, logit)
+      @logit = logit.is_a?(Float) && logit < HIGHEST ? logit : checked_logit(logit)
       @p = p.is_a?(Float) ? p : Arguments.float(:p, p)
     end
 
@@ -17,11 +20,18 @@ module LLaMACpp
     end
 
     def logit=(value)
-      @logit = value == -Float::INFINITY ? value : Arguments.float(:logit, value)
+      @logit = checked_logit(value)
     end
 
     def p=(value)
       @p = Arguments.float(:p, value)
+    end
+
+    private
+
+    # Programs ban a token with a huge negative logit, and force one with a huge positive one.
+    def checked_logit(value)
+      value.is_a?(Float) && !value.nan? ? [value, HIGHEST].min : Arguments.float(:logit, value)
     end
   end
 

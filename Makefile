@@ -8,7 +8,7 @@ CMAKE_FLAGS ?=
 # ARGS goes to the shell as typed: make must not expand a $ in a prompt.
 unexport ARGS
 
-.PHONY: build run test test-web sanitize lint clean
+.PHONY: build run test test-web test-bindings sanitize lint clean
 
 build:
 	@scripts/install-packages build
@@ -32,11 +32,19 @@ test-web: build node_modules
 	@scripts/install-packages web
 	npm test
 
+# The packages take the library from this installation, and do not each build their own.
+test-bindings:
+	@scripts/install-packages build bindings
+	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build --preset $(PRESET) --target suri suri_shared suri_static
+	cmake --install build --prefix build/installed >/dev/null
+	for check in bindings/*/check; do SURI_PREFIX="$$PWD/build/installed" $$check test || exit 1; done
+
 sanitize:
 	@$(MAKE) --no-print-directory test PRESET=sanitizers
 
 lint: node_modules
-	@scripts/install-packages build test lint
+	@scripts/install-packages build test lint bindings
 	@cmake --preset $(PRESET) --log-level=WARNING -DSURI_TESTS=ON $(CMAKE_FLAGS)
 	scripts/lint
 

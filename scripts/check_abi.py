@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compare the C ABI with its baseline: the header's functions, layouts and constants, and what is exported."""
+"""Compare the C ABI with its baseline: functions, layouts, constants, and what the library exports."""
 
 import argparse
 import os

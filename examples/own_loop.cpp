@@ -13,7 +13,8 @@ int main(int argc, char** argv) try {
   for (std::vector<suri::Token> unread = model.tokenize("The capital of France is");;) {
     std::vector<float> logits = context.decode(sequence.input(unread));
     grammar.mask(logits);
-    const suri::Token token = sampler.pick(logits, sequence.tokens());
+    const suri::Token token =
+        sampler.pick(logits, sequence.tokens(), static_cast<int32_t>(sequence.length()));
     if (model.describe(token).ends_generation) break;
     grammar.accept(token);
     unread = {token};

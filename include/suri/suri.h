@@ -115,7 +115,8 @@ enum {
 SURI_API suri_status suri_detokenize(suri_model* model, const suri_token* tokens, size_t count,
                                      uint32_t flags, suri_buffer** out);
 
-/* The texts live as long as the model, and have no zero byte at their end. */
+/* The texts live as long as the model, and have no zero byte at their end. `size` becomes the bytes that were
+ * filled. */
 typedef struct suri_token_info {
   size_t size;
   const char* piece; /* the bytes that it stands for, which need not be whole characters */
@@ -184,8 +185,10 @@ SURI_API suri_status suri_generate(suri_engine* engine, const char* request, sur
 SURI_API suri_status suri_embed(suri_engine* engine, const char* request, suri_stream** out);
 SURI_API suri_status suri_rerank(suri_engine* engine, const char* request, suri_stream** out);
 
-/* Writes the cached state of a request's prompt and reply to a file: of `stream`, or if that is null, of the
- * latest generation or loaded state. `most_tokens` is 0 for all. `saved`, unless null, gets their count. */
+/* Writes the cached state of a prompt, and of its first reply as far as that has been read, to a file. The
+ * request is `stream`, or if that is null the latest generation or loaded state. `most_tokens` is 0 for all.
+ * `saved`, unless null, gets the count, which is lower if the cache has lost the text or the context shifted.
+ */
 SURI_API suri_status suri_engine_save_state(suri_engine* engine, const char* path, const suri_stream* stream,
                                             size_t most_tokens, size_t* saved);
 
@@ -196,7 +199,8 @@ SURI_API suri_status suri_engine_clear_cache(suri_engine* engine);
 
 /* Waits up to `timeout_ms`, or if that is negative for as long as it takes, for what is new of any result.
  * `out` gets null if the time runs out or the stream is done. What is not read piles up in one piece.
- * A result that fails gives its status here, in place of its last piece. */
+ * A result that fails gives its status here in place of its last piece, and again from
+ * `suri_stream_result`. The other results go on. */
 SURI_API suri_status suri_stream_next(suri_stream* stream, int32_t timeout_ms, suri_result** out);
 
 /* Whether the last piece of each result has been read. */
@@ -211,9 +215,10 @@ SURI_API suri_status suri_stream_result(suri_stream* stream, size_t index, suri_
 /* Returns at once. The open results end as SURI_FINISH_CANCELLED. The last release cancels too. */
 SURI_API void suri_stream_cancel(suri_stream* stream);
 
-/* For event loops. It is called when `suri_stream_next` has something new, and at once if it has already:
- * then read until `out` is null. It runs on the engine's thread and must return at once. Once this returns,
- * the callback before it is no longer running. */
+/* For event loops. It is called on the engine's thread when `suri_stream_next` may have something new, and on
+ * this one if it has already: then read until that gives SURI_OK and null. It must return soon. This function
+ * and the stream's last release wait for a call that is running, so hold no lock around them that it takes.
+ */
 SURI_API void suri_stream_on_news(suri_stream* stream, void (*callback)(void* data), void* data);
 
 /* The same for poll(): a descriptor that is readable while `suri_stream_next` would not wait. Do not read or
@@ -264,8 +269,8 @@ SURI_API suri_status suri_sequence_positions(suri_sequence* sequence, suri_buffe
 typedef enum suri_output {
   SURI_OUTPUT_LOGITS = 0,
   SURI_OUTPUT_HIDDEN = 1, /* the last hidden states, before any pooling */
-  SURI_OUTPUT_SCORE = 2,  /* a classifier's */
-  SURI_OUTPUT_SOURCE = 3  /* no rows: the tokens are the encoder's input, for an empty sequence */
+  SURI_OUTPUT_SCORE = 2,  /* a classifier's: of the first token for an encoder, and else of the last */
+  SURI_OUTPUT_SOURCE = 3  /* no rows: an encoder-decoder's input, which a new sequence takes for good */
 } suri_output;
 
 /* Floats in one row of that output. */
@@ -279,10 +284,12 @@ typedef struct suri_input {
   const int32_t* positions; /* null to follow the sequence's last one */
   size_t first_output;      /* the tokens [first_output, first_output + outputs) each give a row */
   size_t outputs;
+  const int32_t* segments; /* for a pair of texts, 0 or 1 for each token, if the model tells them apart */
 } suri_input;
 
 /* Appends each input to its own sequence, as one batch, and writes the rows in order. `capacity` counts
- * floats. The rows do not depend on the other inputs, or on how a text is divided between calls. */
+ * floats. The rows do not depend on the other inputs, or on how a text is divided between calls.
+ * An encoder reads each input as a whole text instead, and appends nothing. */
 SURI_API suri_status suri_decode(suri_context* context, const suri_input* inputs, size_t input_count,
                                  suri_output output, float* rows, size_t capacity);
 
@@ -296,7 +303,8 @@ SURI_API suri_status suri_sequence_rewind(suri_sequence* sequence, size_t length
 /* Makes the present length one to come back to, for as long as there is room. */
 SURI_API suri_status suri_sequence_snapshot(suri_sequence* sequence);
 
-/* These change the tokens at the indices [first, end), without reading any again. */
+/* These change the tokens at the indices [first, end), without reading any again. A removal leaves a gap in
+ * the positions, which a shift can close. */
 SURI_API suri_status suri_sequence_remove(suri_sequence* sequence, size_t first, size_t end);
 SURI_API suri_status suri_sequence_shift(suri_sequence* sequence, size_t first, size_t end, int32_t distance);
 SURI_API suri_status suri_sequence_divide(suri_sequence* sequence, size_t first, size_t end, int32_t divisor);
@@ -310,9 +318,11 @@ SURI_API suri_status suri_sequence_load(suri_context* context, const char* path,
 /* `settings` is JSON with the sampling fields of a request. The chain picks what that request would. */
 SURI_API suri_status suri_sampler_create(suri_model* model, const char* settings, suri_sampler** out);
 
-/* Spoils the logits. `history` is the text so far, with the prompt. */
+/* Spoils the logits. The penalties look at `history`. `position` picks the random number: a request gives the
+ * count of all tokens before this one, with the prompt. */
 SURI_API suri_status suri_sampler_pick(suri_sampler* sampler, float* logits, size_t logit_count,
-                                       const suri_token* history, size_t history_count, suri_token* out);
+                                       const suri_token* history, size_t history_count, int32_t position,
+                                       suri_token* out);
 
 typedef struct suri_candidate {
   suri_token token;

@@ -209,8 +209,8 @@ class Sequence : public Handle<suri_sequence> {
 
   // For a batch, with a row for each of the last `outputs` tokens. The tokens must outlive it.
   suri_input input(std::span<const Token> tokens, size_t outputs = 1) const {
-    return {sizeof(suri_input),      get(),  tokens.data(), tokens.size(), nullptr,
-            tokens.size() - outputs, outputs};
+    return {sizeof(suri_input),      get(),   tokens.data(), tokens.size(), nullptr,
+            tokens.size() - outputs, outputs, nullptr};
   }
 };
 
@@ -251,9 +251,10 @@ class Sampler : public Handle<suri_sampler> {
   explicit Sampler(const Model& model, const std::string& settings = "{}")
       : Handle(detail::make<suri_sampler>(suri_sampler_create, model.get(), detail::whole(settings))) {}
 
-  Token pick(std::span<float> logits, std::span<const Token> history) const {
+  Token pick(std::span<float> logits, std::span<const Token> history, int32_t position) const {
     Token token = 0;
-    check(suri_sampler_pick(get(), logits.data(), logits.size(), history.data(), history.size(), &token));
+    check(suri_sampler_pick(get(), logits.data(), logits.size(), history.data(), history.size(), position,
+                            &token));
     return token;
   }
 };

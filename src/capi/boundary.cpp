@@ -27,6 +27,8 @@ suri_status report(suri_status status, std::string_view message) {
   size_t size = std::min(message.size(), sizeof last_error - 1);
   while (size > 0 && size < message.size() && (message[size] & 0xC0) == 0x80) --size;  // whole characters
   last_error[message.copy(last_error, size)] = '\0';
+  std::replace_if(
+      last_error, last_error + size, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
   return status;
 }
 
@@ -69,10 +71,10 @@ suri_status report_current_exception() noexcept {
   }
 }
 
-size_t check_struct_size(const void* given, size_t known, std::string_view name) {
+size_t check_struct_size(const void* given, size_t least, size_t known, std::string_view name) {
   constexpr size_t kMostBytes = 4096;
   const size_t size = *static_cast<const size_t*>(given);
-  if (size < sizeof(size_t) || size > kMostBytes || size % sizeof(size_t) != 0)
+  if (size < least || size > kMostBytes || size % sizeof(size_t) != 0)
     throw ArgumentError("{}.size: it must be the size of the struct, not {}", name, size);
   const auto* bytes = static_cast<const char*>(given);
   if (size > known && std::any_of(bytes + known, bytes + size, [](char byte) { return byte != 0; }))

@@ -101,14 +101,30 @@ std::span<T> required_span(T* items, size_t count, std::string_view name) {
 
 inline std::string required_text(const char* text, std::string_view name) { return &required(text, name); }
 
-// Throws unless the struct's size is set, and whatever lies past the `known` bytes is zero.
-size_t check_struct_size(const void* given, size_t known, std::string_view name);
+// Where each struct ended in the first release, since no program's is smaller.
+template <class T>
+constexpr size_t kFirstSize = 0;
+template <>
+inline constexpr size_t kFirstSize<suri_model_options> = offsetof(suri_model_options, tokenizer_only) + 1;
+template <>
+inline constexpr size_t kFirstSize<suri_token_info> = offsetof(suri_token_info, ends_generation) + 1;
+template <>
+inline constexpr size_t kFirstSize<suri_load_options> = offsetof(suri_load_options, interleave) + 1;
+template <>
+inline constexpr size_t kFirstSize<suri_input> = offsetof(suri_input, segments) + sizeof(void*);
+template <>
+inline constexpr size_t kFirstSize<suri_quantize_options> = offsetof(suri_quantize_options, leave_output) + 1;
+
+// Throws unless the struct has at least `least` bytes, and whatever lies past the `known` ones is zero.
+size_t check_struct_size(const void* given, size_t least, size_t known, std::string_view name);
 
 // Of any release. The fields that it lacks are zero.
 template <class T>
 T read_struct(const T* given, std::string_view name) {
+  static_assert(kFirstSize<T> > 0);
   T known{};
-  if (given != nullptr) std::memcpy(&known, given, check_struct_size(given, sizeof known, name));
+  if (given != nullptr)
+    std::memcpy(&known, given, check_struct_size(given, kFirstSize<T>, sizeof known, name));
   return known;
 }
 

@@ -1,5 +1,6 @@
 #include "capi/engine.h"
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "capi/requests.h"
@@ -10,9 +11,11 @@ using namespace suri::capi;
 
 suri_engine::suri_engine(suri_model& model, const suri_load_options* options)
     : Handle(Threads::kShared), loading(model, options), rerank(model.checkpoint, model.tokenizer) {
-  const char* folder = loading.options.cache_folder;
-  engine_.emplace(loading.model, model.tokenizer, loading.context_options,
-                  DiskCacheOptions{folder ? folder : ""});
+  DiskCacheOptions disk;
+  // Absolute, since the program may change its working folder.
+  if (const char* folder = loading.options.cache_folder; folder != nullptr && *folder != '\0')
+    disk.folder = std::filesystem::absolute(folder);
+  engine_.emplace(loading.model, model.tokenizer, loading.context_options, disk);
   info = loading.finish(engine_->context());
   max_length = engine_->context().max_length();
 }
@@ -110,10 +113,12 @@ suri_status suri_engine_save_state(suri_engine* engine, const char* path, const 
     if (stream != nullptr && (&*stream->engine != engine || !stream->kind.transcript))
       throw ArgumentError("stream: it is not a generation of this engine");
     const std::shared_ptr<Transcript> text = stream ? stream->kind.transcript : engine->latest();
-    const int most = most_tokens == 0 ? INT_MAX : static_cast<int>(std::min<size_t>(most_tokens, INT_MAX));
-    const int count = engine->use([&](Engine& open) {
-      return open.save_state(required_text(path, "path"), text ? text->tokens() : std::vector<Token>{}, most);
-    });
+    const std::vector<Token> tokens = text ? text->tokens() : std::vector<Token>{};
+    // The cached text may go on with the words of another request.
+    const size_t own = engine->loading.model.decoder_start ? INT_MAX : tokens.size();
+    const SaveOptions options{static_cast<int>(most_tokens == 0 ? own : std::min(most_tokens, own)), true};
+    const int count = engine->use(
+        [&](Engine& open) { return open.save_state(required_text(path, "path"), tokens, options); });
     if (saved != nullptr) *saved = count;
   });
 }

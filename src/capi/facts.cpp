@@ -182,6 +182,7 @@ suri_status suri_model_info(suri_model* model, suri_buffer** out) {
          {"tokens", describe_special_tokens(checkpoint, tokenizer)},
          {"chat_template", describe_format(formats.is_made_up() ? nullptr : formats.find(false))},
          {"tool_template", describe_format(formats.has_one_for_tools() ? formats.find(true) : nullptr)}});
+    info["tokens"]["decoder_start"] = model->outline ? value_or_null(model->outline->decoder_start) : Json();
     return json_buffer(info);
   });
 }

@@ -80,7 +80,9 @@ suri_status suri_token_describe(suri_model* model, suri_token token, suri_token_
   return guarded([&] {
     const Lexicon lexicon = required(model, "model").lexicon();
     check_token(token, lexicon, "token");
-    const size_t size = check_struct_size(&required(info, "info"), SIZE_MAX, "info");
+    const size_t size =
+        std::min(check_struct_size(&required(info, "info"), kFirstSize<suri_token_info>, SIZE_MAX, "info"),
+                 sizeof *info);
     const Vocabulary& vocabulary = lexicon.tokenizer.vocabulary();
     const bool is_padding = !vocabulary.contains(token);
     const std::string_view piece = lexicon.tokenizer.piece(token);
@@ -95,6 +97,6 @@ suri_status suri_token_describe(suri_model* model, suri_token token, suri_token_
         .type = static_cast<int32_t>(is_padding ? TokenType::kUnused : vocabulary.type(token)),
         .score = scores != nullptr && token < std::ssize(*scores) ? static_cast<float>((*scores)[token]) : 0,
         .ends_generation = lexicon.tokenizer.ends_generation(token)};
-    std::memcpy(info, &found, std::min(size, sizeof found));
+    std::memcpy(info, &found, size);
   });
 }

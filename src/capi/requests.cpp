@@ -11,12 +11,30 @@
 namespace suri::capi {
 namespace {
 
+[[noreturn]] void refuse_field(const std::string& name) {
+  throw ArgumentError("{} is not a field of this request", quote(name));
+}
+
+// The readers that the server shares take these too, and pass over whatever else is inside them.
+void refuse_other_protocols(const Json& request) {
+  for (const char* key : {"thinking", "reasoning", "text", "output_config", "output_format"}) {
+    if (!request.value(key, Json()).is_null()) refuse_field(key);
+  }
+  const Json format = request.value("response_format", Json());
+  if (!format.is_object()) return;
+  for (const auto& [key, value] : format.items()) {
+    constexpr std::string_view kKnown[] = {"type", "schema", "json_schema", "name", "description", "strict"};
+    if (std::ranges::find(kKnown, key) == std::end(kKnown)) refuse_field("response_format." + key);
+  }
+}
+
 struct ReadChat {
   PreparedChat prepared;
   std::string_view tool_format;
 };
 
-ReadChat read_chat(suri_model& model, Fields& body, const ChatOptions& usual) {
+ReadChat read_chat(suri_model& model, Fields& body, ChatOptions usual) {
+  usual.takes_prefill = !body.get("add_generation_prompt", false);
   Json chat = {{"messages", body.require("messages")}};
   for (const char* key : {"tools", "tool_choice", "parallel_tool_calls"}) {
     if (const Json* value = body.find(key)) chat[key] = *value;
@@ -36,6 +54,7 @@ ReadChat read_chat(suri_model& model, Fields& body, const ChatOptions& usual) {
 // All the fields of a generation. `chat` is set if it has messages.
 Request read_request(suri_model& model, Fields& body, std::optional<ReadChat>& chat) {
   const Lexicon lexicon = model.lexicon();
+  refuse_other_protocols(body.json());
   ReplySettings settings{.request = {.sampling = model.sampling}};
   read_reply_settings(body, lexicon, settings);
   Request& request = settings.request;
@@ -44,6 +63,9 @@ Request read_request(suri_model& model, Fields& body, std::optional<ReadChat>& c
   body.read({"guidance_scale"}, request.guidance_scale);
   if (const Json* negative = body.find("negative_prompt"))
     request.negative_prompt = read_prompt(*negative, "negative_prompt", lexicon, {}).tokens;
+
+  if (body.find("negative_prompt") != nullptr && body.find("guidance_scale") == nullptr)
+    reject("negative_prompt", "it needs a guidance_scale");
 
   const Json* prompt = body.find("prompt");
   if ((prompt == nullptr) == (body.find("messages") == nullptr))
@@ -87,7 +109,7 @@ void refuse_unread(const Fields& body) {
   for (const std::string& key : body.unread(1)) {
     if (key == "lora" || key == "image_data" || key == "multimodal_data" || key == "audio")
       throw UnsupportedError("{}: adapters, images and audio are not supported", key);
-    throw ArgumentError("{} is not a field of this request", quote(key));
+    refuse_field(key);
   }
 }
 

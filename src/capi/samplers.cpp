@@ -79,7 +79,8 @@ suri_status suri_sampler_create(suri_model* model, const char* settings, suri_sa
 }
 
 suri_status suri_sampler_pick(suri_sampler* sampler, float* logits, size_t logit_count,
-                              const suri_token* history, size_t history_count, suri_token* out) {
+                              const suri_token* history, size_t history_count, int32_t position,
+                              suri_token* out) {
   return guarded([&] {
     const Lexicon lexicon = required(sampler, "sampler").model->lexicon();
     if (std::cmp_not_equal(logit_count, lexicon.size))
@@ -92,7 +93,7 @@ suri_status suri_sampler_pick(suri_sampler* sampler, float* logits, size_t logit
       if (token < lexicon.size) row[token] = -HUGE_VALF;
     }
     const std::lock_guard lock(sampler->mutex);
-    *out = sampler->chain.sample(row, text, static_cast<int>(text.size()));
+    *out = sampler->chain.sample(row, text, position);
   });
 }
 

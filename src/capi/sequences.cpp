@@ -85,11 +85,12 @@ std::vector<Input> read_inputs(const suri_input* inputs, size_t count, const sur
     const std::span tokens = required_span(input.tokens, input.count, "inputs.tokens");
     if (input.first_output > input.count || input.outputs > input.count - input.first_output)
       throw ArgumentError("inputs[{}].outputs: they go past its {} tokens", index, input.count);
-    const auto first = static_cast<int>(input.first_output);
+    const auto first = input.outputs == 0 ? 0 : static_cast<int>(input.first_output);
     read.push_back({input.sequence->value.get(),
                     tokens,
                     {first, first + static_cast<int>(input.outputs)},
-                    {input.positions, input.positions ? input.count : 0}});
+                    {input.positions, input.positions ? input.count : 0},
+                    {input.segments, input.segments ? input.count : 0}});
   }
   return read;
 }
@@ -158,8 +159,11 @@ suri_status suri_sequence_truncate(suri_sequence* sequence, size_t length) {
 }
 
 suri_status suri_sequence_rewind(suri_sequence* sequence, size_t length) {
-  return edit_rows(sequence, 0, length,
-                   [](Context&, Sequence& value, RowSpan kept) { value.rewind(kept.end); });
+  return guarded([&] {
+    with_sequence(sequence, [&](Sequence& value) {
+      value.rewind(static_cast<int>(std::min(length, value.tokens().size())));
+    });
+  });
 }
 
 suri_status suri_sequence_snapshot(suri_sequence* sequence) {

@@ -23,6 +23,7 @@ bool suri_stream::read_piece(int timeout_ms, Result& piece) {
     const bool is_ready = stream_.ready(std::chrono::milliseconds(timeout_ms < 0 ? INT_MAX : timeout_ms));
     const std::lock_guard lock(reading_);
     if (!is_ready || !stream_.ready()) {  // another reader may have come first
+      update_descriptor();
       if (timeout_ms >= 0) return false;
       continue;
     }
@@ -45,9 +46,8 @@ bool suri_stream::read_piece(int timeout_ms, Result& piece) {
 
 suri_result* suri_stream::wrap(Result result) const {
   if (result.error) std::rethrow_exception(result.error);
-  const bool has_shifted =
-      result.timings.prompt_tokens + result.timings.generated_tokens - 1 > engine->max_length &&
-      !engine->loading.model.decoder_start;
+  const int start = engine->loading.model.decoder_start ? 1 : result.timings.prompt_tokens;
+  const bool has_shifted = start + result.timings.generated_tokens - 1 > engine->max_length;
   return new suri_result(*engine->loading.source, std::move(result), kind.is_truncated || has_shifted);
 }
 
@@ -65,23 +65,23 @@ suri_result* suri_stream::whole(size_t index) {
 }
 
 void suri_stream::tell_of_news() {
-  const std::lock_guard lock(telling_);
   set_readable(true);
+  const std::lock_guard lock(calling_);
   if (callback_ != nullptr) callback_(callback_data_);
 }
 
 void suri_stream::on_news(void (*callback)(void*), void* data) {
   {
-    const std::lock_guard lock(telling_);
+    const std::lock_guard lock(calling_);
     callback_ = callback;
     callback_data_ = data;
   }
-  const std::lock_guard lock(reading_);
   if (stream_.ready()) tell_of_news();
 }
 
 // The pipe holds one byte or none, so neither call waits.
 void suri_stream::set_readable(bool is_readable) {
+  const std::lock_guard lock(piping_);
   if (!pipe_out_ || is_readable == is_readable_) return;
   char byte = 0;
   if ((is_readable ? write(pipe_in_.get(), &byte, 1) : read(pipe_out_.get(), &byte, 1)) == 1)
@@ -90,12 +90,8 @@ void suri_stream::set_readable(bool is_readable) {
 
 // Emptied before the look, so that news that comes in between is not lost.
 void suri_stream::update_descriptor() {
-  const auto set = [this](bool is_readable) {
-    const std::lock_guard lock(telling_);
-    set_readable(is_readable);
-  };
-  set(false);
-  if (stream_.ready()) set(true);
+  set_readable(false);
+  if (stream_.ready()) set_readable(true);
 }
 
 int suri_stream::descriptor() {
@@ -107,7 +103,7 @@ int suri_stream::descriptor() {
       fcntl(end, F_SETFD, FD_CLOEXEC);
       fcntl(end, F_SETFL, O_NONBLOCK);
     }
-    const std::lock_guard lock(telling_);
+    const std::lock_guard lock(piping_);
     pipe_out_ = FileDescriptor(ends[0]);
     pipe_in_ = FileDescriptor(ends[1]);
   }

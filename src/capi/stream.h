@@ -48,9 +48,11 @@ struct suri_stream final : suri::capi::Handle {
   std::vector<suri::Result> joined_;
   std::atomic<size_t> unfinished_;
 
-  std::mutex telling_;  // for the next five. The engine's thread takes it while it holds the stream's own
+  std::mutex calling_;  // which no reader takes, since the callback may wait for one
   void (*callback_)(void*) = nullptr;
   void* callback_data_ = nullptr;
+
+  std::mutex piping_;
   suri::FileDescriptor pipe_out_;
   suri::FileDescriptor pipe_in_;
   bool is_readable_ = false;

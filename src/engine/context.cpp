@@ -103,7 +103,7 @@ void Context::check_input(const Input& input, PassId pass) const {
     throw ArgumentError("only an empty sequence can be given a source");
   }
   if (!reads_whole(pass) && model_.decoder_start && sequence.source().empty()) {
-    throw ArgumentError("the decoder needs a source; run the pass kSource first");
+    throw ArgumentError("the decoder needs a source; give the sequence the encoder's input first");
   }
 }
 

@@ -118,12 +118,13 @@ Stream Engine::embed(EmbeddingRequest request) {
   return worker_->submit(prepare_embedding(worker_->context, std::move(request)));
 }
 
-int Engine::save_state(const std::string& path, std::span<const Token> prompt, int most_tokens) {
+int Engine::save_state(const std::string& path, std::span<const Token> prompt, const SaveOptions& options) {
   worker_->files.learn_model();
   return worker_->call([&] {
-    Sequence sequence =
-        prompt.empty() ? worker_->context.new_sequence() : worker_->scheduler.fork_longest(prompt);
-    if (most_tokens < sequence.size()) sequence.rewind(most_tokens);
+    Scheduler& scheduler = worker_->scheduler;
+    const bool is_empty = prompt.empty() || (options.may_be_empty && !scheduler.holds_some_of(prompt));
+    Sequence sequence = is_empty ? worker_->context.new_sequence() : scheduler.fork_longest(prompt);
+    if (options.most_tokens < sequence.size()) sequence.rewind(options.most_tokens);
     return worker_->files.save(sequence, path);
   });
 }

@@ -10,6 +10,11 @@
 
 namespace suri {
 
+struct SaveOptions {
+  int most_tokens = INT_MAX;
+  bool may_be_empty = false;  // or it is an error if nothing of the prompt is held
+};
+
 // Serves requests from any number of threads, batching them on a thread of its own. The model and the
 // tokenizer must outlive it. Destroying it cancels the requests that are left.
 class Engine {
@@ -24,7 +29,7 @@ class Engine {
 
   // Writes the state that is held for a prompt, and for the reply that followed it, to a file.
   // Returns the number of tokens saved.
-  int save_state(const std::string& path, std::span<const Token> prompt, int most_tokens = INT_MAX);
+  int save_state(const std::string& path, std::span<const Token> prompt, const SaveOptions& options = {});
 
   // Adds a saved text to the cache, and returns its tokens. A file that is refused changes nothing.
   std::vector<Token> load_state(const std::string& path);

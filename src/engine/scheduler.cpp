@@ -58,6 +58,10 @@ PrefixMatch Scheduler::find_prefix(const PrefixQuery& query) const {
   return match;
 }
 
+bool Scheduler::holds_some_of(std::span<const Token> prompt) const {
+  return find_prefix(context_.query_for(prompt)).sequence != nullptr;
+}
+
 Sequence Scheduler::fork_longest(std::span<const Token> prompt) const {
   const PrefixMatch match = find_prefix(context_.query_for(prompt));
   if (match.sequence == nullptr) throw ArgumentError("no state is held for this prompt");

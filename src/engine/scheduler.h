@@ -31,6 +31,7 @@ class Scheduler {
 
   // A fork of what is held of a prompt and, if that is all of it, of what followed. Throws if nothing is.
   Sequence fork_longest(std::span<const Token> prompt) const;
+  bool holds_some_of(std::span<const Token> prompt) const;
 
   SchedulerStats stats() const;
 

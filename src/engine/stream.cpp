@@ -33,6 +33,7 @@ Channel::Channel(int results) : unread_(results), is_unread_(results), unfinishe
 }
 
 void Channel::publish(Result& piece) {
+  bool is_news = false;
   {
     const std::lock_guard lock(mutex_);
     const bool finishes = piece.finish.has_value();
@@ -42,11 +43,13 @@ void Channel::publish(Result& piece) {
         order_.erase(order_.begin(), order_.begin() + static_cast<ptrdiff_t>(std::exchange(next_, 0)));
       order_.push_back(piece.index);
       is_unread_[piece.index] = true;
-      if (on_news_) on_news_();
+      is_news = true;
     }
     unfinished_ -= finishes;
   }
   changed_.notify_all();
+  const std::lock_guard lock(news_mutex_);
+  if (is_news && on_news_) on_news_();
 }
 
 void Channel::cancel() {
@@ -61,7 +64,7 @@ void Channel::report_cancelling(CancelFlag flag) {
 }
 
 void Stream::on_news(std::function<void()> callback) {
-  const std::lock_guard lock(channel_->mutex_);
+  const std::lock_guard lock(channel_->news_mutex_);
   channel_->on_news_.swap(callback);
 }
 

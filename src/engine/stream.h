@@ -36,6 +36,7 @@ class Channel {
   int unfinished_;
   std::atomic<bool> cancelled_ = false;
   CancelFlag flag_;
+  std::mutex news_mutex_;  // apart, so that the callback may wait for a lock that a reader holds
   std::function<void()> on_news_;
 };
 
@@ -54,7 +55,7 @@ class Stream {
   }
 
   // For an event loop: called on the scheduler's thread when a result gets a piece while it has none unread.
-  // It must return at once, and not use the stream.
+  // It must return at once, and not use the stream. The piece may have been read already.
   void on_news(std::function<void()> callback);
 
   // Waits for the next piece of any result. False once all have finished and been read.

@@ -77,7 +77,7 @@ float Candidates::top() {
 double Candidates::total_weight(float top) const {
   double total = 0;
   for_each([&](float logit) {
-    if (logit > top - kNegligible) total += std::exp(logit - top);
+    if (logit - top > -kNegligible) total += std::exp(logit - top);
   });
   return total;
 }

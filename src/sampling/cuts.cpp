@@ -20,7 +20,7 @@ class Softmax {
   double entropy(const Candidates& candidates) const {
     double sum = 0;
     candidates.for_each([&](float logit) {
-      if (logit > top_ - Candidates::kNegligible) sum -= probability(logit) * log_probability(logit);
+      if (logit - top_ > -Candidates::kNegligible) sum -= probability(logit) * log_probability(logit);
     });
     return sum;
   }

@@ -93,19 +93,19 @@ TEST(CModel, ProgressRisesToOneAndCanCancel) {
 TEST(CModel, OptionsOfOtherReleasesAreRead) {
   const api::Model model(model_path("llama"));
   struct {
-    suri_load_options known{.size = offsetof(suri_load_options, step_tokens), .context = 64, .threads = -5};
+    suri_load_options known{.size = sizeof known, .context = 64};
     int64_t later = 0;
   } options;
   const auto plan = [&] {
     return value_of(api::detail::list<std::string>(suri_plan, model.get(), &options.known));
   };
-  EXPECT_EQ(plan()["context"], 64);  // `threads` lies past the size
+  EXPECT_EQ(plan()["context"], 64);
   options.known.size = sizeof options;
   options.known.threads = 1;
   EXPECT_EQ(plan()["threads"], 1);
   options.later = 1;
   expect_status(SURI_ERROR_UNSUPPORTED, "does not have", plan);
-  options.known.size = 0;
+  options.known.size = sizeof(void*);
   expect_status(SURI_ERROR_ARGUMENT, "options.size", plan);
 }
 

@@ -72,6 +72,9 @@ TEST(CRequests, BadOnesAreRefusedByField) {
   refused(SURI_ERROR_UNSUPPORTED, "not supported", request_with({{"lora", {1}}}));
   refused(SURI_ERROR_UNSUPPORTED, "not supported",
           R"({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]})");
+  refused(SURI_ERROR_UNSUPPORTED, "images", R"({"messages": [{"role": "user", "images": ["a"]}]})");
+  refused(SURI_ERROR_ARGUMENT, "shcema", request_with({{"response_format", {{"shcema", 1}}}}));
+  refused(SURI_ERROR_ARGUMENT, "guidance_scale", request_with({{"negative_prompt", "a"}}));
   refused(SURI_ERROR_LIMIT, "context", request_with({{"prompt", std::vector(5000, 9)}}));
   expect_status(SURI_ERROR_UNSUPPORTED, "rerank",
                 [&] { engine.rerank(R"({"query": "a", "documents": []})"); });
@@ -171,6 +174,40 @@ TEST(CRequests, AStateFileHoldsTheChosenReply) {
     EXPECT_EQ(resumed["usage"]["cached_tokens"], 31) << name;
     EXPECT_LE(engine.save_state(path, chosen, 10), 10U);
   }
+}
+
+TEST(CRequests, AStateFileHoldsNoWordOfAnotherRequest) {
+  const TempFolder folder;
+  const std::string path = folder.path() / "state";
+  const api::Engine engine = load_engine();
+  std::vector<api::Token> text(20, 9);
+  const api::Stream chosen = engine.generate(request_with({{"prompt", text}}));
+  std::ranges::copy(chosen.result().tokens(), std::back_inserter(text));
+  std::vector<api::Token> longer = text;
+  longer.resize(60, 33);
+  engine.generate(request_with({{"prompt", longer}})).result();
+  engine.save_state(path, chosen);
+  EXPECT_EQ(engine.load_state(path), text);
+  engine.clear_cache();
+  EXPECT_EQ(engine.save_state(path, chosen), 0U);
+}
+
+TEST(CRequests, NewsMayWaitForALockThatTheReaderHolds) {
+  std::mutex mutex;
+  const api::Stream stream = load_engine().generate(request_with({{"max_tokens", 100}}));
+  suri_stream_on_news(
+      stream.get(), [](void* data) { const std::lock_guard lock(*static_cast<std::mutex*>(data)); }, &mutex);
+  while (!stream.is_done()) {
+    std::this_thread::yield();
+    const std::lock_guard lock(mutex);
+    stream.next(0);
+  }
+  EXPECT_EQ(stream.result().tokens().size(), 100U);
+}
+
+TEST(CRequests, AHugeBiasForcesItsToken) {
+  const Value more = {{"logit_bias", {{70, 1e9}}}, {"typical_p", 0.9}, {"max_tokens", 3}};
+  EXPECT_EQ(load_engine().generate(request_with(more)).result().tokens(), std::vector(3, 70));
 }
 
 TEST(CRequests, AForkedChildIsRefusedItsParentsEngine) {

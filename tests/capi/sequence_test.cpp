@@ -19,7 +19,8 @@ TEST(CSequences, ALoopOfOnesOwnPicksWhatARequestDoes) {
        unread = {reply.back()}) {
     std::vector<float> logits = context.decode(sequence.input(unread));
     grammar.mask(logits);
-    grammar.accept(reply.emplace_back(sampler.pick(logits, sequence.tokens())));
+    grammar.accept(
+        reply.emplace_back(sampler.pick(logits, sequence.tokens(), static_cast<int32_t>(sequence.length()))));
   }
   EXPECT_TRUE(grammar.is_complete());
   Value request = {{"prompt", {5, 6, 7}}};
@@ -51,6 +52,34 @@ TEST(CSequences, BatchesForksAndFilesKeepTheBits) {
                       std::back_inserter(apart));
     EXPECT_EQ(both, apart) << name;
   }
+}
+
+TEST(CSequences, AnEncoderDecoderGivesWhatARequestDoes) {
+  const api::Model model(model_path("t5"));
+  const api::Context context(model, {.threads = 1});
+  const api::Sequence sequence = context.new_sequence();
+  const Ids source = {5, 6, 7};
+  context.decode(sequence.input(source, 0), SURI_OUTPUT_SOURCE);
+  const Ids start = {value_of(model.info())["tokens"]["decoder_start"].get<api::Token>()};
+  const std::vector<float> logits = context.decode(sequence.input(start));
+  const Value request = {{"prompt", source}, {"temperature", 0}, {"max_tokens", 1}};
+  EXPECT_EQ(load_engine("t5").generate(request.dump()).result().tokens()[0],
+            std::ranges::max_element(logits) - logits.begin());
+}
+
+TEST(CSequences, AClassifierTellsTheSegmentsOfAPairApart) {
+  const api::Model model(model_path("bert-reranker"));
+  const api::Context context(model, {.threads = 1});
+  Ids pair = model.tokenize("a");
+  Ids segments(pair.size(), 0);
+  const Ids second = model.tokenize("b");
+  pair.insert(pair.end(), second.begin() + 1, second.end());
+  segments.resize(pair.size(), 1);
+  const api::Sequence sequence = context.new_sequence();
+  const suri_input input{sizeof input,   sequence.get(), pair.data(), pair.size(), nullptr, 0, 1,
+                         segments.data()};
+  const api::Stream ranked = load_engine("bert-reranker").rerank(R"({"query": "a", "documents": ["b"]})");
+  EXPECT_EQ(context.decode(input, SURI_OUTPUT_SCORE), ranked.result().embedding());
 }
 
 TEST(CSequences, EditsChangeTokensAndPositions) {

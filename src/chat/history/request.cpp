@@ -31,6 +31,10 @@ void check_list(const Json& list, const std::string& path) {
 }
 
 std::string content_of(const Json& message, const std::string& path) {
+  for (const char* key : {"images", "audio"}) {
+    if (const Json* media = find_field(message, key, path); media != nullptr && !media->empty())
+      throw UnsupportedError("{}.{}: it is not supported; only text is understood", path, key);
+  }
   const Json* content = find_field(message, "content", path);
   if (content == nullptr || !content->is_array()) return string_field(message, "content", path, "");
   std::string text;

@@ -38,7 +38,7 @@ test-bindings:
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build --preset $(PRESET) --target suri suri_shared suri_static
 	cmake --install build --prefix build/installed >/dev/null
-	for check in bindings/*/check; do SURI_PREFIX="$$PWD/build/installed" $$check test || exit 1; done
+	for check in bindings/*/check; do SURI_PREFIX="$$PWD/build/installed" timeout 600 $$check test || exit 1; done
 
 sanitize:
 	@$(MAKE) --no-print-directory test PRESET=sanitizers

@@ -7,6 +7,7 @@ import { newPieces, watchUntil, wholeResult } from "./engine";
 import type { Handle } from "./NativeSuri";
 import native from "./NativeSuri";
 import type { EmbeddingResponse } from "./types";
+import { EMBEDDING_FIELDS, onlyKnown } from "./further";
 
 type Vectors = Pick<EmbeddingResponse, "data" | "usage">;
 
@@ -57,8 +58,7 @@ export function embed(
   const head = { object: "list", model: read.optional(label, "model", read.text) ?? name } as const;
   const lacksPooling = (facts.pooling ?? "none") === "none";
   const request = {
-    ...rest,
-    user: undefined,
+    ...onlyKnown({ ...rest, user: undefined }, EMBEDDING_FIELDS),
     input: inputs,
     add_special: read.optional(add_bos_token, "add_bos_token", read.flag),
     pooling:

@@ -1,5 +1,6 @@
 // From llamarn's load parameters to the engine's.
 import * as read from "./arguments";
+import { onlyKnown } from "./further";
 import type { LoadOptions } from "./NativeSuri";
 
 /** What each completion takes unless it has its own. */
@@ -73,6 +74,9 @@ export function readLoadParams(given: unknown): { options: LoadOptions; defaults
   };
 
   if (take("lora_adapters", read.list)?.length) throw new Error("lora_adapters: adapters are not supported");
+  for (const name of ["lora", "mmproj"]) {
+    if (params[name]) throw new TypeError(`the parameter ${name} is not supported`);
+  }
   const tokenizerOnly = take("vocab_only", read.flag) ?? false;
   const batch = (name: string) => take(name, read.count(1)) ?? 512;
   const options: LoadOptions = {
@@ -94,7 +98,6 @@ export function readLoadParams(given: unknown): { options: LoadOptions; defaults
     grammar: take("grammar", read.text),
   };
 
-  const unknown = Object.keys(params).find((name) => !known.has(name) && !read.isAbsent(params[name]));
-  if (unknown !== undefined) throw new TypeError(`the parameter ${unknown} is not supported`);
+  onlyKnown(params, [...known]);
   return { options, defaults };
 }

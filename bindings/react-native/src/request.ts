@@ -1,5 +1,6 @@
 // From llamarn's completion parameters to a request of the C API.
 import * as read from "./arguments";
+import { COMPLETION_FIELDS, onlyKnown } from "./further";
 import type { CompletionDefaults } from "./loading";
 
 export interface Request {
@@ -58,7 +59,7 @@ export function readCompletionParams(
   defaults: CompletionDefaults,
   maxLength: number,
 ): Request {
-  // What is not taken goes to the engine, which refuses a field that it does not know.
+  // What is not taken goes to the engine, if that knows it.
   const rest: Fields = {};
   for (const [name, value] of Object.entries(read.object(given, "params"))) {
     if (!read.isAbsent(value) && !WITHOUT_EFFECT.includes(name)) rest[name] = value;
@@ -109,5 +110,9 @@ export function readCompletionParams(
       n_keep: Math.min(keep, Math.max(maxLength - 4, 0)),
     }),
   };
-  return { json: read.toJson({ ...SAMPLING, ...rest, ...taken, ...(isChat ? chat : { prompt }) }), isChat };
+  const further = onlyKnown(rest, COMPLETION_FIELDS);
+  return {
+    json: read.toJson({ ...SAMPLING, ...further, ...taken, ...(isChat ? chat : { prompt }) }),
+    isChat,
+  };
 }

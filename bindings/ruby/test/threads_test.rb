@@ -107,7 +107,7 @@ class ThreadsTest < Minitest::Test
     context = old_context
     thread = Thread.new { loop { decode(context, IDS) } }
     thread.report_on_exception = false
-    Thread.pass until context.timings.n_p_eval.positive?
+    promptly { Thread.pass until context.timings.n_p_eval.positive? }
     2.times { promptly { context.model.free } }
     assert_raises(Suri::ClosedError) { promptly { thread.join } }
     assert_raises(Suri::ClosedError) { context.logits }

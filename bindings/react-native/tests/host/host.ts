@@ -52,7 +52,7 @@ export function runMain(main: (...args: string[]) => Promise<unknown>): void {
 }
 
 Object.assign(globalThis, {
-  console: { log: print, error: print },
+  console: { log: print, warn: print, error: print },
   onTimer(timer: number) {
     timers.get(timer)?.();
     timers.delete(timer);

@@ -2,6 +2,18 @@
 import { HELLO, LETTERS, load, MODELS, ok, reply, same, suite, wrong } from "../harness";
 
 suite({
+  async "a parameter that nobody knows gives one warning"() {
+    const { console } = globalThis as unknown as { console: { warn: (text: string) => void } };
+    const usual = console.warn;
+    const warnings: string[] = [];
+    console.warn = (text) => warnings.push(text);
+    const model = await load({ n_threads: 1, ...{ label: "a" } });
+    const params = { ...LETTERS, temperature: 0 };
+    same(await reply(model, { ...params, ...{ label: "b" } }), await reply(model, params));
+    console.warn = usual;
+    same(warnings, ["suri: the parameter label is not known, and has no effect"]);
+  },
+
   async "half of a surrogate pair is U+FFFD"() {
     const model = await load();
     const content = "😀😀".slice(0, 3);

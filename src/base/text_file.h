@@ -21,6 +21,11 @@ std::string decode_text(std::string bytes, const std::string& name);
 // Line ends and invalid UTF-8 stay.
 std::string decode_marked_text(std::string bytes, const std::string& name);
 
+// For the content of a file that a program has read itself.
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 inline std::string read_text_file(const std::string& path) { return decode_text(read_file(path), path); }
 
 }  // namespace suri

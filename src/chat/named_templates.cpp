@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text_file.h"
 #include "chat/chat_template.h"
 
 namespace suri {
@@ -69,7 +70,8 @@ bool is_template_name(std::string_view text) {
 }
 
 ChatTemplate chat_template_from(std::string_view name_or_source, const std::string& origin) {
-  if (name_or_source.find('{') != std::string_view::npos) return {name_or_source, origin};
+  if (name_or_source.find('{') != std::string_view::npos)
+    return {without_byte_order_mark(name_or_source), origin};
   std::string names;
   for (const NamedTemplate& known : kNamedTemplates) {
     names += fmt::format(", {}", known.name);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/text_file.h"
 
 namespace suri {
 namespace {
@@ -48,7 +49,8 @@ std::vector<std::string> read_triggers(Fields& body) {
 std::optional<Constraint> read_constraint(Fields& body, const std::optional<Constraint>& usual) {
   std::vector<Constraint> given;
   const auto grammar = body.optional<std::string>("grammar");
-  if (grammar && !grammar->empty()) given.push_back({Constraint::Kind::kGbnf, *grammar, "grammar"});
+  if (grammar && !grammar->empty())
+    given.push_back({Constraint::Kind::kGbnf, std::string(without_byte_order_mark(*grammar)), "grammar"});
   if (const auto regex = body.optional<std::string>("regex"))
     given.push_back({Constraint::Kind::kRegex, *regex, "regex"});
   if (const Json* schema = body.find("json_schema"))

@@ -59,6 +59,19 @@ TEST(CRequests, AChatCallsAToolOrFollowsASchema) {
   EXPECT_EQ(value_of(result["tool_calls"][0]["arguments"]), Value({{"g", 5}}));
 }
 
+TEST(CRequests, TextsThatWereReadFromWindowsFilesWorkLikeCleanOnes) {
+  const api::Engine engine = load_engine();
+  const auto reply = [&](const Value& more) {
+    Value request = {{"messages", {{{"role", "user"}, {"content", "x"}}}},
+                     {"chat_template", "\uFEFF{{ messages[0].content }}\r\n"}};
+    request.update(more);
+    return value_of(engine.generate(request.dump()).result().json());
+  };
+  EXPECT_EQ(reply({{"grammar", "\uFEFF# note\r\nroot ::= \"a\" b\r\nb ::= \"b\"\r\n"}})["text"], "ab");
+  EXPECT_EQ(reply({{"json_schema", "\uFEFF{\"const\":\r\n1}"}})["text"], "1");
+  EXPECT_EQ(reply({{"max_tokens", 1}})["usage"]["prompt_tokens"], 1);
+}
+
 TEST(CRequests, BadOnesAreRefusedByField) {
   const api::Engine engine = load_engine();
   const auto refused = [&](suri_status status, const char* words, const std::string& request) {

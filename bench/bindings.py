@@ -52,4 +52,5 @@ if __name__ == "__main__":
             found.append(speed / statistics.mean(own[-2:]))
     print(f"suri run: {statistics.median(own):.1f} tokens a second")
     for name, found in ratios.items():
-        print(f"{name}: {statistics.median(found):.3f} of that, from {min(found):.3f} to {max(found):.3f}")
+        error = 1.25 * statistics.stdev(found) / len(found) ** 0.5  # the standard error of a median
+        print(f"{name}: {statistics.median(found):.3f} of that, give or take {error:.3f}")

@@ -13,7 +13,8 @@
 #include <vector>
 
 // The inner name keeps these apart from the library's own classes when it is linked statically.
-namespace suri::inline v1 {
+namespace suri {
+inline namespace v1 {
 
 using Token = suri_token;
 
@@ -287,4 +288,5 @@ class Grammar : public Handle<suri_grammar> {
   bool is_complete() const { return suri_grammar_is_complete(get()); }
 };
 
-}  // namespace suri::inline v1
+}  // namespace v1
+}  // namespace suri

@@ -1,10 +1,6 @@
 // Calls without the GVL, their arguments and their errors.
 #include "native.h"
 
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
-
 #include <ruby/encoding.h>
 #include <ruby/thread.h>
 
@@ -125,15 +121,4 @@ VALUE option(VALUE options, const char* name) {
 int32_t int_option(VALUE options, const char* name) {
   const VALUE value = option(options, name);
   return NIL_P(value) ? 0 : NUM2INT(value);
-}
-
-suri_status with_huge_pages(suri_status (*work)(Call* call), Call* call) {
-#ifdef __linux__
-  if (prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) == 1 && prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0) == 0) {
-    const suri_status status = work(call);
-    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-    return status;
-  }
-#endif
-  return work(call);
 }

@@ -1,6 +1,10 @@
 // Model files, their tokens, loading and quantizing.
 #include "native.h"
 
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
 static suri_status system_info_work(Call* call) { return suri_system_info(&call->out.buffer); }
 
 static VALUE system_info(VALUE self) {
@@ -68,13 +72,32 @@ static float float_option(VALUE options, const char* name) {
   return NIL_P(value) ? 0 : (float)NUM2DBL(value);
 }
 
+typedef struct {
+  suri_load_options options;  // first, so that `work` finds them at `call->arguments`
+  suri_status (*work)(Call* call);
+} Loading;
+
+// Ruby turns huge pages off for its process, which slows decoding by some percent. They are on during the
+// load, and the weights keep theirs afterwards.
+static suri_status load_work(Call* call) {
+  const Loading* job = call->arguments;
+#ifdef __linux__
+  if (prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) == 1 && prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0) == 0) {
+    const suri_status status = job->work(call);
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    return status;
+  }
+#endif
+  return job->work(call);
+}
+
 VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)(Call* call)) {
   expect_class(model, model_class);
   VALUE key_type = private_text(option(options, "key_type"));
   VALUE value_type = private_text(option(options, "value_type"));
   VALUE cache_folder = private_text(option(options, "cache_folder"));
   VALUE rope_scaling = private_text(option(options, "rope_scaling"));
-  Call call = {.work = work, .owner = model, .cancellable = true};
+  Call call = {.work = load_work, .owner = model, .cancellable = true};
   suri_load_options settings = {.size = sizeof settings,
                                 .context = int_option(options, "context"),
                                 .parallel = int_option(options, "parallel"),
@@ -95,7 +118,8 @@ VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)
                                 .yarn_beta_slow = float_option(options, "yarn_beta_slow"),
                                 .no_mmap = option(options, "mmap") == Qfalse,
                                 .lock = RTEST(option(options, "lock"))};
-  call.arguments = &settings;
+  Loading job = {settings, work};
+  call.arguments = &job;
   run_call(&call, target);
   RB_GC_GUARD(key_type);
   RB_GC_GUARD(value_type);

@@ -66,10 +66,6 @@ const char* text_or_null(VALUE private_copy);
 VALUE option(VALUE options, const char* name);
 int32_t int_option(VALUE options, const char* name);
 
-// Ruby turns huge pages off for its process, which slows decoding by some percent. This runs the work with
-// them on, and the weights keep theirs afterwards.
-suri_status with_huge_pages(suri_status (*work)(Call* call), Call* call);
-
 VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)(Call* call));
 
 void define_handles(void);

@@ -4,11 +4,9 @@
 #include <errno.h>
 #include <ruby/io.h>
 
-static suri_status create_engine(Call* call) {
+static suri_status engine_load_work(Call* call) {
   return suri_engine_create(call->handle, call->arguments, &call->out.engine);
 }
-
-static suri_status engine_load_work(Call* call) { return with_huge_pages(create_engine, call); }
 
 static VALUE engine_load(VALUE self, VALUE model, VALUE options) {
   return load_weights(self, model, options, engine_load_work);

@@ -1,11 +1,9 @@
 // Contexts and their sequences. Tokens, positions and rows travel as packed Strings.
 #include "native.h"
 
-static suri_status create_context(Call* call) {
+static suri_status context_load_work(Call* call) {
   return suri_context_create(call->handle, call->arguments, &call->out.context);
 }
-
-static suri_status context_load_work(Call* call) { return with_huge_pages(create_context, call); }
 
 static VALUE context_load(VALUE self, VALUE model, VALUE options) {
   return load_weights(self, model, options, context_load_work);

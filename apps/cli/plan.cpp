@@ -30,15 +30,7 @@ int plan_command(const Arguments& arguments) {
   options.parallel = parallel;
   const std::unique_ptr<Backend> backend = make_backend(options);
   const uint64_t available = available_memory();
-  ContextPlan plan;
-  std::exception_ptr refusal;
-  try {
-    plan = plan_context(model, *backend, options, available);
-  } catch (const LimitError&) {
-    // It is shown all the same: it may be meant for another machine.
-    refusal = std::current_exception();
-    plan = plan_context(model, *backend, options, UINT64_MAX);
-  }
+  const auto [plan, refusal] = forecast_context(model, *backend, options, available);
 
   const uint64_t program = resident_memory();
   const std::pair<std::string_view, uint64_t> sizes[] = {

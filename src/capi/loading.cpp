@@ -93,16 +93,10 @@ suri_status suri_plan(suri_model* model, const suri_load_options* options, suri_
     const capi::Loading loading(capi::required(model, "model"), options);
     const std::unique_ptr<Backend> backend = make_backend(loading.context_options);
     const uint64_t available = available_memory();
-    ContextPlan plan;
-    bool fits = true;
-    try {
-      plan = plan_context(loading.model, *backend, loading.context_options, available);
-    } catch (const LimitError&) {
-      fits = false;
-      plan = plan_context(loading.model, *backend, loading.context_options, UINT64_MAX);
-    }
+    const auto [plan, refusal] =
+        forecast_context(loading.model, *backend, loading.context_options, available);
     Json facts = capi::describe_plan(plan, backend->name(), thread_count(loading.context_options));
-    facts.update({{"available", available}, {"fits", fits}});
+    facts.update({{"available", available}, {"fits", !refusal}});
     return capi::json_buffer(facts);
   });
 }

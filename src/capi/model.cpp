@@ -65,14 +65,10 @@ suri_status suri_detokenize(suri_model* model, const suri_token* tokens, size_t 
   return produce(out, [&] {
     check_flags(flags, SURI_DETOKENIZE_SHOW_CONTROL | SURI_DETOKENIZE_CONTINUES);
     const Lexicon lexicon = required(model, "model").lexicon();
-    Detokenizer detokenizer(lexicon.tokenizer, {.show_control = (flags & SURI_DETOKENIZE_SHOW_CONTROL) != 0,
-                                                .starts_text = (flags & SURI_DETOKENIZE_CONTINUES) == 0});
-    std::string text;
-    for (const Token token : required_span(tokens, count, "tokens")) {
-      check_token(token, lexicon, "tokens");
-      text += detokenizer.push(token);
-    }
-    return buffer_of(text += detokenizer.finish());
+    for (const Token token : required_span(tokens, count, "tokens")) check_token(token, lexicon, "tokens");
+    return buffer_of(detokenize(lexicon.tokenizer, {tokens, count},
+                                {.show_control = (flags & SURI_DETOKENIZE_SHOW_CONTROL) != 0,
+                                 .starts_text = (flags & SURI_DETOKENIZE_CONTINUES) == 0}));
   });
 }
 

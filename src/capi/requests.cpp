@@ -36,9 +36,7 @@ struct ReadChat {
 ReadChat read_chat(suri_model& model, Fields& body, ChatOptions usual) {
   usual.takes_prefill = !body.get("add_generation_prompt", false);
   Json chat = {{"messages", body.require("messages")}};
-  for (const char* key : {"tools", "tool_choice", "parallel_tool_calls"}) {
-    if (const Json* value = body.find(key)) chat[key] = *value;
-  }
+  read_tool_fields(body, chat);
   ChatOptions options = read_template_fields(body, Json::object(), usual, chat);
   options.now = body.optional<int64_t>("now");
   constexpr int64_t kYear10000 = 253402300800;

@@ -14,11 +14,10 @@ struct suri_context final : Handle {
         files(context),
         info(loading.finish(context)) {}
 
-  // The caller cannot make room as a scheduler does, so each sequence may leave a page part empty.
   static ContextOptions own_options(const Loading& loading) {
     if (loading.options.cache_folder != nullptr) throw ArgumentError("cache_folder: only an engine has one");
     ContextOptions options = loading.context_options;
-    options.has_spare_pages = true;
+    options.is_for_own_loop = true;
     return options;
   }
 

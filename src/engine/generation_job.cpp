@@ -82,9 +82,14 @@ class GenerationJob final : public Job {
     landmarks.clear();
   }
 
+  bool has_had_its_turn() const override {
+    return request_.max_tokens < 0 && piece_.timings.generated_tokens > generated_at_pause_;
+  }
+
   // Shifted rows remember the dropped tokens, so they come back only by doing all the shifts again.
   void note_pause() override {
     Job::note_pause();
+    generated_at_pause_ = piece_.timings.generated_tokens;
     if (dropped_.empty()) return;
     text.insert(text.begin() + order_->shift->keep(), dropped_.begin(), dropped_.end());
     dropped_.clear();
@@ -125,6 +130,7 @@ class GenerationJob final : public Job {
   int prompt_size_ = 0;
   int scored_ = 0;  // tokens of the prompt whose successor has its log-probability
   std::vector<Token> dropped_;
+  int generated_at_pause_ = 0;
 
   // With guidance, the two texts take turns.
   std::vector<Token> other_text_;

@@ -45,6 +45,9 @@ class Job {
   virtual Demand shift_demand() const { return {}; }
   virtual void shift() {}
 
+  // Whether it may never end, and has got further since it last started.
+  virtual bool has_had_its_turn() const { return false; }
+
   // The scheduler calls these when the job gets a sequence, and when it loses it.
   void note_start();
   virtual void note_pause() { ++piece_.timings.pauses; }

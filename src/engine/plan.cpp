@@ -25,7 +25,8 @@ class Planner {
   ContextPlan plan(int size) const {
     ContextPlan plan{.weights = options_.weights, .size = size, .parallel = options_.parallel};
     Capacity& capacity = plan.capacity;
-    capacity.context = std::min(size, model_.trained_context);
+    const bool may_outgrow = options_.is_for_own_loop && !model_.bidirectional && !model_.absolute_positions;
+    capacity.context = may_outgrow ? size : std::min(size, model_.trained_context);
     plan.step_tokens = std::min({options_.step_tokens, size, kMaxStepTokens});
     capacity.tokens = model_.bidirectional ? std::max(plan.step_tokens, capacity.context) : plan.step_tokens;
     capacity.key_type = options_.key_type;
@@ -55,7 +56,7 @@ class Planner {
     capacity.slots = state_.blocks.empty() ? 0 : plan.parallel + plan.snapshots;
     capacity.pages.clear();
     for (const auto& [retention] : state_.groups) {
-      int64_t pages = divide_up(plan.size, kPageRows) + (options_.has_spare_pages ? 2 * plan.parallel : 0);
+      int64_t pages = divide_up(plan.size, kPageRows) + (options_.is_for_own_loop ? 2 * plan.parallel : 0);
       if (retention.kind == Retention::Kind::kStep) {
         pages = divide_up(capacity.tokens, kPageRows) + kEncoderTexts;
       } else if (retention.forgets()) {
@@ -153,6 +154,15 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
   ContextPlan plan = planner.plan(fitting * kPageRows);
   plan.cut_to_fit = true;
   return plan;
+}
+
+Forecast forecast_context(const Model& model, const Backend& backend, const ContextOptions& options,
+                          uint64_t memory) {
+  try {
+    return {plan_context(model, backend, options, memory)};
+  } catch (const LimitError&) {
+    return {plan_context(model, backend, options, UINT64_MAX), std::current_exception()};
+  }
 }
 
 }  // namespace suri

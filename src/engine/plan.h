@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,7 +27,9 @@ struct ContextOptions {
   TensorType key_type = TensorType::kF16;
   TensorType value_type = TensorType::kF16;
   WeightOptions weights;
-  bool has_spare_pages = false;  // two for each sequence, so that `size` tokens fit however they are divided
+  // No scheduler makes room, so each sequence gets two spare pages. It may also outgrow the trained length,
+  // since its caller can move or divide its positions.
+  bool is_for_own_loop = false;
 };
 
 struct DiskCacheOptions {
@@ -66,5 +69,13 @@ std::unique_ptr<Backend> make_backend(const ContextOptions& options);
 // naming one that does. If the weights themselves do not fit, some are left in the file.
 ContextPlan plan_context(const Model& model, const Backend& backend, const ContextOptions& options,
                          uint64_t memory);
+
+// For showing a plan even if it does not fit: it may be meant for another machine.
+struct Forecast {
+  ContextPlan plan;
+  std::exception_ptr refusal;
+};
+Forecast forecast_context(const Model& model, const Backend& backend, const ContextOptions& options,
+                          uint64_t memory);
 
 }  // namespace suri

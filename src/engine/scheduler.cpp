@@ -39,8 +39,7 @@ SchedulerStats Scheduler::stats() const {
 void Scheduler::step() noexcept {
   try {
     retire_finished();
-    admit_waiting();
-    shift_full_sequences();
+    shift_full_sequences(!admit_waiting());
     run_batch();
     requeue_changed_texts();
   } catch (...) {
@@ -72,7 +71,8 @@ Sequence Scheduler::fork_longest(std::span<const Token> prompt) const {
   return fork;
 }
 
-void Scheduler::admit_waiting() {
+// False if a job has to wait for room.
+bool Scheduler::admit_waiting() {
   // An encoder's text holds nothing between steps, so those need no seat of their own.
   const auto seats = [&](const Job& job) {
     return context_.reads_whole(job.pass) ? std::max(context_.plan().parallel, kEncoderTexts)
@@ -82,9 +82,10 @@ void Scheduler::admit_waiting() {
   for (auto next = waiting_.begin(); next != waiting_.end() && taken < seats(**next); ++taken) {
     const auto job = next++;
     const Admission admission = admit(**job);
-    if (admission == Admission::kNoRoom) return;
+    if (admission == Admission::kNoRoom) return false;
     if (admission == Admission::kStarted) running_.splice(running_.end(), waiting_, job);
   }
+  return true;
 }
 
 Scheduler::Admission Scheduler::admit(Job& job) {
@@ -152,21 +153,28 @@ template <class GetDemand>
 bool Scheduler::make_room_or_pause(GetDemand demand) {
   if (context_.cached().make_room(demand)) return true;
   if (running_.size() == 1) throw std::logic_error("the pools are too small for one sequence");
-  Job& youngest = *running_.back();
-  give_up_sequence(youngest);
-  youngest.note_pause();
-  ++stats_.pauses;
-  if (youngest.cancelled()) *queue_has_ended_jobs_ = true;
-  waiting_.splice(waiting_.begin(), running_, std::prev(running_.end()));
+  pause(std::prev(running_.end()), waiting_.begin());
   return false;
 }
 
-void Scheduler::shift_full_sequences() {
+void Scheduler::pause(Jobs::iterator job, Jobs::iterator place) {
+  give_up_sequence(**job);
+  (*job)->note_pause();
+  ++stats_.pauses;
+  if ((*job)->cancelled()) *queue_has_ended_jobs_ = true;
+  waiting_.splice(place, running_, job);
+}
+
+void Scheduler::shift_full_sequences(bool is_room_wanted) {
   const auto is_full = [&](const auto& job) { return job->sequence.size() == context_.max_length(); };
   for (auto full = std::ranges::find_if(running_, is_full); full != running_.end();
        full = std::ranges::find_if(running_, is_full)) {
     Job& job = **full;
-    if (make_room_or_pause([&] { return job.shift_demand(); })) job.shift();
+    if (is_room_wanted && job.has_had_its_turn()) {
+      pause(full, waiting_.end());
+    } else if (make_room_or_pause([&] { return job.shift_demand(); })) {
+      job.shift();
+    }
   }
 }
 

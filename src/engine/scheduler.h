@@ -10,7 +10,8 @@ namespace suri {
 //
 // Jobs start in order of arrival, when their tokens fit beside those of the running ones. If the pools still
 // run out, the youngest is paused: its state becomes a cached text, and it reads again whatever of that is
-// evicted. The oldest always fits alone, so every job ends, and none fails for another's sake.
+// evicted. The oldest always fits alone, so none fails for another's sake. A reply that shifts
+// without end goes to the back of the queue when another job waits for its room.
 class Scheduler {
  public:
   explicit Scheduler(Context& context);
@@ -38,13 +39,14 @@ class Scheduler {
  private:
   enum class Admission { kStarted, kFollowsAnother, kNoRoom };
 
-  void admit_waiting();
+  bool admit_waiting();
   Admission admit(Job& job);
   bool follows_running_job(const Job& job, const PrefixQuery& query, const PrefixMatch& match);
   bool fits(const Job& job);
   template <class GetDemand>
   bool make_room_or_pause(GetDemand demand);
-  void shift_full_sequences();
+  void pause(Jobs::iterator job, Jobs::iterator place);
+  void shift_full_sequences(bool is_room_wanted);
   void run_batch();
   void deliver(Job& job, const Input& input, std::span<float> rows);
   void requeue_changed_texts();

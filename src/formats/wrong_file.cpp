@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 
+#include "base/text_file.h"
+
 namespace suri {
 namespace {
 
@@ -27,7 +29,7 @@ std::string identify_binary(std::string_view start) {
 }
 
 std::string identify_text(std::string_view start) {
-  if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
+  start = without_byte_order_mark(start);
   start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
   if (start.starts_with("version https://git-lfs")) {
     return "it is a Git LFS pointer; run 'git lfs pull', or download the file itself";

@@ -8,10 +8,7 @@
 namespace suri {
 
 std::string spell_tokens(std::span<const Token> tokens, const Tokenizer& tokenizer, bool starts_text) {
-  Detokenizer detokenizer(tokenizer, {.show_control = true, .starts_text = starts_text});
-  std::string text;
-  for (const Token token : tokens) text += detokenizer.push(token);
-  return text += detokenizer.finish();
+  return detokenize(tokenizer, tokens, {.show_control = true, .starts_text = starts_text});
 }
 
 // The first token comes out of the prompt's last step, so the time of generating covers only the others.

@@ -109,6 +109,12 @@ void check_copies(const Request& request, size_t prompts) {
            "the stop strings, DRY's breakers and the biases take more than 16 MiB for all the completions");
 }
 
+void read_tool_fields(Fields& body, Json& chat) {
+  for (const char* key : {"tools", "tool_choice", "parallel_tool_calls"}) {
+    if (const Json* value = body.find(key)) chat[key] = *value;
+  }
+}
+
 ChatOptions read_template_fields(Fields& body, Json arguments, const ChatOptions& options, Json& chat) {
   if (!arguments.contains("enable_thinking"))
     arguments.update(chat.value("chat_template_kwargs", Json::object()));

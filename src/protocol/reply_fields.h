@@ -22,6 +22,9 @@ void read_reply_settings(Fields& body, const Lexicon& lexicon, ReplySettings& se
 // Refuses settings that would take too much memory, with a copy for each completion of each prompt.
 void check_copies(const Request& request, size_t prompts);
 
+// Copies the tools, and the fields that say how to use them.
+void read_tool_fields(Fields& body, Json& chat);
+
 // Puts the template's variables into `chat`, over `arguments`. Any that `chat` has are the caller's way with
 // reasoning, for when nothing else says.
 ChatOptions read_template_fields(Fields& body, Json arguments, const ChatOptions& options, Json& chat);

@@ -43,4 +43,11 @@ std::string_view Detokenizer::finish() {
   return ready_;
 }
 
+std::string detokenize(const Tokenizer& tokenizer, std::span<const Token> tokens, DecodeOptions options) {
+  Detokenizer detokenizer(tokenizer, std::move(options));
+  std::string text;
+  for (const Token token : tokens) text += detokenizer.push(token);
+  return text += detokenizer.finish();
+}
+
 }  // namespace suri

@@ -33,4 +33,6 @@ class Detokenizer {
   std::string ready_;
 };
 
+std::string detokenize(const Tokenizer& tokenizer, std::span<const Token> tokens, DecodeOptions options);
+
 }  // namespace suri

@@ -34,6 +34,13 @@ TEST(CSequences, ALoopOfOnesOwnPicksWhatARequestDoes) {
   EXPECT_FALSE(grammar.is_complete());
 }
 
+TEST(CSequences, OneMayOutgrowTheTrainedLength) {
+  const api::Context context(api::Model(model_path("llama")), {.context = 700, .threads = 1});
+  const api::Sequence sequence = context.new_sequence();
+  EXPECT_TRUE(std::isfinite(context.decode(sequence.input(Ids(700, 5)))[0]));
+  expect_status(SURI_ERROR_LIMIT, "context of 700", [&] { context.decode(sequence.input(Ids{5})); });
+}
+
 TEST(CSequences, BatchesForksAndFilesKeepTheBits) {
   const TempFolder folder;
   for (const char* name : {"llama", "granitehybrid"}) {

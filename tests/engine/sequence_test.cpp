@@ -203,6 +203,23 @@ TEST_P(Sequences, ShiftedRepliesGoPastTheContext) {
   EXPECT_EQ(first(shifted.tokens, 51), stopped.tokens);
 }
 
+TEST_P(Sequences, AnEndlessReplyLetsALongPromptPass) {
+  Rig rig(fixture_, {.size = 200, .parallel = 2, .threads = 1});
+  Request request = request_for(random_text(20, 1), 700);
+  request.context_shift = true;
+  const Result alone = rig.run(request);
+  request.max_tokens = -1;
+  Stream endless = rig.submit(request);
+  for (int step = 0; step < 300; ++step) rig.scheduler.step();
+  Stream waiting = rig.submit(request_for(random_text(190, 2)));
+  for (int step = 0; step < 500; ++step) rig.scheduler.step();
+  endless.cancel();
+  waiting.cancel();
+  rig.drain();
+  EXPECT_EQ(waiting.collect()[0].finish, Finish::kMaxTokens);
+  EXPECT_EQ(first(endless.collect()[0].tokens, 700), alone.tokens);
+}
+
 // Keys and values of a first layer depend on nothing before them, so there an edit is exact. The second layer
 // of this fixture is cut off by reading it as a NextN layer; its rope is YaRN's.
 class OneLayer : public ::testing::Test {

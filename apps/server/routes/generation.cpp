@@ -64,9 +64,7 @@ bool is_offered(Fields& tool, const std::string& usual_type, const Service& serv
 }
 
 void copy_tool_fields(Call& call, Json& chat) {
-  for (const char* key : {"tools", "tool_choice", "parallel_tool_calls"}) {
-    if (const Json* value = call.body.find(key)) chat[key] = *value;
-  }
+  read_tool_fields(call.body, chat);
   Json& tools = chat["tools"];
   if (!tools.is_array()) return;
   for (size_t index = tools.size(); index-- > 0;) {

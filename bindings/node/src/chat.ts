@@ -33,7 +33,7 @@ function seconds(value: unknown, name: string): number | undefined {
   return Math.floor(check.number(typeof value === "string" ? Number(value) : value, name));
 }
 
-export function readChat(session: Session, fields: Fields): Chat {
+export function readChat(session: Session, fields: Fields, usualChoice: "none" | "auto"): Chat {
   const get = <T>(name: string, kind: check.Check<T>) => check.optional(fields, name, kind);
   const tools = get("tools", check.listOf(check.object));
   return {
@@ -46,7 +46,7 @@ export function readChat(session: Session, fields: Fields): Chat {
     now: get("now", seconds),
     ...(tools?.length && {
       tools,
-      tool_choice: fields.tool_choice || "auto",
+      tool_choice: fields.tool_choice || usualChoice,
       parallel_tool_calls: get("parallel_tool_calls", check.flag) ?? false,
     }),
   };
@@ -79,7 +79,7 @@ function render(session: Session, chat: Chat): ChatPrompt {
 }
 
 export function formatChat(session: Session, fields: Fields): FormattedChatResult {
-  const chat = readChat(session, fields);
+  const chat = readChat(session, fields, "auto");
   chat.json_schema = readSchema(fields);
   chat.now ??= Math.floor(Date.now() / 1000);
   const { prompt, preserved_tokens } = render(session, chat);

@@ -49,7 +49,8 @@ type Input = { prefill: string } & ({ chat: Chat } | { chat?: undefined; prompt:
 
 function readInput(session: Session, fields: Fields, grammar: string | undefined, reasons: boolean): Input {
   const prefill = check.optional(fields, "prefill_text", check.text) ?? "";
-  if (fields.messages != null) return { prefill, chat: prefilled(readChat(session, fields), prefill) };
+  if (fields.messages != null)
+    return { prefill, chat: prefilled(readChat(session, fields, "none"), prefill) };
   const given = check.optional(fields, "prompt", check.text);
   if (!given) throw new TypeError("a completion needs a prompt or messages");
   const prompt = given.endsWith(prefill) ? given : given + prefill;

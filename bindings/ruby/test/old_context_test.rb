@@ -19,6 +19,18 @@ class OldContextTest < Minitest::Test
     assert_equal fresh_logits([5, 6]), context.logits
   end
 
+  def test_many_sequences_fill_an_exactly_sized_context
+    context = old_context(n_ctx: 200)
+    100.times { |id| decode(context, [5, 6], id:) }
+    assert_equal fresh_logits([5, 6]), context.logits
+  end
+
+  def test_a_sequence_outgrows_the_trained_length
+    context = old_context(n_ctx: 600)
+    [0, 300].each { |at| decode(context, [5] * 300, at:) }
+    assert_equal 600, context.kv_cache_token_count
+  end
+
   def test_tokens_that_sequences_share
     context = old_context(logits_all: true)
     decode(context, [9], id: 2)

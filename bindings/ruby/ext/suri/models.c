@@ -91,6 +91,7 @@ static suri_status load_work(Call* call) {
   return job->work(call);
 }
 
+// Without a target, it gives the bytes that the work makes.
 VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)(Call* call)) {
   expect_class(model, model_class);
   VALUE key_type = private_text(option(options, "key_type"));
@@ -120,13 +121,23 @@ VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)
                                 .lock = RTEST(option(options, "lock"))};
   Loading job = {settings, work};
   call.arguments = &job;
-  run_call(&call, target);
+  if (NIL_P(target)) {
+    target = run_for_bytes(&call);
+  } else {
+    run_call(&call, target);
+  }
   RB_GC_GUARD(key_type);
   RB_GC_GUARD(value_type);
   RB_GC_GUARD(cache_folder);
   RB_GC_GUARD(rope_scaling);
   return target;
 }
+
+static suri_status plan_work(Call* call) {
+  return suri_plan(call->handle, call->arguments, &call->out.buffer);
+}
+
+static VALUE plan(VALUE self, VALUE options) { return load_weights(Qnil, self, options, plan_work); }
 
 typedef struct {
   VALUE output, type;
@@ -159,6 +170,7 @@ void define_models(void) {
   rb_define_singleton_method(native_module, "system_info", system_info, 0);
   rb_define_singleton_method(native_module, "quantize", quantize, 4);
   rb_define_method(model_class, "open", model_open, 2);
+  rb_define_method(model_class, "plan", plan, 1);
   rb_define_method(model_class, "info", model_info, 0);
   rb_define_method(model_class, "tokenize", tokenize, 3);
   rb_define_method(model_class, "detokenize", detokenize, 2);

@@ -3,8 +3,9 @@
 module LLaMACpp
   # Turns ContextParams and ModelParams into the C API's options for loading.
   module LoadOptions
-    # The params do not tell how many sequences there will be. More than these fit if the cache has room.
-    SEQUENCES = 16
+    # The params do not tell how many sequences there will be. Room for them takes no memory until it is used.
+    SEQUENCES = [256, 64, 16].freeze
+    SPARE_TOKENS = 128 # that a context adds for each
     CACHE_TYPES = { 0 => "f32", 1 => "f16", 2 => "q4_0", 3 => "q4_1", 6 => "q5_0", 7 => "q5_1", 8 => "q8_0",
                     20 => "iq4_nl" }.freeze
     ROPE_SCALINGS = { LLAMA_ROPE_SCALING_TYPE_NONE => "none", LLAMA_ROPE_SCALING_TYPE_LINEAR => "linear",
@@ -17,18 +18,27 @@ module LLaMACpp
       def with(params, model)
         options = of(params, model.loaded_with)
         options = options.reject { |name, _| name.start_with?("rope_", "yarn_") } if model.rope_type.negative?
-        yield options
+        yield with_sequences(options, model)
       rescue ArgumentError => e
         raise unless e.message.include?("YaRN is not in use")
 
         Suri.logger&.warn("yarn_orig_ctx, yarn_beta_fast and yarn_beta_slow have no effect without YaRN")
-        yield options.except(*RAMP)
+        yield with_sequences(options.except(*RAMP), model)
       end
 
       private
 
+      def with_sequences(options, model)
+        most = SEQUENCES.find do |count|
+          padded = options.merge(parallel: count, context: options[:context] + (count * SPARE_TOKENS))
+          plan = Suri::Native.parse(model.native.plan(padded))
+          options[:context].positive? && plan[:fits] && plan.dig(:bytes, :in_file).zero?
+        end
+        options.merge(parallel: most || SEQUENCES.last)
+      end
+
       def of(params, model_params)
-        { context: params.n_ctx, parallel: SEQUENCES, step_tokens: params.n_batch,
+        { context: params.n_ctx, step_tokens: params.n_batch,
           threads: [params.given(:n_threads), params.given(:n_threads_batch)].compact.max,
           key_type: cache_type(:type_k, params.type_k), value_type: cache_type(:type_v, params.type_v),
           mmap: model_params.use_mmap, lock: model_params.use_mlock, **rope(params), **yarn(params) }

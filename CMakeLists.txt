@@ -17,7 +17,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 # In the order of the layers: each folder includes only from those before it.
-set(SURI_LAYERS base quant formats text graph backends models cache sampling constraint chat engine tools protocol capi)
+set(SURI_LAYERS base quant formats text image graph backends models vision cache sampling constraint chat engine tools
+                protocol capi)
 foreach(folder ${SURI_LAYERS})
   add_subdirectory(src/${folder})
 endforeach()
@@ -31,7 +32,7 @@ if(SURI_APPS)
   add_subdirectory(apps/cli)
 endif()
 if(SURI_QUICK_BUILD AND SURI_APPS)
-  foreach(part formats text models constraint chat engine tools protocol capi download)
+  foreach(part formats text models vision constraint chat engine tools protocol capi download)
     target_compile_options(suri_${part} PRIVATE -O0)
   endforeach()
   target_compile_options(suri PRIVATE -O0)

@@ -1,1 +1,1 @@
-suri_library(engine suri_backends suri_models suri_cache suri_sampling suri_chat)
+suri_library(engine suri_backends suri_models suri_vision suri_cache suri_sampling suri_chat)

@@ -12,11 +12,9 @@ namespace {
 Input piece_of(const Input& input, int first, int count) {
   const auto part = [&](auto values) { return values.empty() ? values : values.subspan(first, count); };
   const auto within = [&](int row) { return std::clamp(row - first, 0, count); };
-  return {input.sequence,
-          part(input.tokens),
-          {within(input.outputs.begin), within(input.outputs.end)},
-          part(input.positions),
-          part(input.segments)};
+  return {
+      input.sequence,        part(input.tokens),   {within(input.outputs.begin), within(input.outputs.end)},
+      part(input.positions), part(input.segments), input.adapters};
 }
 
 }  // namespace
@@ -30,6 +28,7 @@ size_t output_rows(std::span<const Input> inputs) {
 Context::Context(const Model& model, const ContextOptions& options)
     : model_(model),
       threads_(thread_count(options)),
+      vision_(options.vision),
       backend_(make_backend(options)),
       plan_(plan_context(model, *backend_, options, available_memory())),
       executor_(backend_->load(model.program, plan_.capacity, plan_.weights)),
@@ -195,13 +194,15 @@ void Context::add_range(const Input& input, PassId pass) {
   } else {
     sequence.prepare(sequence.appending(count), *this);
   }
-  step_.ranges.push_back({.first = first,
-                          .count = count,
-                          .cache_index = whole ? 0 : sequence.size(),
-                          .bidirectional = whole,
-                          .pages = sequence.state().tables(),
-                          .slot = sequence.state().slot(),
-                          .source_rows = static_cast<int>(sequence.source().size())});
+  step_.ranges.push_back(
+      {.first = first,
+       .count = count,
+       .cache_index = whole ? 0 : sequence.size(),
+       .bidirectional = whole,
+       .pages = sequence.state().tables(),
+       .slot = sequence.state().slot(),
+       .source_rows = static_cast<int>(sequence.source().size()),
+       .adapters = input.adapters != nullptr ? input.adapters->scaled() : std::span<const ScaledAdapter>()});
   const int32_t start = whole ? 0 : sequence.next_position();
   for (int i = 0; i < count; ++i) {
     step_.tokens.push_back(input.tokens[i]);

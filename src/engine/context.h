@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cache/prefix_index.h"
+#include "engine/adapters.h"
 #include "engine/plan.h"
 #include "graph/work.h"
 
@@ -17,6 +18,7 @@ struct Input {
   RowSpan outputs;                     // those of the tokens that need a row of output
   std::span<const int32_t> positions;  // by default they follow the sequence's last one
   std::span<const int> segments;       // for a model that tells the texts of a pair apart
+  const AdapterMix* adapters = nullptr;
 };
 
 inline RowSpan last_of(std::span<const Token> tokens) {
@@ -43,6 +45,7 @@ class Context final : public StateCopier {
 
   const Model& model() const { return model_; }
   const ContextPlan& plan() const { return plan_; }
+  const Vision* vision() const { return vision_.get(); }  // null if it reads no pictures
   std::string backend_name() const { return backend_->name(); }
   int threads() const { return threads_; }
   int max_length() const { return plan_.capacity.context; }  // of one sequence
@@ -74,6 +77,7 @@ class Context final : public StateCopier {
   Pools& pools() { return pools_; }
   PrefixIndex& cached() { return cached_; }
   Executor& executor() { return *executor_; }
+  const Executor& executor() const { return *executor_; }
 
   PrefixQuery query_for(std::span<const Token> prompt) const {
     return model_.decoder_start ? PrefixQuery{.source = prompt} : PrefixQuery{.tokens = prompt};
@@ -105,6 +109,7 @@ class Context final : public StateCopier {
 
   const Model& model_;
   int threads_;
+  std::shared_ptr<const Vision> vision_;
   std::unique_ptr<Backend> backend_;
   ContextPlan plan_;
   std::unique_ptr<Executor> executor_;

@@ -13,6 +13,7 @@ namespace suri {
 struct SaveOptions {
   int most_tokens = INT_MAX;
   bool may_be_empty = false;  // or it is an error if nothing of the prompt is held
+  uint64_t adapters = 0;      // the key of the mix that the prompt was read with
 };
 
 // Serves requests from any number of threads, batching them on a thread of its own. The model and the

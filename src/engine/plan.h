@@ -5,10 +5,13 @@
 #include <optional>
 #include <string>
 
+#include "engine/speculation/options.h"
 #include "graph/backend.h"
 #include "models/model.h"
 
 namespace suri {
+
+class Vision;
 
 inline constexpr int kMaxStepTokens = 8192;
 inline constexpr int kMaxParallel = 4096;
@@ -30,6 +33,8 @@ struct ContextOptions {
   // No scheduler makes room, so each sequence gets two spare pages. It may also outgrow the trained length,
   // since its caller can move or divide its positions.
   bool is_for_own_loop = false;
+  SpeculationOptions speculation;        // only an Engine drafts
+  std::shared_ptr<const Vision> vision;  // with it, prompts may hold pictures
 };
 
 struct DiskCacheOptions {
@@ -53,10 +58,14 @@ struct ContextPlan {
   size_t cache_bytes = 0;
   size_t snapshot_bytes = 0;
   size_t scratch_bytes = 0;
+  size_t vision_bytes = 0;         // all that the encoder of pictures takes
+  size_t draft_bytes = 0;          // all that a draft model takes
   std::vector<size_t> page_bytes;  // one page of each group
   size_t slot_bytes = 0;
 
-  size_t total_bytes() const { return weight_bytes + cache_bytes + snapshot_bytes + scratch_bytes; }
+  size_t total_bytes() const {
+    return weight_bytes + cache_bytes + snapshot_bytes + scratch_bytes + vision_bytes + draft_bytes;
+  }
 };
 
 // The pages that the rows of a window can touch.

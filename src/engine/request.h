@@ -6,7 +6,10 @@
 #include <vector>
 
 #include "chat/replies/reply.h"
+#include "engine/adapters.h"
 #include "engine/line_limits.h"
+#include "engine/prompt_tiles.h"
+#include "engine/speculation/options.h"
 #include "models/model.h"
 #include "sampling/logprobs.h"
 #include "sampling/options.h"
@@ -19,7 +22,10 @@ inline constexpr int kMaxCompletions = 4096;
 inline constexpr int kMaxTopLogprobs = 4096;
 
 struct Request {
-  std::vector<Token> prompt;  // for an encoder-decoder, the encoder's input
+  std::vector<Token> prompt;      // for an encoder-decoder, the encoder's input
+  std::vector<PlacedTile> tiles;  // of the prompt's pictures, in order
+  AdapterMix adapters;
+  std::optional<DraftLimits> draft_limits;  // in place of the engine's
   // Indices into the prompt at which a later prompt may well part from it, such as the starts of messages.
   // If there are none, the ends of turns count.
   std::vector<int> boundaries;
@@ -62,7 +68,8 @@ struct EmbeddingRequest {
   std::optional<Pooling> pooling;  // by default the model's own
   int norm = 2;                    // divide each vector by this p-norm; 0 is the largest magnitude, -1 none
   int dimensions = 0;              // keep only the first so many, before the norm; 0 for all
-  bool score = false;              // give the classifier's outputs instead, as for reranking
+  AdapterMix adapters;
+  bool score = false;  // give the classifier's outputs instead, as for reranking
 };
 
 // A reply with a broken call ends as kMaxTokens, whatever cut it off.
@@ -74,7 +81,9 @@ struct Timings {
   int read_tokens = 0;    // of the prompt so far, with the cached ones; only if progress is reported
   int generated_tokens = 0;
   int reasoning_tokens = 0;  // of those
-  int pauses = 0;            // how often it gave way to older requests
+  int drafted_tokens = 0;
+  int accepted_tokens = 0;  // of those
+  int pauses = 0;           // how often it gave way to older requests
   double queue_seconds = 0;
   double prompt_seconds = 0;
   double generation_seconds = 0;  // from the first token to the last

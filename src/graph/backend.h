@@ -115,7 +115,7 @@ class Backend {
   virtual MemoryPlan plan(const Program& program, const Capacity& capacity,
                           const WeightOptions& options) const = 0;
 
-  // The program must outlive the executor.
+  // The program must outlive the executor. The executors of one back end must not run at the same time.
   virtual std::unique_ptr<Executor> load(const Program& program, const Capacity& capacity,
                                          const WeightOptions& options) const = 0;
 };

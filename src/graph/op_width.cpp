@@ -87,6 +87,7 @@ struct WidthRules {
   int64_t operator()(const op::Xielu& /*xielu*/) const { return in[0]; }
   int64_t operator()(const op::ScaleByPosition& /*scale*/) const { return in[0]; }
   int64_t operator()(const op::Hidden& hidden) const { return hidden.width; }
+  int64_t operator()(const op::Injected& injected) const { return injected.width; }
 
   int64_t operator()(const op::Constant& constant) const {
     return program.weights[constant.values].elements();

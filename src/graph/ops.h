@@ -75,6 +75,12 @@ struct Hidden {
   int width = 0;
 };
 
+// () -> these floats of the token's row of Step::embeddings; zeros if it has no row, or a shorter one.
+struct Injected {
+  int first = 0;
+  int width = 0;
+};
+
 // (x, ...) -> runs of the inputs, end to end.
 struct Join {
   struct Run {
@@ -288,7 +294,7 @@ using Op = std::variant<op::Embed, op::Norm, op::MatMul, op::Activate, op::Add, 
                         op::Rope, op::Store, op::Attention, op::Route, op::Experts, op::Convolve,
                         op::Mamba2Scan, op::DeltaNet, op::SelectOutputs, op::HeadMatMul, op::Constant,
                         op::Join, op::Multiply, op::Sum, op::Mix, op::MatchLength, op::KeepOutliers,
-                        op::Xielu, op::ScaleByPosition, op::MambaScan, op::Wkv, op::Hidden>;
+                        op::Xielu, op::ScaleByPosition, op::MambaScan, op::Wkv, op::Hidden, op::Injected>;
 
 // Such an op must see every token, whether or not its result is used.
 inline bool writes_state(const Op& op) {

@@ -31,10 +31,11 @@ struct Pass {
 
 enum class PassId {
   kLogits,
-  kHidden,  // the last hidden states; an encoder-decoder's are its encoder's
-  kScore,   // a classifier's outputs, for the row that it pools
-  kSource,  // no output: runs the encoder and writes the rows that the decoder attends to
-  kDraft,   // the NextN layer's logits for the token after each one
+  kHidden,   // the last hidden states; an encoder-decoder's are its encoder's
+  kScore,    // a classifier's outputs, for the row that it pools
+  kSource,   // no output: runs the encoder and writes the rows that the decoder attends to
+  kDraft,    // the NextN layer's logits for the token after each one
+  kProject,  // a vision program's second half, for rows that the host has regrouped
 };
 
 // A model, recorded once. Its passes share the weights and the state.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <span>
@@ -14,6 +15,13 @@ using Position = std::array<int32_t, 3>;
 
 inline Position text_position(int32_t position) { return {position, position, position}; }
 
+class LoadedAdapter;
+
+struct ScaledAdapter {
+  const LoadedAdapter* adapter = nullptr;
+  float scale = 1;
+};
+
 // Consecutive tokens of one sequence.
 struct Range {
   int first = 0;  // index into the step's tokens
@@ -22,8 +30,9 @@ struct Range {
   bool bidirectional = false;  // each token also sees the later ones of the range, which is never split
   // For each group, the page of each kPageRows rows. Pages that nothing reads or writes may be kNoPage.
   std::span<const std::vector<PageId>> pages;
-  SlotId slot = kNoSlot;  // its blocks, which the step changes in place
-  int source_rows = 0;    // of the encoder's output
+  SlotId slot = kNoSlot;                    // its blocks, which the step changes in place
+  int source_rows = 0;                      // of the encoder's output
+  std::span<const ScaledAdapter> adapters;  // whose changes are added in this order
 
   // The rows that the step's token `token` attends to.
   RowSpan visible_rows(int token, const Retention& retention) const {
@@ -36,9 +45,11 @@ struct Range {
 // A ragged batch. Decoding is a range of one token; a prompt or a draft is a longer one.
 struct Step {
   PassId pass = PassId::kLogits;
-  std::span<const Token> tokens;      // either these,
-  std::span<const float> embeddings;  // or a row for each token
-  std::span<const float> hidden;      // for kDraft: the row of kHidden that comes before each token
+  // A token -1 - i stands for row i of `embeddings`. Without tokens, those have a row for each.
+  std::span<const Token> tokens;
+  std::span<const float> embeddings;
+  int embedding_width = 0;        // floats in a row of them, if more than the model's embedding has
+  std::span<const float> hidden;  // a row for each token, which op::Hidden reads
   std::span<const Position> positions;
   std::span<const int> segments;  // which text of a pair each token is in; all 0 if empty
   std::span<const Range> ranges;  // in order, covering all the tokens
@@ -52,9 +63,16 @@ struct Step {
   }
   int token_of(RowSet rows, int row) const { return rows == RowSet::kAll ? row : outputs[row]; }
 
+  // The token's row of `embeddings`, which has at least `width` floats; null for a token of the vocabulary.
+  const float* embedding_of(int token, int width) const {
+    if (!tokens.empty() && tokens[token] >= 0) return nullptr;
+    const size_t row = tokens.empty() ? token : -1 - tokens[token];
+    return &embeddings[row * std::max(width, embedding_width)];
+  }
+
   // Of a table for op::Embed::Index::kSideToken.
   int64_t side_row(int token, int64_t rows) const {
-    return tokens.empty() || tokens[token] >= rows ? 0 : tokens[token];
+    return tokens.empty() || tokens[token] < 0 || tokens[token] >= rows ? 0 : tokens[token];
   }
 
   const Range& range_of(int token) const {

@@ -42,8 +42,8 @@ class CpuExecutor final : public Executor {
             .slot_bytes = slots_.slot_bytes()};
   }
 
-  void load() {
-    threads_ = std::make_unique<ThreadPool>(thread_count_);
+  void load(std::shared_ptr<ThreadPool> threads) {
+    threads_ = std::move(threads);
     pages_.reserve();
     slots_.reserve();
     scratch_ = MemoryRegion(plan().scratch, "scratch");
@@ -125,7 +125,7 @@ class CpuExecutor final : public Executor {
   size_t buffer_bytes_ = 0;
   size_t workspace_bytes_ = 0;
   MemoryRegion scratch_;  // the buffers, then each thread's workspace
-  std::unique_ptr<ThreadPool> threads_;
+  std::shared_ptr<ThreadPool> threads_;
 };
 
 class CpuBackend final : public Backend {
@@ -143,13 +143,15 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Executor> load(const Program& program, const Capacity& capacity,
                                  const WeightOptions& options) const override {
     auto executor = std::make_unique<CpuExecutor>(program, capacity, options, set_.kernels, threads_);
-    executor->load();
+    if (!pool_) pool_ = std::make_shared<ThreadPool>(threads_);
+    executor->load(pool_);
     return executor;
   }
 
  private:
   const InstructionSet& set_;
   int threads_;
+  mutable std::shared_ptr<ThreadPool> pool_;
 };
 
 }  // namespace

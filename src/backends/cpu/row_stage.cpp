@@ -32,10 +32,10 @@ struct RowTasks {
       } else if (embed.index == op::Embed::Index::kSideToken) {
         frame.weights.look_up(embed.table, step.side_row(static_cast<int>(token), last_row + 1),
                               y.at(frame, row), workspace);
-      } else if (step.embeddings.empty()) {
-        frame.weights.look_up(embed.table, step.tokens[token], y.at(frame, row), workspace);
+      } else if (const float* given = step.embedding_of(static_cast<int>(token), y.width)) {
+        std::copy_n(given, y.width, y.at(frame, row));
       } else {
-        std::copy_n(&step.embeddings[token * y.width], y.width, y.at(frame, row));
+        frame.weights.look_up(embed.table, step.tokens[token], y.at(frame, row), workspace);
       }
     };
   }
@@ -146,6 +146,19 @@ struct RowTasks {
     return [rows = rows, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
       const ptrdiff_t token = frame.step.token_of(rows, row);
       std::copy_n(&frame.step.hidden[token * y.width], y.width, y.at(frame, row));
+    };
+  }
+
+  RowTask operator()(const op::Injected& injected) const {
+    return [injected, rows = rows, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
+      const Step& step = frame.step;
+      const int end = injected.first + y.width;
+      if (const float* given =
+              end <= step.embedding_width ? step.embedding_of(step.token_of(rows, row), end) : nullptr) {
+        std::copy_n(given + injected.first, y.width, y.at(frame, row));
+      } else {
+        std::fill_n(y.at(frame, row), y.width, 0.0F);
+      }
     };
   }
 

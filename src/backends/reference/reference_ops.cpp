@@ -56,9 +56,9 @@ struct Definitions : TokenContext {
     }
     if (embed.index == op::Embed::Index::kSideToken)
       return weight_row(embed.table, step.side_row(token, program.weights[embed.table].rows()));
-    if (step.embeddings.empty()) return weight_row(embed.table, step.tokens[token]);
-    const int64_t width = program.weights[embed.table].columns();
-    return {step.embeddings.begin() + token * width, step.embeddings.begin() + (token + 1) * width};
+    const auto width = static_cast<int>(program.weights[embed.table].columns());
+    const float* given = step.embedding_of(token, width);
+    return given == nullptr ? weight_row(embed.table, step.tokens[token]) : Floats(given, given + width);
   }
 
   Floats operator()(const op::Norm& norm) const {
@@ -122,6 +122,12 @@ struct Definitions : TokenContext {
   Floats operator()(const op::Hidden& hidden) const {
     const auto row = step.hidden.subspan(static_cast<size_t>(token) * hidden.width, hidden.width);
     return {row.begin(), row.end()};
+  }
+
+  Floats operator()(const op::Injected& injected) const {
+    const int end = injected.first + injected.width;
+    const float* given = end <= step.embedding_width ? step.embedding_of(token, end) : nullptr;
+    return given == nullptr ? Floats(injected.width) : Floats(given + injected.first, given + end);
   }
 
   Floats operator()(const op::Constant& constant) const {

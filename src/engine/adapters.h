@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/step.h"
+
+namespace suri {
+
+class Context;
+
+// A LoRA or a control vector, loaded for one context. Immutable, and safe to share between threads.
+struct Adapter {
+  enum class Kind { kLora, kControlVector };
+  Kind kind = Kind::kLora;
+  std::string path;
+  uint64_t digest = 0;               // of all that it does
+  const Context* context = nullptr;  // only to tell contexts apart
+  std::shared_ptr<const LoadedAdapter> loaded;
+};
+
+// Layers counted as llama.cpp's control vectors count them, with both ends.
+struct LayerRange {
+  int first = 0;
+  int last = 0;
+};
+
+// From a GGUF file or a PEFT folder. Any thread may call these, also while the context runs.
+std::shared_ptr<const Adapter> load_lora(const Context& context, const std::string& path);
+std::shared_ptr<const Adapter> load_control_vector(const Context& context, const std::string& path,
+                                                   std::optional<LayerRange> layers = {});
+
+struct AdapterUse {
+  std::shared_ptr<const Adapter> adapter;
+  float scale = 1;
+};
+
+// The adapters that a text is read with. Their order makes no difference, and nor do those of scale 0.
+class AdapterMix {
+ public:
+  AdapterMix() = default;
+  explicit AdapterMix(std::vector<AdapterUse> uses);  // throws for a scale that is not finite
+
+  std::span<const AdapterUse> uses() const { return uses_; }
+  std::span<const ScaledAdapter> scaled() const { return scaled_; }
+
+  // Equal for mixes that compute the same, in any process; 0 for none.
+  uint64_t key() const { return key_; }
+
+ private:
+  std::vector<AdapterUse> uses_;
+  std::vector<ScaledAdapter> scaled_;
+  uint64_t key_ = 0;
+};
+
+}  // namespace suri

@@ -1,0 +1,1 @@
+suri_library(image suri_base)

@@ -1,0 +1,1 @@
+suri_library(vision suri_models suri_image)

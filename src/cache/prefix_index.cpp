@@ -8,8 +8,12 @@ int common_prefix(std::span<const Token> a, std::span<const Token> b) {
   return static_cast<int>(std::ranges::mismatch(a, b).in1 - a.begin());
 }
 
+bool PrefixQuery::fits(const Sequence& sequence) const {
+  return sequence.adapters() == adapters && std::ranges::equal(sequence.source(), source);
+}
+
 void PrefixMatch::offer(const Sequence& candidate, const PrefixQuery& query) {
-  if (!std::ranges::equal(candidate.source(), query.source)) return;
+  if (!query.fits(candidate)) return;
   const int same = common_prefix(candidate.tokens().first(candidate.plain_size()), query.tokens);
   shared = std::max(shared, same);
   const int point = candidate.resume_point(same);
@@ -31,7 +35,7 @@ void PrefixIndex::insert(Sequence sequence) {
     const auto resumes_there = [&](const auto& snapshot) {
       return longer.resume_point(snapshot->length()) == snapshot->length();
     };
-    return std::ranges::equal(longer.source(), text.source()) &&
+    return PrefixQuery{text.source(), {}, text.adapters()}.fits(longer) &&
            common_prefix(longer.tokens(), text.tokens()) == text.size() &&
            std::ranges::all_of(text.snapshots(), resumes_there);
   };

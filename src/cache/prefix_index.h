@@ -15,6 +15,10 @@ inline constexpr size_t kMaxCachedTokens = size_t{1} << 24;
 struct PrefixQuery {
   std::span<const Token> source;
   std::span<const Token> tokens;
+  uint64_t adapters = 0;
+
+  // Whether all but the tokens agree.
+  bool fits(const Sequence& sequence) const;
 };
 
 // The best sequence to fork among those offered.
@@ -39,7 +43,8 @@ class PrefixIndex {
   void clear() { texts_.clear(); }
 
   void insert(Sequence sequence);
-  // Drops the texts that start with these tokens, or that they start with. Returns the most tokens of one.
+  // Drops the texts that start with these tokens, or that they start with, whatever their adapters. Returns
+  // the most tokens of one.
   int erase(const PrefixQuery& query);
 
   PrefixMatch find(const PrefixQuery& query) const;

@@ -21,6 +21,11 @@ int Sequence::reach(const Holdings& state, int state_length, int length) const {
   return point;
 }
 
+void Sequence::read_with(uint64_t adapters) {
+  if (size() == 0 && source_.empty()) adapters_ = adapters;
+  if (adapters != adapters_) edited_from_ = std::min(edited_from_, size());
+}
+
 int Sequence::resume_point(int length) const {
   length = std::clamp(length, 0, size());
   int best = parked_ ? 0 : reach(state_, size(), length);

@@ -22,6 +22,10 @@ class Sequence {
   int32_t next_position() const { return positions_.empty() ? 0 : positions_.back() + 1; }
   std::span<const Token> source() const { return source_; }  // what the encoder read
 
+  // The key of the adapters that it was read with. Tokens that are read with others count as edited.
+  uint64_t adapters() const { return adapters_; }
+  void read_with(uint64_t adapters);
+
   // The leading tokens whose state is what reading them from position 0 gives. Only these may be reused.
   int plain_size() const { return std::min(size(), edited_from_); }
 
@@ -91,6 +95,7 @@ class Sequence {
   std::vector<int32_t> positions_;
   std::vector<Token> source_;
   std::vector<std::shared_ptr<Snapshot>> snapshots_;
+  uint64_t adapters_ = 0;
   int edited_from_ = INT_MAX;
   bool parked_ = false;
 };

@@ -37,7 +37,8 @@ bool Batcher::is_abandoned() const {
 // Tokens that the job could read now.
 int Batcher::readable(const Job& job) const {
   if (next_pass(job) != pass_) return 0;
-  return std::min(job.wanted().end, context_.max_length()) - job.sequence.size();
+  const int length = job.sequence.size();
+  return std::min({job.wanted().end, context_.max_length(), job.pictures.range_end(length)}) - length;
 }
 
 int Batcher::add(Job& job, int most) {
@@ -47,10 +48,25 @@ int Batcher::add(Job& job, int most) {
   const int first_output = job.wanted().begin - first;
   if (pass_ == PassId::kLogits) count = std::min(count, first_output + kLogitRows);
   if (count <= 0 || std::ranges::find(jobs_, &job) != jobs_.end()) return 0;
-  inputs_.push_back(
-      {&job.sequence, std::span(job.text).subspan(first, count), {std::min(first_output, count), count}});
-  jobs_.push_back(&job);
+  push(job, count);
   return count;
+}
+
+void Batcher::push(Job& job, int count) {
+  const int first = job.sequence.size();
+  const RowSpan outputs{std::min(job.wanted().begin - first, count), count};
+  inputs_.push_back(job.input(std::span(job.text).subspan(first, count), outputs));
+  jobs_.push_back(&job);
+}
+
+// It gets a step of its own, since it may fill one.
+bool Batcher::add_whole_tile(const Jobs& running) {
+  for (const auto& job : running) {
+    if (readable(*job) == 0 || !job->pictures.is_at_whole_tile(job->sequence.size())) continue;
+    push(*job, readable(*job));
+    return true;
+  }
+  return false;
 }
 
 void Batcher::add_whole_inputs(const Jobs& running, int budget) {
@@ -59,7 +75,7 @@ void Batcher::add_whole_inputs(const Jobs& running, int budget) {
     const bool is_source = pass_ == PassId::kSource;
     const std::span<const Token> tokens = is_source ? job->source : job->text;
     if (!inputs_.empty() && (std::ssize(tokens) > budget || inputs_.size() == kEncoderTexts)) continue;
-    inputs_.push_back({&job->sequence, tokens, is_source ? RowSpan{} : job->wanted(), {}, job->segments});
+    inputs_.push_back(job->input(tokens, is_source ? RowSpan{} : job->wanted()));
     jobs_.push_back(job.get());
     budget -= static_cast<int>(tokens.size());
   }
@@ -73,7 +89,7 @@ void Batcher::compose(const Jobs& running) {
   const bool watched = std::ranges::any_of(running, &Job::is_streaming);
   if (context_.reads_whole(pass_)) {
     add_whole_inputs(running, watched ? std::min(step_tokens, kChunkBesideStreams) : step_tokens);
-  } else {
+  } else if (!add_whole_tile(running)) {
     // Streams come first. If even they do not all fit, or leave no room for a prompt, all take turns.
     int room = step_tokens;
     if (std::ssize(running) > step_tokens) {

@@ -37,6 +37,8 @@ class Batcher {
   void choose_pass(const Jobs& running);
   int readable(const Job& job) const;
   int add(Job& job, int most);
+  void push(Job& job, int count);
+  bool add_whole_tile(const Jobs& running);
   void add_whole_inputs(const Jobs& running, int budget);
 
   Context& context_;

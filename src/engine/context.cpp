@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "vision/vision.h"
 
 namespace suri {
 namespace {
@@ -28,12 +29,35 @@ size_t output_rows(std::span<const Input> inputs) {
 Context::Context(const Model& model, const ContextOptions& options)
     : model_(model),
       threads_(thread_count(options)),
-      vision_(options.vision),
       backend_(make_backend(options)),
       plan_(plan_context(model, *backend_, options, available_memory())),
       executor_(backend_->load(model.program, plan_.capacity, plan_.weights)),
+      vision_(options.vision ? std::make_shared<LoadedVision>(options.vision, *backend_, plan_.weights)
+                             : nullptr),
       pools_(model.program.state, plan_.capacity.pages, plan_.capacity.slots),
       cached_(pools_) {}
+
+std::shared_ptr<LoadedVision> Context::vision() const {
+  const std::lock_guard lock(vision_mutex_);
+  return vision_;
+}
+
+void Context::set_vision(std::shared_ptr<const Vision> vision) {
+  std::shared_ptr<LoadedVision> loaded;
+  if (vision) {
+    if (const int needed = std::min(unsplit_tokens(*vision), plan_.size); needed > plan_.step_tokens) {
+      throw LimitError("the model reads a picture's {} tokens in one step, but the batch size is {}", needed,
+                       plan_.step_tokens);
+    }
+    if (const size_t bytes = vision_bytes(*vision, *backend_); bytes > available_memory()) {
+      throw LimitError("the encoder of pictures needs {} MiB, but {} MiB of memory are available",
+                       bytes >> 20, available_memory() >> 20);
+    }
+    loaded = std::make_shared<LoadedVision>(std::move(vision), *backend_, plan_.weights);
+  }
+  const std::lock_guard lock(vision_mutex_);
+  vision_.swap(loaded);
+}
 
 CacheUsage Context::usage() const {
   CacheUsage usage{.recurrent = pools_.slots().in_use() * plan_.slot_bytes};
@@ -68,8 +92,16 @@ void Context::check_sequence(const Sequence* sequence) const {
     throw ArgumentError("the sequence is not one of this context");
 }
 
+void Context::check_adapters(const AdapterMix& adapters) const {
+  for (const AdapterUse& use : adapters.uses()) {
+    if (use.adapter->context != this)
+      throw ArgumentError("{}: the adapter was loaded for another context", use.adapter->path);
+  }
+}
+
 void Context::check_input(const Input& input, PassId pass) const {
   check_sequence(input.sequence);
+  if (input.adapters != nullptr) check_adapters(*input.adapters);
   const Sequence& sequence = *input.sequence;
   const size_t count = input.tokens.size();
   const size_t length = count + (reads_whole(pass) ? 0 : sequence.size());
@@ -189,6 +221,7 @@ void Context::add_range(const Input& input, PassId pass) {
   const auto count = static_cast<int>(input.tokens.size());
   const auto first = static_cast<int>(step_.tokens.size());
   const bool whole = reads_whole(pass);
+  sequence.read_with(input.adapters != nullptr ? input.adapters->key() : 0);
   if (whole) {
     sequence.prepare_encoder(count, pass == PassId::kSource, *this);
   } else {
@@ -198,7 +231,8 @@ void Context::add_range(const Input& input, PassId pass) {
       {.first = first,
        .count = count,
        .cache_index = whole ? 0 : sequence.size(),
-       .bidirectional = whole,
+       .bidirectional =
+           whole || (input.pictures != nullptr && input.pictures->is_at_whole_tile(sequence.size())),
        .pages = sequence.state().tables(),
        .slot = sequence.state().slot(),
        .source_rows = static_cast<int>(sequence.source().size()),
@@ -210,11 +244,28 @@ void Context::add_range(const Input& input, PassId pass) {
     step_.segments.push_back(input.segments.empty() ? 0 : input.segments[i]);
   }
   for (int row = input.outputs.begin; row < input.outputs.end; ++row) step_.outputs.push_back(first + row);
+  if (input.pictures != nullptr) place_pictures(*input.pictures, step_.ranges.back());
+}
+
+// The sequence itself counts a position for each token, so that its state stays one that may be reused.
+void Context::place_pictures(const TileReader& pictures, const Range& range) {
+  for (int i = 0; i < range.count; ++i) {
+    step_.positions[range.first + i] = position_among(pictures.tiles(), range.cache_index + i);
+    Token& token = step_.tokens[range.first + i];
+    if (!is_image_token(token)) continue;
+    const std::span<const float> row = pictures.row(range.cache_index + i);
+    if (step_.embeddings.empty()) step_.embedding_width = pictures.width();
+    if (step_.embedding_width != pictures.width())
+      throw Error("the encoder of pictures changed during the request");
+    token = -1 - static_cast<Token>(step_.embeddings.size() / row.size());
+    step_.embeddings.insert(step_.embeddings.end(), row.begin(), row.end());
+  }
 }
 
 bool Context::run_step(std::span<const Input> inputs, PassId pass, std::span<float> output,
                        const std::function<bool()>& is_abandoned) {
   step_.tokens.clear();
+  step_.embeddings.clear();
   step_.positions.clear();
   step_.segments.clear();
   step_.ranges.clear();
@@ -223,6 +274,8 @@ bool Context::run_step(std::span<const Input> inputs, PassId pass, std::span<flo
     for (const Input& input : inputs) add_range(input, pass);
     executor_->run({.pass = pass,
                     .tokens = step_.tokens,
+                    .embeddings = step_.embeddings,
+                    .embedding_width = step_.embedding_width,
                     .positions = step_.positions,
                     .segments = step_.segments,
                     .ranges = step_.ranges,

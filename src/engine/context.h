@@ -1,12 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
 #include "cache/prefix_index.h"
 #include "engine/adapters.h"
 #include "engine/plan.h"
+#include "engine/tile_reader.h"
 #include "graph/work.h"
 
 namespace suri {
@@ -19,6 +21,9 @@ struct Input {
   std::span<const int32_t> positions;  // by default they follow the sequence's last one
   std::span<const int> segments;       // for a model that tells the texts of a pair apart
   const AdapterMix* adapters = nullptr;
+
+  // Only for `run_step`.
+  const TileReader* pictures = nullptr;  // if the text has any
 };
 
 inline RowSpan last_of(std::span<const Token> tokens) {
@@ -45,7 +50,6 @@ class Context final : public StateCopier {
 
   const Model& model() const { return model_; }
   const ContextPlan& plan() const { return plan_; }
-  const Vision* vision() const { return vision_.get(); }  // null if it reads no pictures
   std::string backend_name() const { return backend_->name(); }
   int threads() const { return threads_; }
   int max_length() const { return plan_.capacity.context; }  // of one sequence
@@ -68,9 +72,10 @@ class Context final : public StateCopier {
   void decode(std::span<const Input> inputs, PassId pass, std::span<float> output);
   void decode(const Input& input, PassId pass, std::span<float> output) { decode({&input, 1}, pass, output); }
 
-  // These throw for a token that the model does not have, and for a sequence of another context.
+  // These throw for a token that the model does not have, and for what belongs to another context.
   void check_tokens(std::span<const Token> tokens) const;
   void check_sequence(const Sequence* sequence) const;
+  void check_adapters(const AdapterMix& adapters) const;
 
   // The rest is for the other parts of the engine.
 
@@ -79,8 +84,12 @@ class Context final : public StateCopier {
   Executor& executor() { return *executor_; }
   const Executor& executor() const { return *executor_; }
 
-  PrefixQuery query_for(std::span<const Token> prompt) const {
-    return model_.decoder_start ? PrefixQuery{.source = prompt} : PrefixQuery{.tokens = prompt};
+  // Null if it reads no pictures. Any thread may ask.
+  std::shared_ptr<LoadedVision> vision() const;
+  void set_vision(std::shared_ptr<const Vision> vision);
+
+  PrefixQuery query_for(std::span<const Token> prompt, uint64_t adapters = 0) const {
+    return model_.decoder_start ? PrefixQuery{prompt, {}, adapters} : PrefixQuery{{}, prompt, adapters};
   }
 
   // What one step with these inputs would take from the pools.
@@ -97,6 +106,8 @@ class Context final : public StateCopier {
   // The arrays of a Step, kept so that no step allocates.
   struct StepArrays {
     std::vector<Token> tokens;
+    std::vector<float> embeddings;
+    int embedding_width = 0;
     std::vector<Position> positions;
     std::vector<int> segments;
     std::vector<Range> ranges;
@@ -106,13 +117,15 @@ class Context final : public StateCopier {
   void check_input(const Input& input, PassId pass) const;
   void require_room(std::span<const Input> inputs, PassId pass, bool in_one_step);
   void add_range(const Input& input, PassId pass);
+  void place_pictures(const TileReader& pictures, const Range& range);
 
   const Model& model_;
   int threads_;
-  std::shared_ptr<const Vision> vision_;
   std::unique_ptr<Backend> backend_;
   ContextPlan plan_;
   std::unique_ptr<Executor> executor_;
+  mutable std::mutex vision_mutex_;
+  std::shared_ptr<LoadedVision> vision_;
   Pools pools_;
   PrefixIndex cached_;
   StepArrays step_;

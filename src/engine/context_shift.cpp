@@ -7,7 +7,7 @@
 
 namespace suri {
 
-ContextShift::ContextShift(const Context& context, int keep) {
+ContextShift::ContextShift(const Context& context, int keep, bool has_pictures) {
   const int length = context.max_length();
   if (context.plan().cut_to_fit) {
     throw ArgumentError(
@@ -24,7 +24,7 @@ ContextShift::ContextShift(const Context& context, int keep) {
     if (!retention.forgets() || retention.size > length) return true;
     return retention.kind == Retention::Kind::kWindow && retention.size <= length - dropped_.end;
   };
-  in_place_ = state.blocks.empty() && !context.model().absolute_positions &&
+  in_place_ = !has_pictures && state.blocks.empty() && !context.model().absolute_positions &&
               std::ranges::all_of(state.groups, can_move);
 }
 
@@ -32,13 +32,14 @@ Demand ContextShift::demand(const Sequence& sequence) const {
   return in_place_ ? removal_demand(sequence, dropped_) : Demand{};
 }
 
-RowSpan ContextShift::apply(Context& context, Sequence& sequence) const {
+RowSpan ContextShift::apply(Context& context, Sequence& sequence, TileReader& pictures) const {
+  const RowSpan dropped = pictures.drop(dropped_);
   if (in_place_) {
-    remove_tokens(context, sequence, dropped_, true);
+    remove_tokens(context, sequence, dropped, true);
   } else {
-    sequence.rewind(dropped_.begin);
+    sequence.rewind(dropped.begin);
   }
-  return dropped_;
+  return dropped;
 }
 
 }  // namespace suri

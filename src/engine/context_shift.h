@@ -9,7 +9,7 @@ namespace suri {
 // model and the sizes, so that the reply does too.
 class ContextShift {
  public:
-  ContextShift(const Context& context, int keep);
+  ContextShift(const Context& context, int keep, bool has_pictures);
 
   int keep() const { return dropped_.begin; }
   bool is_in_place() const { return in_place_; }
@@ -17,7 +17,7 @@ class ContextShift {
   Demand demand(const Sequence& sequence) const;
 
   // Returns the tokens that were dropped.
-  RowSpan apply(Context& context, Sequence& sequence) const;
+  RowSpan apply(Context& context, Sequence& sequence, TileReader& pictures) const;
 
  private:
   RowSpan dropped_;

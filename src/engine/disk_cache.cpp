@@ -99,11 +99,12 @@ DiskCache::DiskCache(DiskCacheOptions options, Context& context, const Scheduler
 }
 
 // With the number of tokens that it spares.
-std::pair<DiskCache::Entry*, int> DiskCache::find_best(std::span<const Token> prompt) {
+std::pair<DiskCache::Entry*, int> DiskCache::find_best(const PrefixQuery& prompt) {
   std::pair<Entry*, int> best;
   for (Entry& entry : entries_) {
-    if (std::ssize(entry.text.tokens) > context_.max_length()) continue;
-    const int common = common_prefix(entry.text.tokens, prompt);
+    if (entry.text.adapters != prompt.adapters || std::ssize(entry.text.tokens) > context_.max_length())
+      continue;
+    const int common = common_prefix(entry.text.tokens, prompt.tokens);
     int spared = context_.pools().needs_snapshots() ? 0 : common;
     for (const int length : entry.text.resume_points)
       spared = std::max(spared, length <= common ? length : 0);
@@ -113,15 +114,16 @@ std::pair<DiskCache::Entry*, int> DiskCache::find_best(std::span<const Token> pr
   return best;
 }
 
-void DiskCache::prepare_for(std::span<const Token> prompt) {
-  if (std::ssize(prompt) < kLeastGain) return;
-  load_for(prompt.first(prompt.size() - 1));
+void DiskCache::prepare_for(const PrefixQuery& prompt) {
+  const std::span<const Token> tokens = prompt.tokens;
+  if (std::ssize(tokens) < kLeastGain) return;
+  load_for({.tokens = tokens.first(tokens.size() - 1), .adapters = prompt.adapters});
   if (noted_.size() == kMostNoted) noted_.pop_front();
-  noted_.emplace_back(prompt.begin(), prompt.end());
+  noted_.push_back({{tokens.begin(), tokens.end()}, prompt.adapters});
 }
 
-void DiskCache::load_for(std::span<const Token> prompt) {
-  const int held = scheduler_.find_prefix({.tokens = prompt}).resume;
+void DiskCache::load_for(const PrefixQuery& prompt) {
+  const int held = scheduler_.find_prefix(prompt).resume;
   while (true) {
     const auto [entry, spared] = find_best(prompt);
     if (entry == nullptr) return;
@@ -144,14 +146,15 @@ void DiskCache::load_for(std::span<const Token> prompt) {
 
 void DiskCache::store_next(const std::function<bool()>& is_wanted_elsewhere) {
   try {
-    if (!store(noted_.back(), is_wanted_elsewhere)) return;
+    if (!store({.tokens = noted_.back().tokens, .adapters = noted_.back().adapters}, is_wanted_elsewhere))
+      return;
   } catch (const std::exception& error) {
     log(LogLevel::kWarning, fmt::format("a prompt is not kept in the cache folder: {}", error.what()));
   }
   noted_.pop_back();
 }
 
-bool DiskCache::store(std::span<const Token> prompt, const std::function<bool()>& is_wanted_elsewhere) {
+bool DiskCache::store(const PrefixQuery& prompt, const std::function<bool()>& is_wanted_elsewhere) {
   if (storing_.valid() && storing_.wait_for(std::chrono::milliseconds(2)) != std::future_status::ready)
     return false;
   std::erase_if(entries_, [](const Entry& entry) {
@@ -160,7 +163,7 @@ bool DiskCache::store(std::span<const Token> prompt, const std::function<bool()>
   });
   // A conversation is written again only as it grows by a quarter, so all its files add up to a few of the
   // last.
-  const int held = scheduler_.find_prefix({.tokens = prompt}).resume;
+  const int held = scheduler_.find_prefix(prompt).resume;
   const int stored = find_best(prompt).second;
   if (held < stored + std::max(kLeastGain - 1, stored / 4)) return true;
 
@@ -168,7 +171,8 @@ bool DiskCache::store(std::span<const Token> prompt, const std::function<bool()>
   const std::span<const Token> tokens = sequence.tokens();
   const fs::path path =
       fs::path(options_.folder) /
-      fmt::format("{}{:016x}{}", name_start_, hash_bytes(tokens.data(), tokens.size_bytes()), kExtension);
+      fmt::format("{}{:016x}{}", name_start_,
+                  hash_bytes(tokens.data(), tokens.size_bytes()) ^ prompt.adapters, kExtension);
   make_folder(options_.folder);  // someone may have cleared it
   auto file = std::make_unique<AtomicFile>(path);
   const std::optional<StateSummary> text = files_.write(sequence, *file, [&](uint64_t bytes) {

@@ -20,7 +20,7 @@ class DiskCache {
   DiskCache(DiskCacheOptions options, Context& context, const Scheduler& scheduler, StateFiles& files);
 
   // For a request that is about to start: loads what helps it, and notes it as one to store.
-  void prepare_for(std::span<const Token> prompt);
+  void prepare_for(const PrefixQuery& prompt);
 
   bool has_work() const { return !noted_.empty(); }
 
@@ -33,9 +33,14 @@ class DiskCache {
     StateSummary text;
   };
 
-  std::pair<Entry*, int> find_best(std::span<const Token> prompt);
-  void load_for(std::span<const Token> prompt);
-  bool store(std::span<const Token> prompt, const std::function<bool()>& is_wanted_elsewhere);
+  struct Noted {
+    std::vector<Token> tokens;
+    uint64_t adapters;
+  };
+
+  std::pair<Entry*, int> find_best(const PrefixQuery& prompt);
+  void load_for(const PrefixQuery& prompt);
+  bool store(const PrefixQuery& prompt, const std::function<bool()>& is_wanted_elsewhere);
   void finish_storing();
 
   DiskCacheOptions options_;
@@ -44,7 +49,7 @@ class DiskCache {
   StateFiles& files_;
   std::string name_start_;  // of the files of this model and these cache types
   std::vector<Entry> entries_;
-  std::deque<std::vector<Token>> noted_;
+  std::deque<Noted> noted_;
   std::future<void> storing_;  // the last file is flushed to the disk on another thread
 };
 

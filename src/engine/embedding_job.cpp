@@ -89,6 +89,7 @@ Submission prepare_embedding(Context& context, EmbeddingRequest request) {
   const PassId pass = request.score ? PassId::kScore : PassId::kHidden;
   check_range("the dimensions", request.dimensions, 0, context.output_width(pass));
   const Pooling pooling = choose_pooling(context.model(), request);
+  context.check_adapters(request.adapters);
   check_range("the norm", request.norm, -1, 64);
   const auto count = static_cast<int>(request.inputs.size());
   auto channel = std::make_shared<Channel>(count);
@@ -98,6 +99,7 @@ Submission prepare_embedding(Context& context, EmbeddingRequest request) {
     submission.jobs.push_back(
         std::make_unique<EmbeddingJob>(context, channel, index, pass, std::move(request.inputs[index]),
                                        pooling, request.score ? -1 : request.norm, request.dimensions));
+    submission.jobs.back()->adapters = request.adapters;
   }
   return submission;
 }

@@ -67,7 +67,7 @@ struct Engine::Worker {
 
   void serve() {
     leave_signals_to_other_threads();
-    if (disk) scheduler.before_start = [this](std::span<const Token> prompt) { disk->prepare_for(prompt); };
+    if (disk) scheduler.before_start = [this](const PrefixQuery& prompt) { disk->prepare_for(prompt); };
     for (std::vector<std::packaged_task<void()>> due; !stopping; due.clear()) {
       {
         std::unique_lock lock(mutex);
@@ -118,12 +118,26 @@ Stream Engine::embed(EmbeddingRequest request) {
   return worker_->submit(prepare_embedding(worker_->context, std::move(request)));
 }
 
+std::shared_ptr<const Vision> Engine::vision() const {
+  const std::shared_ptr<LoadedVision> loaded = worker_->context.vision();
+  return loaded ? loaded->vision : nullptr;
+}
+
+void Engine::set_vision(std::shared_ptr<const Vision> vision) {
+  worker_->call([&] {
+    worker_->context.set_vision(std::move(vision));
+    return true;
+  });
+}
+
 int Engine::save_state(const std::string& path, std::span<const Token> prompt, const SaveOptions& options) {
   worker_->files.learn_model();
   return worker_->call([&] {
     Scheduler& scheduler = worker_->scheduler;
-    const bool is_empty = prompt.empty() || (options.may_be_empty && !scheduler.holds_some_of(prompt));
-    Sequence sequence = is_empty ? worker_->context.new_sequence() : scheduler.fork_longest(prompt);
+    const PrefixQuery query = worker_->context.query_for(prompt, options.adapters);
+    const bool is_empty =
+        prompt.empty() || (options.may_be_empty && scheduler.find_prefix(query).sequence == nullptr);
+    Sequence sequence = is_empty ? worker_->context.new_sequence() : scheduler.fork_longest(query);
     if (options.most_tokens < sequence.size()) sequence.rewind(options.most_tokens);
     return worker_->files.save(sequence, path);
   });

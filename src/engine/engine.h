@@ -28,6 +28,10 @@ class Engine {
   Stream generate(Request request);
   Stream embed(EmbeddingRequest request);
 
+  // Null if it reads no pictures. Requests that it has taken keep the encoder that they came with.
+  std::shared_ptr<const Vision> vision() const;
+  void set_vision(std::shared_ptr<const Vision> vision);  // waits for the step that is running
+
   // Writes the state that is held for a prompt, and for the reply that followed it, to a file.
   // Returns the number of tokens saved.
   int save_state(const std::string& path, std::span<const Token> prompt, const SaveOptions& options = {});

@@ -15,6 +15,7 @@ struct Order {
   Request request;
   std::optional<ContextShift> shift;
   std::set<int> landmarks;
+  std::shared_ptr<LoadedVision> vision;
 };
 
 class GenerationJob final : public Job {
@@ -41,6 +42,8 @@ class GenerationJob final : public Job {
     (start ? source : text) = request_.prompt;
     if (is_guided()) (start ? other_source_ : other_text_) = request_.negative_prompt;
     if (start) text = other_text_ = {*start};
+    pictures = TileReader(request_.tiles, order_->vision);
+    adapters = request_.adapters;
     landmarks = order_->landmarks;
     anchor = choose_anchor(landmarks);
     if (!writer_) writer_.emplace(request_, vocabulary_, piece_.index);
@@ -75,7 +78,7 @@ class GenerationJob final : public Job {
   Demand shift_demand() const override { return order_->shift->demand(sequence); }
 
   void shift() override {
-    const RowSpan dropped = order_->shift->apply(context_, sequence);
+    const RowSpan dropped = order_->shift->apply(context_, sequence, pictures);
     if (order_->shift->is_in_place())
       dropped_.insert(dropped_.end(), text.begin() + dropped.begin, text.begin() + dropped.end);
     text.erase(text.begin() + dropped.begin, text.begin() + dropped.end);
@@ -106,6 +109,7 @@ class GenerationJob final : public Job {
   void swap_texts() {
     text.swap(other_text_);
     source.swap(other_source_);
+    std::swap(pictures, other_pictures_);
     landmarks.clear();
     reads_negative_ = !reads_negative_;
     has_changed_text_ = use_cache = true;
@@ -135,18 +139,37 @@ class GenerationJob final : public Job {
   // With guidance, the two texts take turns.
   std::vector<Token> other_text_;
   std::vector<Token> other_source_;
+  TileReader other_pictures_;
   std::vector<float> positive_logits_;
   bool reads_negative_ = false;
   bool has_changed_text_ = false;
 };
 
-void check_prompt(const Context& context, std::span<const Token> prompt, std::string_view name) {
+void check_prompt(const Context& context, std::span<const Token> prompt, std::string_view name,
+                  std::span<const PlacedTile> tiles = {}) {
   if (prompt.empty()) throw ArgumentError("{} is empty", name);
   if (std::ssize(prompt) > context.max_length()) {
     throw LimitError("{} has {} tokens, more than the context of {}", name, prompt.size(),
                      context.max_length());
   }
-  context.check_tokens(prompt);
+  int checked = 0;
+  for (const PlacedTile& tile : tiles) {
+    if (tile.first < checked || tile.end() > std::ssize(prompt))
+      throw ArgumentError("a picture at token {} is not in its place in {}", tile.first, name);
+    context.check_tokens(prompt.subspan(checked, tile.first - checked));
+    checked = tile.end();
+  }
+  context.check_tokens(prompt.subspan(checked));
+}
+
+std::shared_ptr<LoadedVision> encoder_for(const Context& context, const Request& request) {
+  if (request.tiles.empty()) return nullptr;
+  std::shared_ptr<LoadedVision> loaded = context.vision();
+  if (!loaded) throw UnsupportedError("{}: no encoder of pictures is loaded", context.model().path);
+  if (request.vision != nullptr && request.vision != loaded->vision.get())
+    throw ArgumentError("the pictures were prepared for another encoder than the one that is loaded");
+  if (request.prompt_logprobs) throw UnsupportedError("a prompt with pictures has no log-probabilities");
+  return loaded;
 }
 
 void check_request(const Context& context, const Request& request) {
@@ -154,7 +177,8 @@ void check_request(const Context& context, const Request& request) {
   context.output_width(PassId::kLogits);
   if (context.reads_whole(PassId::kLogits))
     throw UnsupportedError("{}: a bidirectional model cannot generate text", model.path);
-  check_prompt(context, request.prompt, "the prompt");
+  check_prompt(context, request.prompt, "the prompt", request.tiles);
+  context.check_adapters(request.adapters);
   check_sampling(request.sampling, model.vocabulary);
   check_range("the count of completions", request.completions, 1, kMaxCompletions);
   context.check_tokens(request.stop_tokens);
@@ -188,10 +212,12 @@ Submission prepare_generation(Context& context, const IndexedTokenizer& vocabula
   check_request(context, request);
   auto order = std::make_shared<Order>(Order{std::move(request)});
   const Request& asked = order->request;
+  order->vision = encoder_for(context, asked);
   if (asked.context_shift) {
     const bool has_source = context.model().decoder_start.has_value();
     const int keep = asked.keep == -1 ? (has_source ? 1 : static_cast<int>(asked.prompt.size())) : asked.keep;
-    order->shift.emplace(context, keep == 0 && (has_source || asked.prompt[0] == tokenizer.bos()) ? 1 : keep);
+    order->shift.emplace(context, keep == 0 && (has_source || asked.prompt[0] == tokenizer.bos()) ? 1 : keep,
+                         !asked.tiles.empty());
   }
   if (!context.model().decoder_start) order->landmarks = find_landmarks(asked, tokenizer);
 

@@ -16,6 +16,15 @@ Job::Job(Context& context, std::shared_ptr<Channel> channel, int index, PassId o
       piece_{.index = index},
       channel_(std::move(channel)) {}
 
+Input Job::input(std::span<const Token> tokens, RowSpan outputs) {
+  return {.sequence = &sequence,
+          .tokens = tokens,
+          .outputs = outputs,
+          .segments = segments,
+          .adapters = &adapters,
+          .pictures = pictures.tiles().empty() ? nullptr : &pictures};
+}
+
 void Job::note_start() {
   if (started_) return;
   started_ = Clock::now();

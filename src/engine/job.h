@@ -20,12 +20,17 @@ class Job {
   std::vector<Token> source;  // for the encoder of an encoder-decoder
   std::vector<Token> text;    // the tokens of the sequence, then those that are still to be read
   std::vector<int> segments;
+  TileReader pictures;
+  AdapterMix adapters;
   std::set<int> landmarks;  // lengths at which to take a snapshot
   int anchor = 0;           // the landmark to keep for longest
   bool use_cache = true;
   bool reports_progress = false;
   bool awaits_disk = false;  // the cache folder has yet to be told of its prompt
   Sequence sequence;
+
+  // What it would read next, with all that goes with those tokens.
+  Input input(std::span<const Token> tokens, RowSpan outputs);
 
   // Fills in the lists above, which a job in a long queue need not hold. Called before each try to start it.
   virtual void unpack() {}

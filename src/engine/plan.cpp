@@ -7,6 +7,7 @@
 #include "base/machine.h"
 #include "base/range.h"
 #include "base/thread_pool.h"
+#include "vision/vision.h"
 
 namespace suri {
 namespace {
@@ -27,7 +28,8 @@ class Planner {
     Capacity& capacity = plan.capacity;
     const bool may_outgrow = options_.is_for_own_loop && !model_.bidirectional && !model_.absolute_positions;
     capacity.context = may_outgrow ? size : std::min(size, model_.trained_context);
-    plan.step_tokens = std::min({options_.step_tokens, size, kMaxStepTokens});
+    const int unsplit = options_.vision ? unsplit_tokens(*options_.vision) : 1;
+    plan.step_tokens = std::min(std::max(std::min(options_.step_tokens, kMaxStepTokens), unsplit), size);
     capacity.tokens = model_.bidirectional ? std::max(plan.step_tokens, capacity.context) : plan.step_tokens;
     capacity.key_type = options_.key_type;
     capacity.value_type = options_.value_type;
@@ -47,6 +49,7 @@ class Planner {
       plan.snapshot_bytes += plan.page_bytes[group] * capacity.pages[group];
     }
     plan.snapshot_bytes -= plan.cache_bytes;
+    if (options_.vision) plan.vision_bytes = vision_bytes(*options_.vision, backend_);
     return plan;
   }
 
@@ -96,6 +99,12 @@ class Planner {
 };
 
 }  // namespace
+
+int unsplit_tokens(const Vision& vision) { return vision.is_bidirectional() ? vision.most_tile_tokens() : 1; }
+
+size_t vision_bytes(const Vision& vision, const Backend& backend) {
+  return backend.plan(vision.program(), vision.capacity(), {}).total();
+}
 
 int thread_count(const ContextOptions& options) {
   return options.threads > 0 ? options.threads : default_thread_count();

@@ -71,6 +71,10 @@ struct ContextPlan {
 // The pages that the rows of a window can touch.
 inline int window_pages(const Retention& retention) { return divide_up(retention.size - 1, kPageRows) + 1; }
 
+// Tokens of a picture that must go through the model in one step.
+int unsplit_tokens(const Vision& vision);
+size_t vision_bytes(const Vision& vision, const Backend& backend);
+
 int thread_count(const ContextOptions& options);
 std::unique_ptr<Backend> make_backend(const ContextOptions& options);
 

@@ -17,13 +17,15 @@
 namespace suri {
 
 class Grammar;
+class Vision;
 
 inline constexpr int kMaxCompletions = 4096;
 inline constexpr int kMaxTopLogprobs = 4096;
 
 struct Request {
-  std::vector<Token> prompt;      // for an encoder-decoder, the encoder's input
-  std::vector<PlacedTile> tiles;  // of the prompt's pictures, in order
+  std::vector<Token> prompt;       // for an encoder-decoder, the encoder's input
+  std::vector<PlacedTile> tiles;   // of the prompt's pictures, in order
+  const Vision* vision = nullptr;  // that laid them out; only compared with the engine's
   AdapterMix adapters;
   std::optional<DraftLimits> draft_limits;  // in place of the engine's
   // Indices into the prompt at which a later prompt may well part from it, such as the starts of messages.

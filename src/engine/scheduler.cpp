@@ -40,6 +40,7 @@ void Scheduler::step() noexcept {
   try {
     retire_finished();
     shift_full_sequences(!admit_waiting());
+    encode_next_tile();
     run_batch();
     requeue_changed_texts();
   } catch (...) {
@@ -57,16 +58,12 @@ PrefixMatch Scheduler::find_prefix(const PrefixQuery& query) const {
   return match;
 }
 
-bool Scheduler::holds_some_of(std::span<const Token> prompt) const {
-  return find_prefix(context_.query_for(prompt)).sequence != nullptr;
-}
-
-Sequence Scheduler::fork_longest(std::span<const Token> prompt) const {
-  const PrefixMatch match = find_prefix(context_.query_for(prompt));
+Sequence Scheduler::fork_longest(const PrefixQuery& prompt) const {
+  const PrefixMatch match = find_prefix(prompt);
   if (match.sequence == nullptr) throw ArgumentError("no state is held for this prompt");
   Sequence fork = *match.sequence;
   // Past the point where it parts from the prompt, the text is someone else's.
-  const bool has_prompt = !fork.source().empty() || match.common == std::ssize(prompt);
+  const bool has_prompt = !fork.source().empty() || match.common == std::ssize(prompt.tokens);
   fork.rewind(has_prompt ? fork.plain_size() : match.resume);
   return fork;
 }
@@ -92,8 +89,13 @@ Scheduler::Admission Scheduler::admit(Job& job) {
   job.unpack();
   if (!context_.reads_whole(job.pass)) {
     const int reusable = job.use_cache ? std::min(job.wanted().begin, context_.max_length()) : 0;
-    const PrefixQuery query{job.source, std::span(job.text).first(reusable)};
-    const PrefixMatch match = job.use_cache ? find_prefix(query) : PrefixMatch{};
+    PrefixQuery query{job.source, std::span(job.text).first(reusable), job.adapters.key()};
+    PrefixMatch match = job.use_cache ? find_prefix(query) : PrefixMatch{};
+    // A part of a tile spares no encoding, and a few of its tokens might agree by chance.
+    for (int cut = 0; (cut = cut_before_tile(job.pictures.tiles(), match.resume)) < match.resume;) {
+      query.tokens = query.tokens.first(cut);
+      match = find_prefix(query);
+    }
     if (job.use_cache && follows_running_job(job, query, match)) return Admission::kFollowsAnother;
     if (match.sequence != nullptr) {
       job.sequence = *match.sequence;
@@ -106,7 +108,7 @@ Scheduler::Admission Scheduler::admit(Job& job) {
     }
     if (before_start && std::exchange(job.awaits_disk, false)) {
       job.sequence = context_.new_sequence();
-      before_start(job.text);
+      before_start({.tokens = job.text, .adapters = job.adapters.key()});
       return admit(job);
     }
     // Where two texts have parted, a third may well.
@@ -123,9 +125,12 @@ Scheduler::Admission Scheduler::admit(Job& job) {
 // If a running job is about to read what this one needs, this one waits to fork it there.
 bool Scheduler::follows_running_job(const Job& job, const PrefixQuery& query, const PrefixMatch& match) {
   for (const auto& other : running_) {
-    if (context_.reads_whole(other->pass) || other->source != job.source) continue;
+    if (context_.reads_whole(other->pass) || other->source != job.source ||
+        other->adapters.key() != query.adapters)
+      continue;
     if (!job.source.empty() && match.sequence == nullptr) return true;
-    const int common = std::min(common_prefix(other->text, query.tokens), other->wanted().end);
+    const int common = cut_before_tile(
+        job.pictures.tiles(), std::min(common_prefix(other->text, query.tokens), other->wanted().end));
     const bool can_fork = !context_.pools().needs_snapshots() || context_.plan().snapshots > 0;
     if (can_fork && common >= match.resume + kWorthSharing && other->sequence.size() < common &&
         other->sequence.plain_size() == other->sequence.size()) {
@@ -178,11 +183,22 @@ void Scheduler::shift_full_sequences(bool is_room_wanted) {
   }
 }
 
+// One between two steps, so that a picture of many tiles does not hold up the streams for all of them.
+void Scheduler::encode_next_tile() {
+  for (const auto& job : running_) {
+    if (!job->pictures.encode_next(job->sequence.size(), [&] { return job->cancelled(); })) continue;
+    ++stats_.tiles_encoded;
+    return;
+  }
+}
+
 void Scheduler::run_batch() {
   if (running_.empty()) return;
   do {
     batcher_.compose(running_);
   } while (!make_room_or_pause([&] { return context_.demand(batcher_.inputs(), batcher_.pass()); }));
+
+  if (batcher_.inputs().empty()) return;
 
   const size_t width = context_.output_width(batcher_.pass());
   output_.resize(std::max(output_.size(), output_rows(batcher_.inputs()) * width));

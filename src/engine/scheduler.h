@@ -21,7 +21,7 @@ class Scheduler {
 
   // Called once with a prompt that may use the cache, when there is room to start it. It may add to the
   // cache.
-  std::function<void(std::span<const Token>)> before_start;
+  std::function<void(const PrefixQuery&)> before_start;
 
   void add(std::vector<std::unique_ptr<Job>> jobs);
   bool idle() const { return waiting_.empty() && running_.empty(); }
@@ -31,8 +31,7 @@ class Scheduler {
   PrefixMatch find_prefix(const PrefixQuery& query) const;
 
   // A fork of what is held of a prompt and, if that is all of it, of what followed. Throws if nothing is.
-  Sequence fork_longest(std::span<const Token> prompt) const;
-  bool holds_some_of(std::span<const Token> prompt) const;
+  Sequence fork_longest(const PrefixQuery& prompt) const;
 
   SchedulerStats stats() const;
 
@@ -47,6 +46,7 @@ class Scheduler {
   bool make_room_or_pause(GetDemand demand);
   void pause(Jobs::iterator job, Jobs::iterator place);
   void shift_full_sequences(bool is_room_wanted);
+  void encode_next_tile();
   void run_batch();
   void deliver(Job& job, const Input& input, std::span<float> rows);
   void requeue_changed_texts();

@@ -13,6 +13,7 @@ struct SchedulerStats {
   int64_t tokens_read = 0;    // by the model, for any purpose
   int64_t pauses = 0;
   size_t cache_bytes = 0;  // in use, cached texts included
+  int64_t tiles_encoded = 0;
   int64_t drafted_tokens = 0;
   int64_t accepted_tokens = 0;
 };

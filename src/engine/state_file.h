@@ -14,6 +14,7 @@ class AtomicFile;
 struct StateSummary {
   std::vector<Token> tokens;       // those that may be reused
   std::vector<int> resume_points;  // its length, and those of its snapshots
+  uint64_t adapters = 0;
 };
 
 // Reads only the file's start, and so does not vouch for the rest.

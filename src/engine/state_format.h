@@ -14,7 +14,8 @@ namespace suri::state_format {
 static_assert(std::endian::native == std::endian::little);
 
 inline constexpr std::array<char, 8> kMagic = {'s', 'u', 'r', 'i', 's', 't', 'a', 't'};
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kPlainVersion = 1;
+inline constexpr uint32_t kVersion = 2;  // adds the key of the adapters, and the tokens of pictures
 
 struct Header {
   std::array<char, 8> magic = kMagic;

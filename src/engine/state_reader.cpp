@@ -56,21 +56,23 @@ Header read_header(const MappedFile& file, Cursor& cursor) {
     throw FormatError("{}: not a state file of suri", file.path());
   }
   const auto header = cursor.get<Header>();
-  if (header.version != kVersion) {
-    throw UnsupportedError("{}: the state file has version {}, and this suri reads version {}", file.path(),
-                           header.version, kVersion);
+  if (header.version < kPlainVersion || header.version > kVersion) {
+    throw UnsupportedError("{}: the state file has version {}, and this suri reads up to version {}",
+                           file.path(), header.version, kVersion);
   }
   return header;
 }
 
 // The lists at the start of the body.
 struct SavedText {
-  SavedText(Cursor& cursor, Token last_token) {
+  SavedText(Cursor& cursor, uint32_t version, Token last_token) {
+    const bool is_plain = version == kPlainVersion;
+    adapters = is_plain ? 0 : cursor.get<uint64_t>();
     const int length = cursor.number(0, INT_MAX, "the length");
     plain_size = cursor.number(0, length, "the unshifted length");
     const int source_length = cursor.number(0, INT_MAX, "the source's length");
     const int holders = cursor.number(1, std::max(length, 1), "the count of snapshots");
-    tokens = cursor.numbers(length, 0, last_token, "a token");
+    tokens = cursor.numbers(length, is_plain ? 0 : INT_MIN, last_token, "a token");
     positions = cursor.numbers(length, 0, INT_MAX - 1, "a position");
     for (int index = 0; index < plain_size; ++index)
       cursor.require(positions[index] == index, "an unshifted position is out of order");
@@ -80,6 +82,7 @@ struct SavedText {
       lengths.push_back(cursor.number(1, length - 1, "a snapshot's length"));
   }
 
+  uint64_t adapters = 0;
   int plain_size = 0;
   std::vector<Token> tokens;
   std::vector<int32_t> positions;
@@ -87,8 +90,12 @@ struct SavedText {
   std::vector<int> lengths;  // of the holders
 };
 
-// The bytes between the header and the checksum.
-Bytes checked_body(const MappedFile& file, const Header& expected) {
+struct Body {
+  uint32_t version;
+  Bytes bytes;  // between the header and the checksum
+};
+
+Body checked_body(const MappedFile& file, const Header& expected) {
   const std::string& path = file.path();
   const Bytes bytes = file.bytes();
   Cursor cursor(bytes, path);
@@ -106,7 +113,7 @@ Bytes checked_body(const MappedFile& file, const Header& expected) {
                       type_info(*keys).name, type_info(*values).name, type_info(expected.key_type).name,
                       type_info(expected.value_type).name);
   }
-  return body;
+  return {header.version, body};
 }
 
 struct SavedPage {
@@ -129,8 +136,11 @@ struct SavedHolder {
 
 class SavedSequence {
  public:
-  SavedSequence(Context& context, Bytes body, const std::string& path)
-      : context_(context), path_(path), cursor_(body, path), text_(cursor_, context.model().vocabulary - 1) {
+  SavedSequence(Context& context, const Body& body, const std::string& path)
+      : context_(context),
+        path_(path),
+        cursor_(body.bytes, path),
+        text_(cursor_, body.version, context.model().vocabulary - 1) {
     check_text();
     for (const int length : text_.lengths) holders_.push_back({length});
     for (int group = 0; group < context.pools().groups(); ++group) read_group(group);
@@ -151,6 +161,7 @@ class SavedSequence {
     if (states.empty())
       throw LimitError("{}: the cache has no room for its {} tokens now", path_, text_.tokens.size());
     Sequence sequence = context_.new_sequence();
+    sequence.read_with(text_.adapters);
     // The shortest first, so that it is the first to be dropped.
     for (size_t index = states.size() - 1; index > 0; --index) {
       sequence.adopt_snapshot(
@@ -259,10 +270,10 @@ class SavedSequence {
 StateSummary summarise_state(const std::string& path) {
   const MappedFile file(path);
   state_format::Cursor cursor(file.bytes(), path);
-  state_format::read_header(file, cursor);
-  state_format::SavedText text(cursor, INT_MAX);
+  const uint32_t version = state_format::read_header(file, cursor).version;
+  state_format::SavedText text(cursor, version, INT_MAX);
   text.tokens.resize(text.plain_size);
-  return {std::move(text.tokens), std::move(text.lengths)};
+  return {std::move(text.tokens), std::move(text.lengths), text.adapters};
 }
 
 Sequence StateFiles::load(const std::string& path) {

@@ -69,12 +69,13 @@ class Writer {
 
   StateSummary summary() const {
     const std::span<const Token> plain = sequence_.tokens().first(sequence_.plain_size());
-    StateSummary text{{plain.begin(), plain.end()}};
+    StateSummary text{.tokens = {plain.begin(), plain.end()}, .adapters = sequence_.adapters()};
     for (const Holder& holder : holders_) text.resume_points.push_back(holder.length);
     return text;
   }
 
   void write() {
+    file_.put(sequence_.adapters());
     for (const size_t count : {sequence_.tokens().size(), static_cast<size_t>(sequence_.plain_size()),
                                sequence_.source().size(), holders_.size()}) {
       file_.put(static_cast<int32_t>(count));

@@ -29,7 +29,9 @@ void Repetition::apply_tallies(Candidates& candidates, Change change) {
 void Repetition::penalise_tokens(Candidates& candidates, std::span<const Token> text) {
   if (options_.repeat_penalty == 1 && options_.frequency_penalty == 0 && options_.presence_penalty == 0)
     return;
-  for (const Token token : last_tokens(text, options_.repeat_last_n)) ++tally_of(token);
+  for (const Token token : last_tokens(text, options_.repeat_last_n)) {
+    if (token >= 0) ++tally_of(token);
+  }
   apply_tallies(candidates, [&](double logit, int count) {
     return penalised(logit, count, options_.repeat_penalty, options_.frequency_penalty,
                      options_.presence_penalty);
@@ -49,6 +51,7 @@ size_t Repetition::tokens_since_breaker(std::span<const Token> text) {
     longest = std::max(longest, breaker.size());
   recent_text_.clear();
   for (size_t since = 0; longest > 0 && since < text.size(); ++since) {
+    if (text[text.size() - 1 - since] < 0) return since;
     const std::string_view piece = tokenizer_.piece(text[text.size() - 1 - since]);
     recent_text_.resize(std::min(recent_text_.size(), longest));
     recent_text_.insert(0, piece);
@@ -77,7 +80,8 @@ void Repetition::penalise_runs(Candidates& candidates, std::span<const Token> te
     while (shift + length < text.size() && back(length) == back(shift + length)) ++length;
     if (shift + length > box_end) std::tie(box, box_end) = std::pair(shift, shift + length);
     const Token next = back(shift - 1);
-    if (length < allowed || holds_breaker(tokenizer_.piece(next), std::string_view::npos)) continue;
+    if (length < allowed || next < 0 || holds_breaker(tokenizer_.piece(next), std::string_view::npos))
+      continue;
     int& tally = tally_of(next);  // the excess length, plus 1
     tally = std::max(tally, static_cast<int>(std::min(length, most) - allowed) + 1);
   }

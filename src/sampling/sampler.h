@@ -12,6 +12,7 @@ class Sampler {
   Sampler(const SamplingOptions& options, const Tokenizer& tokenizer, int completion = 0);
 
   // Spoils the logits. `text` is what came before, and `position` that of the token being chosen.
+  // Negative tokens in it, which are those of pictures, are not penalised.
   Token sample(std::span<float> logits, std::span<const Token> text, int position);
 
   // In the distribution that the last token was drawn from.

@@ -99,9 +99,9 @@ TEST_P(Reuse, ConversationsThatTakeTurnsEachResumeNearTheirEnd) {
 
 TEST_P(Reuse, WhatIsSavedForAPromptHoldsNoOtherText) {
   rig_.run(request_for(text_));
-  EXPECT_EQ(rig_.scheduler.fork_longest(text_).size(), 303);
+  EXPECT_EQ(rig_.scheduler.fork_longest({.tokens = text_}).size(), 303);
   const Tokens other = first(text_, 250) + Tokens(9, 7);
-  EXPECT_LE(rig_.scheduler.fork_longest(other).size(), 250);
+  EXPECT_LE(rig_.scheduler.fork_longest({.tokens = other}).size(), 250);
 }
 
 // As a request whose numbers overflowed would leave them.

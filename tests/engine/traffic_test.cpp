@@ -142,7 +142,7 @@ class Traffic : public ForEachModel {
                    Client& client) {
     std::optional<Sequence> sequence;
     try {
-      sequence = rig.scheduler.fork_longest(prompt);
+      sequence = rig.scheduler.fork_longest(rig.context.query_for(prompt));
     } catch (const ArgumentError&) {
       return;  // it has been evicted, or has not started
     }

@@ -3,6 +3,11 @@ project(suri VERSION 0.1.0 DESCRIPTION "Runs language models on your own machine
 
 option(SURI_APPS "Build the suri command, besides the libraries" ON)
 option(SURI_FETCH_DEPENDENCIES "For phones: fetch and build the libraries that the library needs" OFF)
+set(images_by_default ON)
+if(SURI_FETCH_DEPENDENCIES)
+  set(images_by_default OFF)
+endif()
+option(SURI_IMAGES "Read PNG and JPEG files, with libpng and libjpeg-turbo" ${images_by_default})
 option(SURI_SERVER "Build suri serve" ON)
 option(SURI_TESTS "Build the tests" OFF)
 option(SURI_BENCHMARKS "Build the kernel benchmarks" OFF)

@@ -10,10 +10,13 @@ dependencies:
   - pkgconf
   # The library.
   - fmt
+  - libjpeg-turbo
+  - libpng
   - libutf8proc
   - nlohmann_json >=3.11
   - pcre2
   - xxhash
+  - zlib # libpng's pkg-config file names it
   # The command and its server.
   - cli11
   - libboost-devel >=1.81

@@ -14,6 +14,13 @@ else()
     add_library(suri::${name} ALIAS PkgConfig::${name})
   endforeach()
 endif()
+if(SURI_IMAGES) # never fetched
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(jpeg REQUIRED IMPORTED_TARGET GLOBAL libjpeg)
+  pkg_check_modules(png REQUIRED IMPORTED_TARGET GLOBAL libpng16)
+  add_library(suri::jpeg ALIAS PkgConfig::jpeg)
+  add_library(suri::png ALIAS PkgConfig::png)
+endif()
 
 # The command line only.
 if(SURI_APPS)

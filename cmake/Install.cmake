@@ -8,7 +8,11 @@ set_target_properties(suri_shared PROPERTIES INSTALL_RPATH ${origin} INSTALL_RPA
 
 # By name, so that the installed package holds no path of the machine that built it.
 set(runtime $<IF:$<PLATFORM_ID:Darwin>,c++,stdc++>)
-foreach(library fmt pcre2-8 utf8proc xxhash ${runtime} m pthread)
+set(libraries fmt pcre2-8 utf8proc xxhash)
+if(SURI_IMAGES)
+  list(APPEND libraries jpeg png16 z)
+endif()
+foreach(library ${libraries} ${runtime} m pthread)
   target_link_libraries(suri_static INTERFACE $<INSTALL_INTERFACE:${library}>)
 endforeach()
 target_link_directories(suri_static INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_LIBDIR}>)
@@ -23,6 +27,7 @@ install(FILES ${PROJECT_BINARY_DIR}/suri-config-version.cmake DESTINATION ${pack
 # Relative to the file, so that the installation can be moved.
 file(RELATIVE_PATH to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN libraries " -l" private_libraries)
 configure_file(cmake/suri.pc.in suri.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/suri.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES LICENSE RENAME copyright TYPE DOC)
@@ -48,5 +53,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libpcre2-dev, libutf8proc-dev, libxxhash-dev") # to link statically
+# To link statically.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libjpeg-dev, libpcre2-dev, libpng-dev, libutf8proc-dev, libxxhash-dev")
 include(CPack)

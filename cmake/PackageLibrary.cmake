@@ -44,8 +44,9 @@ else()
     COMMAND "${CMAKE_COMMAND}" -S "${root}" -B "${work}" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release
             -DCMAKE_UNITY_BUILD=ON -DSURI_APPS=OFF RESULT_VARIABLE failed)
   if(failed)
-    message(FATAL_ERROR "suri needs a C++20 compiler and five libraries. On Debian and Ubuntu, run:\n"
-                        "  apt-get install g++ make pkgconf libfmt-dev libpcre2-dev libutf8proc-dev libxxhash-dev nlohmann-json3-dev")
+    message(FATAL_ERROR "suri needs a C++20 compiler and seven libraries. On Debian and Ubuntu, run:\n"
+                        "  apt-get install g++ make pkgconf libfmt-dev libjpeg-dev libpcre2-dev libpng-dev "
+                        "libutf8proc-dev libxxhash-dev nlohmann-json3-dev")
   endif()
   execute_process(COMMAND "${CMAKE_COMMAND}" --build "${work}" --target suri_shared --parallel ${jobs}
                   COMMAND_ERROR_IS_FATAL ANY)

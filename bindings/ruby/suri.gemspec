@@ -18,7 +18,8 @@ Gem::Specification.new do |spec|
   spec.summary = "Runs language models: chat, tools, schemas and embeddings"
   spec.description = "Ruby bindings for the suri engine, with the API of llama_cpp 0.13 beside their own."
   spec.required_ruby_version = ">= 3.1"
-  spec.requirements = ["CMake 3.25, a C++20 compiler, fmt, PCRE2, utf8proc, xxHash and nlohmann/json"]
+  spec.requirements = ["CMake 3.25 and a C++20 compiler",
+                       "fmt, libjpeg-turbo, libpng, PCRE2, utf8proc, xxHash and nlohmann/json"]
   spec.extensions = ["ext/suri/extconf.rb"]
   spec.files = Dir.glob(%w[README.md LICENSE lib/**/*.rb sig/**/*.rbs ext/suri/*.{c,h,rb} engine/**/*],
                         base: __dir__).select { |path| File.file?(File.join(__dir__, path)) }

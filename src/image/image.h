@@ -6,7 +6,9 @@
 
 namespace suri {
 
-inline constexpr int64_t kMaxImagePixels = int64_t{1} << 28;
+inline constexpr int64_t kMaxImagePixels = int64_t{1} << 28;  // a phone's largest photos have 200 million
+inline constexpr int kMaxImageSide = 1 << 17;
+inline constexpr int kMaxJpegScans = 100;  // encoders write about 10, and each is a pass over all pixels
 
 // An upright picture.
 struct Image {
@@ -15,7 +17,8 @@ struct Image {
   std::vector<uint8_t> rgb;  // [height][width][3]
 };
 
-// From the bytes of a PNG or a JPEG. `origin` is the file or the field that an error names.
+// From the bytes of a PNG or a JPEG. `origin` is the file or the field that an error names. What is
+// transparent is laid over white, and colour profiles are ignored.
 Image decode_image(std::string_view bytes, std::string_view origin, int64_t most_pixels = kMaxImagePixels);
 
 enum class Resampling { kBilinear, kBicubic, kLanczos };

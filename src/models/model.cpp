@@ -5,6 +5,7 @@
 #include "models/import/importer.h"
 #include "models/import/sentence_modules.h"
 #include "models/model_builder.h"
+#include "models/naming_file.h"
 #include "models/registry.h"
 
 namespace suri {
@@ -21,13 +22,6 @@ Model record_model(const Checkpoint& stored, const Checkpoint& gguf, const Model
   model.settings.insert(0, describe_identity(stored, options));
   model.stored_tensors = stored.tensors();
   return model;
-}
-
-// The layers below do not know the file's name.
-template <class Kind>
-[[noreturn]] void rethrow_with_path(const Kind& error, const Checkpoint& checkpoint) {
-  if (std::string_view(error.what()).starts_with(checkpoint.path)) throw error;
-  throw Kind("{}: {}", checkpoint.path, error.what());
 }
 
 }  // namespace
@@ -47,12 +41,13 @@ Pooling pooling_named(std::string_view name, std::string_view origin) {
 Checkpoint import_folder(const Checkpoint& folder) {
   const Architecture& architecture = find_hugging_face_architecture(folder.metadata);
   Importer importer(folder, architecture.name);
+  if (wraps_any_language_model(folder.metadata)) importer.unwrap_language_model();
   architecture.import(importer);
   return importer.finish();
 }
 
 Model build_model(const Checkpoint& checkpoint, const ModelOptions& options) {
-  try {
+  return naming_file(checkpoint.path, [&] {
     if (checkpoint.format == CheckpointFormat::kGguf) return record_model(checkpoint, checkpoint, options);
     for (const std::string& assignment : options.overrides) {
       if (assignment.starts_with("tokenizer.")) {
@@ -63,15 +58,7 @@ Model build_model(const Checkpoint& checkpoint, const ModelOptions& options) {
     Model model = record_model(checkpoint, import_folder(checkpoint), options);
     if (!model.pooling && model.pooling_refusal.empty()) read_sentence_modules(checkpoint.path, model);
     return model;
-  } catch (const FormatError& error) {
-    rethrow_with_path(error, checkpoint);
-  } catch (const UnsupportedError& error) {
-    rethrow_with_path(error, checkpoint);
-  } catch (const ArgumentError& error) {
-    rethrow_with_path(error, checkpoint);
-  } catch (const LimitError& error) {
-    rethrow_with_path(error, checkpoint);
-  }
+  });
 }
 
 }  // namespace suri

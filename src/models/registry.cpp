@@ -50,6 +50,8 @@
   X(kQwen35Moe)               \
   X(kQwen3Moe)                \
   X(kQwen3Next)               \
+  X(kQwen3Vl)                 \
+  X(kQwen3VlMoe)              \
   X(kRwkv6)                   \
   X(kRwkv7)                   \
   X(kSeedOss)                 \
@@ -74,8 +76,15 @@ void append_name(std::string& list, std::string_view name) {
 
 }  // namespace
 
+bool wraps_any_language_model(const Metadata& config) {
+  const auto model_type = config.get<std::string>("model_type", "");
+  return model_type == "llava" || model_type == "idefics3" || model_type == "smolvlm";
+}
+
 const Architecture& find_architecture(const Metadata& gguf) {
   const auto name = gguf.get<std::string>("general.architecture");
+  if (name == "clip")
+    throw ArgumentError("{}: is a vision projector; give it with --mmproj, beside its model", gguf.source());
   std::string known;
   for (const Architecture* architecture : kArchitectures) {
     if (architecture->name == name) return *architecture;
@@ -88,8 +97,10 @@ const Architecture& find_architecture(const Metadata& gguf) {
 const Architecture& find_hugging_face_architecture(const Metadata& config) {
   const auto* classes = config.find_array<std::string>("architectures");
   const std::string class_name = classes == nullptr || classes->empty() ? "" : classes->front();
-  const auto model_type =
+  auto model_type =
       class_name.empty() ? config.get<std::string>("model_type") : config.get("model_type", class_name);
+  if (wraps_any_language_model(config))
+    model_type = config.get<std::string>("text_config.model_type", "llama");
   std::string known;
   for (const Architecture* architecture : kArchitectures) {
     for (const std::string_view name : architecture->hugging_face_names) {

@@ -21,6 +21,9 @@ struct Architecture {
   void (*export_gguf)(Exporter& gguf);
 };
 
+// Whether the folder puts a vision encoder before a language model of the type that its text_config names.
+bool wraps_any_language_model(const Metadata& config);
+
 // Both throw UnsupportedError, listing the known ones.
 const Architecture& find_architecture(const Metadata& gguf);
 const Architecture& find_hugging_face_architecture(const Metadata& config);

@@ -35,6 +35,7 @@ Value attention(const Layer& layer, Value x, const AttentionOptions& options) {
     op::RopeAngles turns =
         own_rope ? window_rope_angles(layer, size) : rope_angles(layer, size, options.yarn);
     if (options.sectioned) turns.axes = sectioned_axes(layer, turns.frequencies.size());
+    if (options.interleaved) turns.axes = interleaved_axes(layer, turns.frequencies.size());
     rotate_heads(heads, *options.rope, turns);
   }
   const Value mixed =

@@ -17,6 +17,7 @@ struct WindowOptions {
 struct AttentionOptions {
   std::optional<RopeStyle> rope;
   bool sectioned = false;      // the pairs follow three axes of position, a section to each
+  bool interleaved = false;    // or they take the three by turns
   bool qk_norm = false;        // an RMS norm on each head of the queries and keys, before the rotation
   bool causal = true;          // unless the model states attention.causal
   std::optional<float> scale;  // unless it states attention.scale

@@ -75,9 +75,11 @@ void Importer::unwrap_language_model() {
     if (is_tied) text.set("tie_word_embeddings", true);
     config_ = std::move(text);
   }
+  is_unwrapped_ = true;
   strip_prefix("language_model.");
+  strip_prefix("text_model.");
   strip_prefix("model.");
-  for (const char* tower : {"visual.", "vision_tower.", "vision_model.", "audio_tower.",
+  for (const char* tower : {"visual.", "vision_tower.", "vision_model.", "audio_tower.", "connector.",
                             "multi_modal_projector.", "embed_vision.", "vision_embedder.", "embed_audio."})
     drop(tower);
 }

@@ -30,6 +30,7 @@ class Importer {
   // For a model that may be wrapped with a vision tower: keeps its text_config, and its tensors without
   // their "language_model." prefix. The towers and their projectors are dropped.
   void unwrap_language_model();
+  bool is_unwrapped() const { return is_unwrapped_; }
 
   // Gives a key that the config lacks the value of another, which is its older name.
   void also_known_as(std::string_view config_key, std::string_view other_key);
@@ -88,6 +89,7 @@ class Importer {
   Metadata metadata_;
   Tensors left_;
   Tensors moved_;
+  bool is_unwrapped_ = false;
 };
 
 }  // namespace suri

@@ -18,6 +18,7 @@ foreach(folder ${folders})
   add_test(NAME ${folder} COMMAND test_${folder})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endforeach()
+target_link_libraries(test_vision suri_tools) # they convert encoders, and run them in an engine
 
 # The tests of the commands, with the first Python that has what they import.
 function(has_test_modules result python)

@@ -18,7 +18,7 @@ namespace {
 
 // Without a file's name, NAME-BF16.gguf in the given folder or in this one.
 std::string converted_path(const std::string& given, const Checkpoint& folder, const ConvertOptions& options,
-                           const std::optional<QuantMix>& mix) {
+                           const std::optional<QuantMix>& mix, bool is_projector) {
   std::error_code unknown;
   if (!given.empty() && !std::filesystem::is_directory(given, unknown)) return given;
   std::string name = options.name.empty() ? folder_model_name(folder) : options.name;
@@ -27,7 +27,8 @@ std::string converted_path(const std::string& given, const Checkpoint& folder, c
   const std::string_view kind = options.vocabulary_only ? "vocab"
                                 : mix                   ? mix->name()
                                                         : type_info(prevailing_type(folder.tensors())).name;
-  return std::filesystem::path(given) / fmt::format("{}-{}.gguf", name, kind);
+  return std::filesystem::path(given) /
+         fmt::format("{}{}-{}.gguf", is_projector ? "mmproj-" : "", name, kind);
 }
 
 }  // namespace
@@ -42,6 +43,7 @@ int convert_command(const Arguments& arguments) {
   std::optional<std::string> type;
   int threads = default_thread_count();
   bool dry_run = false;
+  bool is_projector = false;
   Flags flags("convert", "Writes a Hugging Face checkpoint as a GGUF file.");
   flags.add_positional("[FOLDER]", source.path, "the checkpoint, unless -hf names it");
   flags.add_positional("[OUT]", output, "the file, or a folder for it (default: NAME-TYPE.gguf)");
@@ -50,6 +52,8 @@ int convert_command(const Arguments& arguments) {
             "of the matrices: auto keeps theirs (default); or a type of 'suri quantize'");
   flags.add("--model-name", options.name, "NAME", "general.name (default: the folder's name)");
   flags.add_switch("--vocab-only", options.vocabulary_only, "write the tokenizer and no weights");
+  flags.add_switch("--mmproj", is_projector,
+                   "write the vision encoder, as mmproj-NAME-TYPE.gguf, and no text model");
   flags.add("--override-kv", options.overrides, "KEY=TYPE:VALUE",
             "set a key; TYPE is int, float, bool or str (repeatable)");
   shards.add_flags(flags);
@@ -76,18 +80,20 @@ int convert_command(const Arguments& arguments) {
                         type ? "--outtype" : "limit on shards");
   std::optional<QuantMix> mix;
   if (type.value_or("auto") != "auto") mix.emplace(*type, std::span<const Tensor>());
-  const bool quantizes = mix && type_info(mix->main_type()).block_size > 1;
+  if (is_projector && (options.vocabulary_only || quantization.any_given()))
+    throw ArgumentError("--mmproj takes neither --vocab-only nor the flags of quantization");
+  const bool quantizes = mix && !is_projector && type_info(mix->main_type()).block_size > 1;
   if (mix && !quantizes) options.type = mix->main_type();
   if (!quantizes && quantization.any_given())
     throw ArgumentError("the flags of quantization need an --outtype such as Q4_K_M");
   check_range("-t", threads, 1, kMaxThreads);
 
   const Checkpoint folder = source.open();
-  GgufContent content = convert_folder(folder, options);
+  GgufContent content = (is_projector ? convert_projector : convert_folder)(folder, options);
   if (quantizes) quantize_model(folder.path, content, quantization.options(*type));
   write_and_list(
-      "Converting " + folder_model_name(folder), converted_path(output + output_flag, folder, options, mix),
-      content,
+      "Converting " + folder_model_name(folder),
+      converted_path(output + output_flag, folder, options, mix, is_projector), content,
       {.threads = threads, .shards = limits, .inputs = quantization.with_own_files(model_files(folder))},
       dry_run);
   return 0;

@@ -16,6 +16,7 @@
 #include "text/tokenizer_export.h"
 #include "text/vocabulary.h"
 #include "tools/key_types.h"
+#include "vision/projector.h"
 
 namespace suri {
 namespace {
@@ -76,15 +77,39 @@ int embedding_rows(const Checkpoint& folder, const Checkpoint& gguf) {
   return static_cast<int>(rows);
 }
 
-int64_t float_file_type(TensorType type) { return QuantMix(type_info(type).name, {}).file_type(); }
+int64_t file_type_of(TensorType type) { return QuantMix(type_info(type).name, {}).file_type(); }
+
+// llama.cpp takes the convolution, and the matrix that it transposes, only as F16 or F32.
+Tensor in_projector_type(const Tensor& tensor, std::optional<TensorType> type, const std::string& path) {
+  if (tensor.name.starts_with("v.patch_embd.") || tensor.name.starts_with("mm.input_projection."))
+    return convert(tensor, TensorType::kF32);
+  if (type == TensorType::kQ8_0) type = fitting_type(*type, tensor.columns());
+  return in_output_type(tensor, type, path);
+}
+
+void require_folder(const Checkpoint& folder) {
+  if (folder.format != CheckpointFormat::kHuggingFace)
+    throw ArgumentError("{}: is a GGUF file already, not a Hugging Face folder", folder.path);
+}
+
+bool is_float_type(TensorType type) {
+  return type == TensorType::kF32 || type == TensorType::kF16 || type == TensorType::kBF16;
+}
+
+void set_general_keys(const Checkpoint& folder, const ConvertOptions& options, const char* kind,
+                      Metadata& keys) {
+  keys.set("general.type", std::string(kind));
+  keys.set("general.name", options.name.empty() ? folder_model_name(folder) : options.name);
+  if (options.vocabulary_only) return;
+  keys.set("general.file_type", file_type_of(options.type.value_or(prevailing_type(folder.tensors()))));
+  keys.set("general.quantization_version", int64_t{2});
+}
 
 }  // namespace
 
 GgufContent convert_folder(const Checkpoint& folder, const ConvertOptions& options) {
-  if (folder.format != CheckpointFormat::kHuggingFace)
-    throw ArgumentError("{}: is a GGUF file already, not a Hugging Face folder", folder.path);
-  if (options.type && options.type != TensorType::kF32 && options.type != TensorType::kF16 &&
-      options.type != TensorType::kBF16)
+  require_folder(folder);
+  if (options.type && !is_float_type(*options.type))
     throw ArgumentError("cannot convert to {}; use F32, F16 or BF16", type_info(*options.type).name);
   if (folder.tensors().empty() && !options.vocabulary_only)
     throw FormatError("{}: the folder has no weights, so only its vocabulary can be converted", folder.path);
@@ -96,12 +121,7 @@ GgufContent convert_folder(const Checkpoint& folder, const ConvertOptions& optio
     content.tensors.push_back(in_output_type(tensor, options.type, folder.path));
 
   Metadata& keys = model.checkpoint.metadata;
-  keys.set("general.type", std::string("model"));
-  keys.set("general.name", options.name.empty() ? folder_model_name(folder) : options.name);
-  if (!content.tensors.empty()) {
-    keys.set("general.file_type", float_file_type(options.type.value_or(prevailing_type(folder.tensors()))));
-    keys.set("general.quantization_version", int64_t{2});
-  }
+  set_general_keys(folder, options, "model", keys);
   export_recommended_sampling(folder.generation, keys);
   const std::string templates = export_chat_templates(folder.path, keys);
   const std::vector<std::string> text_departures = export_tokenizer(
@@ -113,6 +133,23 @@ GgufContent convert_folder(const Checkpoint& folder, const ConvertOptions& optio
   for (const std::string& line : text_departures) log(LogLevel::kWarning, line);
   for (const std::string& line : model.departures)
     log(LogLevel::kWarning, line + "; only suri runs the file as the folder runs");
+  return content;
+}
+
+GgufContent convert_projector(const Checkpoint& folder, const ConvertOptions& options) {
+  require_folder(folder);
+  if (options.type && !is_float_type(*options.type) && options.type != TensorType::kQ8_0) {
+    throw ArgumentError("cannot convert a projector to {}; use F32, F16, BF16 or Q8_0",
+                        type_info(*options.type).name);
+  }
+  if (options.vocabulary_only) throw ArgumentError("a projector has no vocabulary to convert");
+  Checkpoint projector = export_projector(folder, options.overrides);
+  GgufContent content;
+  for (const Tensor& tensor : projector.tensors())
+    content.tensors.push_back(in_projector_type(tensor, options.type, folder.path));
+  set_general_keys(folder, options, "mmproj", projector.metadata);
+  for (const std::string& assignment : options.overrides) projector.metadata.apply_override(assignment);
+  content.keys = with_gguf_types(projector.metadata);
   return content;
 }
 

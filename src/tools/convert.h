@@ -19,6 +19,9 @@ struct ConvertOptions {
 // logs a warning. No matrix is read, so a value that is too large for F16 throws only when its row is.
 GgufContent convert_folder(const Checkpoint& folder, const ConvertOptions& options);
 
+// The folder's vision encoder, as the file that --mmproj takes. Its matrices may also be Q8_0.
+GgufContent convert_projector(const Checkpoint& folder, const ConvertOptions& options);
+
 // The folder's own name, or its repository's if it lies in the Hugging Face cache.
 std::string folder_model_name(const Checkpoint& folder);
 

@@ -18,6 +18,7 @@ bool key_ends_in(std::string_view key, std::initializer_list<std::string_view> e
 }
 
 bool key_holds_real(std::string_view key) {
+  if (key.ends_with(".projector.scale_factor")) return false;  // a count of patches
   return key.starts_with("general.sampling.") ||
          key_ends_in(key,
                      {"epsilon", "scale", "softcapping", "freq_base", "freq_base_swa", "factor", "beta_fast",
@@ -35,7 +36,7 @@ void set_in_gguf_type(GgufKeys& keys, const Metadata& metadata, const std::strin
   } else if (real != nullptr && *real == std::trunc(*real) &&
              section_of_key(key) == KeySection::kArchitecture) {
     keys.set(key, metadata.get<int64_t>(key));
-  } else if (are_integers && key.ends_with(".sliding_window_pattern")) {
+  } else if (are_integers && key_ends_in(key, {".sliding_window_pattern", ".is_deepstack_layers"})) {
     keys.set(key, value, GgufType::kBool);
   } else if (are_integers && key.ends_with(".precompiled_charsmap")) {
     keys.set(key, value, GgufType::kU8);

@@ -1,14 +1,147 @@
 #include "vision/vision.h"
 
-#include "base/error.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/range.h"
+#include "models/identity.h"
+#include "models/naming_file.h"
+#include "vision/family.h"
+#include "vision/patch_encoder.h"
+#include "vision/projector.h"
 
 namespace suri {
+namespace {
 
-bool has_vision(const Checkpoint& /*checkpoint*/) { return false; }
+struct RecordedEncoder {
+  Program program;
+  Recipe recipe;
 
-std::shared_ptr<const Vision> build_vision(const Checkpoint& checkpoint, const Model& /*model*/,
-                                           const VisionOptions& /*options*/) {
-  throw UnsupportedError("{}: vision encoders are not supported", checkpoint.path);
+  int part_width() const { return program.passes.at(PassId::kProject).output_width() / recipe.taps; }
+};
+
+Checkpoint import_projector(const Checkpoint& folder) {
+  const VisionFamily& family = family_of_folder(folder.metadata);
+  const TowerFiles files(folder);
+  if (files.tower.tensors().empty()) throw FormatError("the folder has no weights of a vision encoder");
+  TowerImporter importer(files);
+  family.import(importer);
+  return importer.finish_projector(family.projector_type);
+}
+
+RecordedEncoder record_encoder(const Checkpoint& projector, const VisionOptions& options,
+                               const Model* language) {
+  const VisionFamily& family = family_of_projector(projector.metadata);
+  Metadata keys = projector.metadata;
+  keys.set(fmt::format("{}.context_length", kVisionKeys),
+           int64_t{kMaxTilePatches});  // ModelBuilder needs one
+  EncoderBuilder builder(projector, keys, options, language);
+  family.build(builder);
+  return {builder.finish().program, std::move(builder.recipe)};
+}
+
+// What a language model's program takes from a picture's tokens.
+struct PictureInputs {
+  int embedding = 0;
+  int parts = 1;  // of that width: the embedding, and those that layers add
+  bool has_axes = false;
+};
+
+PictureInputs picture_inputs(const Model& model) {
+  PictureInputs inputs;
+  for (const Node& node : model.program.passes.at(PassId::kLogits).nodes) {
+    const auto* embed = std::get_if<op::Embed>(&node.op);
+    const auto* angles = std::get_if<op::RopeAngles>(&node.op);
+    if (embed != nullptr && embed->index == op::Embed::Index::kToken) inputs.embedding = node.width;
+    if (angles != nullptr && !angles->axes.empty()) inputs.has_axes = true;
+    if (std::holds_alternative<op::Injected>(node.op)) ++inputs.parts;
+  }
+  return inputs;
+}
+
+void check_fit(const RecordedEncoder& encoder, const Model& model) {
+  if (!model.generates() || model.decoder_start)
+    throw ArgumentError("pictures need a decoder that generates text, which {} is not", model.path);
+  const PictureInputs inputs = picture_inputs(model);
+  const auto refuse = [&](const std::string& given, const std::string& taken) {
+    throw ArgumentError("the projector is for another model: it gives {}, but {} takes {}", given, model.path,
+                        taken);
+  };
+  if (encoder.part_width() != inputs.embedding)
+    refuse(fmt::format("embeddings of {} values", encoder.part_width()), std::to_string(inputs.embedding));
+  if (encoder.recipe.taps != inputs.parts)
+    refuse(fmt::format("{} deepstack layers", encoder.recipe.taps - 1), std::to_string(inputs.parts - 1));
+  if (encoder.recipe.has_axes && !inputs.has_axes) refuse("positions of three axes", "one");
+}
+
+// Training changes all of a tensor, so three of its rows tell encoders apart without reading them whole.
+uint64_t encoder_identity(const Checkpoint& projector) {
+  std::string text = describe_identity(projector, {});
+  for (const Tensor& tensor : projector.tensors()) {
+    text += fmt::format("{} {} {}\n", tensor.name, type_info(tensor.type).name, to_string(tensor.shape));
+    if (tensor.bytes() == 0) continue;
+    std::string row(tensor.row_bytes(), '\0');
+    for (const int64_t index : {int64_t{0}, tensor.rows() / 2, tensor.rows() - 1}) {
+      tensor.source->read(index, std::as_writable_bytes(std::span(row)));
+      text += std::to_string(hash_bytes(row.data(), row.size()));
+    }
+  }
+  return hash_bytes(text.data(), text.size());
+}
+
+void check_vision_options(const VisionOptions& options) {
+  check_range("the least tokens of a picture", options.least_tokens, 0);
+  check_range("the most tokens of a picture", options.most_tokens, 0);
+  if (options.most_tokens > 0 && options.least_tokens > options.most_tokens) {
+    throw ArgumentError("the least tokens of a picture, {}, are more than the most, {}", options.least_tokens,
+                        options.most_tokens);
+  }
+}
+
+}  // namespace
+
+// A folder's language model must stay usable beside an encoder that is not.
+bool has_vision(const Checkpoint& checkpoint) {
+  const bool is_folder = checkpoint.format == CheckpointFormat::kHuggingFace;
+  if (is_folder ? find_family_of_folder(checkpoint.metadata) == nullptr
+                : checkpoint.metadata.get<std::string>("general.architecture", "") != "clip") {
+    return false;
+  }
+  try {
+    if (is_folder && TowerFiles(checkpoint).tower.tensors().empty()) return false;
+    naming_file(checkpoint.path,
+                [&] { record_encoder(is_folder ? import_projector(checkpoint) : checkpoint, {}, nullptr); });
+    return true;
+  } catch (const Error& error) {
+    log(LogLevel::kWarning, fmt::format("pictures cannot be read: {}", error.what()));
+    return false;
+  }
+}
+
+std::shared_ptr<const Vision> build_vision(const Checkpoint& checkpoint, const Model& model,
+                                           const VisionOptions& options) {
+  check_vision_options(options);
+  return naming_file(checkpoint.path, [&] {
+    const Checkpoint projector =
+        checkpoint.format == CheckpointFormat::kGguf ? checkpoint : import_projector(checkpoint);
+    RecordedEncoder encoder = record_encoder(projector, options, &model);
+    check_fit(encoder, model);
+    return make_patch_encoder(std::move(encoder.program), std::move(encoder.recipe),
+                              encoder_identity(projector));
+  });
+}
+
+Checkpoint export_projector(const Checkpoint& folder, const std::vector<std::string>& overrides) {
+  return naming_file(folder.path, [&] {
+    Checkpoint projector = import_projector(folder);
+    const RecordedEncoder encoder = record_encoder(projector, {}, nullptr);
+    // llama.cpp wants stated what suri learns from the tensors.
+    Metadata& keys = projector.metadata;
+    keys.set("clip.vision.projection_dim", int64_t{encoder.part_width()});
+    keys.set("clip.vision.feed_forward_length", projector.get("v.blk.0.ffn_up.weight").rows());
+    for (const std::string& assignment : overrides) keys.apply_override(assignment);
+    record_encoder(projector, {}, nullptr);
+    return projector;
+  });
 }
 
 }  // namespace suri

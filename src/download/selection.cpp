@@ -18,15 +18,25 @@ constexpr std::array<std::string_view, 14> kDefaultQuants = {"Q4_K_M", "Q4_K",  
 
 constexpr const char* kWeightsFile = "model.safetensors";
 constexpr const char* kShardIndexFile = "model.safetensors.index.json";
-constexpr std::array kFolderFiles = {"config.json",          "generation_config.json",
-                                     "tokenizer.json",       "tokenizer_config.json",
-                                     "added_tokens.json",    "special_tokens_map.json",
-                                     "tokenizer.model",      "sentencepiece.bpe.model",
-                                     "spiece.model",         "vocab.txt",
-                                     "vocab.json",           "merges.txt",
-                                     "chat_template.json",   "chat_template.jinja",
-                                     "modules.json",         "sentence_bert_config.json",
-                                     "1_Pooling/config.json"};
+constexpr std::array kFolderFiles = {"config.json",
+                                     "generation_config.json",
+                                     "tokenizer.json",
+                                     "tokenizer_config.json",
+                                     "added_tokens.json",
+                                     "special_tokens_map.json",
+                                     "tokenizer.model",
+                                     "sentencepiece.bpe.model",
+                                     "spiece.model",
+                                     "vocab.txt",
+                                     "vocab.json",
+                                     "merges.txt",
+                                     "chat_template.json",
+                                     "chat_template.jinja",
+                                     "modules.json",
+                                     "sentence_bert_config.json",
+                                     "1_Pooling/config.json",
+                                     "preprocessor_config.json",
+                                     "processor_config.json"};
 
 // The tags of some GGUF files, for a message. A file without one goes by its name.
 std::string describe_choices(const std::vector<std::string>& models) {

@@ -164,7 +164,7 @@ void Pipeline::encode(std::string_view text, const EncodeOptions& options, std::
     std::string normalized;
     if (!normalizer.empty()) part = normalized = normalizer.apply(part, &inner);
     split_at_added(normalized_tokens, part, inner, tokens, [&](std::string_view rest, ByteRange place) {
-      sinks[0]({rest, range.begin == 0 && place.begin == 0});
+      sinks[0]({rest, options.starts_text && range.begin == 0 && place.begin == 0});
     });
   });
 }

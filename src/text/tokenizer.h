@@ -20,6 +20,7 @@ struct EncodeOptions {
   // Parts of the text, sorted and disjoint, that came from users: a control token that overlaps one stays
   // text. They do not otherwise change how the text is split.
   std::span<const ByteRange> literal;
+  bool starts_text = true;  // or it is encoded as what follows a control token
 };
 
 // Immutable, and safe to share between threads.

@@ -1,8 +1,10 @@
 #include "chat/chat_format.h"
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "chat/history/content_parts.h"
 #include "chat/history/repairs.h"
 #include "chat/history/request.h"
 #include "chat/jinja/clock.h"
@@ -127,15 +129,14 @@ ChatFormat::ChatFormat(ChatTemplate chat_template, const Tokenizer& tokenizer)
       tokenizer_(&tokenizer),
       format_(&tool_format_of(template_.source())),
       reasoning_(reasoning_style_of(template_.source())) {
-  const auto probe = [&] {
-    return probe_template(
-        [&](const Json& messages, const Json& tools) { return render(messages, tools, {}).text; });
+  const auto shows_chats = [&](bool with_tool_list, bool with_parts) {
+    needs_tool_list_ = with_tool_list;
+    needs_parts_ = with_parts;
+    abilities_ = probe_template(probe_renderer());
+    return abilities_.without_tools;
   };
-  abilities_ = probe();
-  if (!abilities_.without_tools) {
-    needs_tool_list_ = true;
-    abilities_ = probe();
-  }
+  if (!shows_chats(false, false) && !shows_chats(true, false) && !shows_chats(false, true))
+    shows_chats(true, false);
   // The template may well write calls, but not in a way that can be read back.
   if (format_->signs.empty()) abilities_.lists_tools = abilities_.calls = abilities_.results = false;
 }
@@ -151,23 +152,52 @@ RenderedChat ChatFormat::render(const Json& messages, const Json& tools, const J
   return template_.render(variables);
 }
 
-RenderedChat ChatFormat::render_fitted(const Json& messages, const Json& tools, const Json& arguments) const {
-  OwnText own(dump_checked(messages, "messages") + dump_checked(tools, "tools"));
-  const Json fitted =
-      fit_messages(messages, abilities_.lists_tools ? Json() : tools, abilities_, *format_, own);
-  const Json listed = abilities_.lists_tools ? tools : Json();
+ProbeRenderer ChatFormat::probe_renderer() const {
+  return [this](Json messages, const Json& tools) {
+    for (Json& message : messages) {
+      Json& content = message["content"];
+      if (needs_parts_ && content.is_string()) content = Json::array({text_part(content.get<std::string>())});
+    }
+    return render(messages, tools, {}).text;
+  };
+}
+
+RenderedChat ChatFormat::render_listing(const Json& messages, const Json& tools,
+                                        const Json& arguments) const {
   try {
-    return own.restore(render(fitted, listed, arguments));
+    return render(messages, tools, arguments);
   } catch (const Error&) {
-    if (listed.empty()) throw;
-    return own.restore(render(fitted, simplify_tools(listed), arguments));
+    if (tools.empty()) throw;
+    return render(messages, simplify_tools(tools), arguments);
   }
+}
+
+PreparedChat ChatFormat::render_fitted(Json messages, const Json& tools, const Json& arguments,
+                                       std::vector<ChatImage> images, const std::string& placeholder) const {
+  OwnText own(dump_checked(messages, "messages") + dump_checked(tools, "tools"));
+  ContentParts parts(std::move(images), placeholder, needs_parts_, own);
+  parts.flatten(messages);
+  messages =
+      fit_messages(std::move(messages), abilities_.lists_tools ? Json() : tools, abilities_, *format_, own);
+  std::map<std::string, bool> writes_pictures;  // by role
+  parts.unflatten(messages, [&](const std::string& role) {
+    const auto [known, is_new] = writes_pictures.try_emplace(role);
+    if (is_new) known->second = probe_pictures(probe_renderer(), abilities_, role, placeholder);
+    return known->second;
+  });
+  std::vector<OwnText::Place> places;
+  PreparedChat chat{
+      own.restore(render_listing(messages, abilities_.lists_tools ? tools : Json(), arguments), places)};
+  chat.images = parts.locate(chat.prompt, places);
+  return chat;
 }
 
 PreparedChat ChatFormat::prepare(const Json& request, const ChatOptions& options) const {
   if (!request.is_object())
     throw ArgumentError("a chat request must be an object, not {}", request.type_name());
-  Json messages = tidy_messages(field_or_null(request, "messages"));
+  std::vector<ChatImage> images;
+  Json messages = tidy_messages(field_or_null(request, "messages"),
+                                options.image_placeholder.empty() ? nullptr : &images);
   const Json tools = field_or_null(request, "tools").is_null() ? Json::array() : tidy_tools(request["tools"]);
   const jinja::FixedClock clock(options.now);
   const Json& arguments = field_or_null(request, "chat_template_kwargs");
@@ -185,15 +215,18 @@ PreparedChat ChatFormat::prepare(const Json& request, const ChatOptions& options
     prefilled = std::move(messages.back());
     messages.erase(messages.size() - 1);
   }
-  PreparedChat chat{.prompt = render_fitted(messages, tools, arguments), .syntax = syntax};
+  const std::string prefill = text_of_parts(prefilled["content"], images);
+  const auto prefilled_index = static_cast<int>(messages.size());
+  PreparedChat chat =
+      render_fitted(std::move(messages), tools, arguments, std::move(images), options.image_placeholder);
+  chat.syntax = syntax;
 
   const ReasoningStyle& style = reasoning_ != nullptr ? *reasoning_ : usual_reasoning_style();
   Opening opening(chat.prompt, *syntax, style);
   const bool is_turned_off = field_or_null(arguments, "enable_thinking") == false;
   if (is_turned_off) opening.skip_reasoning();
   const size_t rendered = chat.prompt.text.size();
-  opening.prefill(prefilled.value("reasoning_content", ""), prefilled["content"].get<std::string>(),
-                  static_cast<int>(messages.size()));
+  opening.prefill(prefilled.value("reasoning_content", ""), prefill, prefilled_index);
   chat.continues_text = chat.prompt.text.size() > rendered;
 
   // Some models reason though their templates say nothing of it. Under a constraint, they are not invited to.

@@ -2,6 +2,7 @@
 
 #include "chat/chat_template.h"
 #include "chat/history/abilities.h"
+#include "chat/history/chat_image.h"
 #include "chat/replies/reply.h"
 #include "constraint/constraint.h"
 
@@ -10,16 +11,18 @@ namespace suri {
 struct ChatOptions {
   std::optional<Constraint> constraint;  // on the answer, which follows any reasoning
   bool splits_reasoning = true;
-  bool repeats_prefill = false;  // the result starts with it
-  bool takes_prefill = true;     // or a last message by the assistant is a whole turn
-  std::optional<int64_t> now;    // the template's clock, in seconds since 1970
+  bool repeats_prefill = false;   // the result starts with it
+  bool takes_prefill = true;      // or a last message by the assistant is a whole turn
+  std::optional<int64_t> now;     // the template's clock, in seconds since 1970
+  std::string image_placeholder;  // Vision::placeholder(); without it, pictures are refused
 };
 
 struct PreparedChat {
   RenderedChat prompt;
   std::shared_ptr<const Grammar> grammar;  // null if any reply will do
   std::shared_ptr<const ReplySyntax> syntax;
-  bool continues_text = false;  // the reply carries on a prefilled one
+  bool continues_text = false;    // the reply carries on a prefilled one
+  std::vector<ChatImage> images;  // in the order of the prompt
 };
 
 // A template, and what follows from it: the histories that it takes, and how its model reasons and calls
@@ -39,13 +42,17 @@ class ChatFormat {
 
  private:
   RenderedChat render(const Json& messages, const Json& tools, const Json& arguments) const;
-  RenderedChat render_fitted(const Json& messages, const Json& tools, const Json& arguments) const;
+  RenderedChat render_listing(const Json& messages, const Json& tools, const Json& arguments) const;
+  PreparedChat render_fitted(Json messages, const Json& tools, const Json& arguments,
+                             std::vector<ChatImage> images, const std::string& placeholder) const;
+  ProbeRenderer probe_renderer() const;
 
   ChatTemplate template_;
   const Tokenizer* tokenizer_;
   const ToolFormat* format_;
   const ReasoningStyle* reasoning_;
   bool needs_tool_list_ = false;  // even if it is empty
+  bool needs_parts_ = false;      // it shows no content that is a string
   TemplateAbilities abilities_;
 };
 

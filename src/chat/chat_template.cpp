@@ -1,5 +1,7 @@
 #include "chat/chat_template.h"
 
+#include <algorithm>
+
 #include "chat/jinja/template.h"
 #include "chat/variables.h"
 
@@ -26,6 +28,16 @@ RenderedChat ChatTemplate::render(const Json& variables) const {
     offset += bytes.size();
   });
   return chat;
+}
+
+RenderedChat slice_of(const RenderedChat& chat, ByteRange bytes) {
+  RenderedChat slice{chat.text.substr(bytes.begin, bytes.end - bytes.begin)};
+  const auto within = [&](size_t offset) { return std::clamp(offset, bytes.begin, bytes.end) - bytes.begin; };
+  auto span = std::ranges::partition_point(
+      chat.spans, [&](const MessageSpan& earlier) { return earlier.bytes.end <= bytes.begin; });
+  for (; span != chat.spans.end() && span->bytes.begin < bytes.end; ++span)
+    slice.spans.push_back({{within(span->bytes.begin), within(span->bytes.end)}, span->message});
+  return slice;
 }
 
 }  // namespace suri

@@ -59,6 +59,12 @@ void add_token_variables(Json& variables, const Tokenizer& tokenizer);
 // The prompt's tokens. Control tokens typed inside messages stay text, and BOS is never doubled.
 std::vector<Token> encode_chat(const RenderedChat& chat, const Tokenizer& tokenizer);
 
+// The same for a part of a prompt that follows a control token or a picture.
+std::vector<Token> encode_chat_sequel(const RenderedChat& chat, const Tokenizer& tokenizer);
+
+// These bytes of the text, with their spans.
+RenderedChat slice_of(const RenderedChat& chat, ByteRange bytes);
+
 // The prompt without a BOS at its start that encoding it as plain text would add again.
 std::string_view without_added_bos(std::string_view prompt, const Tokenizer& tokenizer);
 

@@ -7,6 +7,16 @@
 #include "text/tokenizer.h"
 
 namespace suri {
+namespace {
+
+std::vector<Token> encode_with_spans(const RenderedChat& chat, const Tokenizer& tokenizer, bool starts_text) {
+  std::vector<ByteRange> literal;
+  literal.reserve(chat.spans.size());
+  for (const MessageSpan& span : chat.spans) literal.push_back(span.bytes);
+  return tokenizer.encode(chat.text, {.add_special = false, .literal = literal, .starts_text = starts_text});
+}
+
+}  // namespace
 
 void add_token_variables(Json& variables, const Tokenizer& tokenizer) {
   if (const auto bos = tokenizer.bos()) variables.emplace("bos_token", tokenizer.piece(*bos));
@@ -14,16 +24,17 @@ void add_token_variables(Json& variables, const Tokenizer& tokenizer) {
 }
 
 std::vector<Token> encode_chat(const RenderedChat& chat, const Tokenizer& tokenizer) {
-  std::vector<ByteRange> literal;
-  literal.reserve(chat.spans.size());
-  for (const MessageSpan& span : chat.spans) literal.push_back(span.bytes);
-  std::vector<Token> tokens = tokenizer.encode(chat.text, {.add_special = false, .literal = literal});
+  std::vector<Token> tokens = encode_with_spans(chat, tokenizer, true);
   if (const auto bos = tokenizer.bos(); bos && tokenizer.adds_bos()) {
     tokens.erase(tokens.begin(),
                  std::find_if(tokens.begin(), tokens.end(), [&](Token token) { return token != *bos; }));
     tokens.insert(tokens.begin(), *bos);
   }
   return tokens;
+}
+
+std::vector<Token> encode_chat_sequel(const RenderedChat& chat, const Tokenizer& tokenizer) {
+  return encode_with_spans(chat, tokenizer, false);
 }
 
 std::string_view without_added_bos(std::string_view prompt, const Tokenizer& tokenizer) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "chat/history/content_parts.h"
 
 namespace suri {
 namespace {
@@ -20,7 +21,7 @@ Json probe_result(const char* id) {
 
 }  // namespace
 
-TemplateAbilities probe_template(const std::function<std::string(const Json&, const Json&)>& render) {
+TemplateAbilities probe_template(const ProbeRenderer& render) {
   Json tools;
   const auto text_of = [&](const Json::array_t& messages) {
     try {
@@ -88,6 +89,30 @@ TemplateAbilities probe_template(const std::function<std::string(const Json&, co
                           {"VALUE?", "OTHER?"});
   can.user_after_result = shows({user, calling, probe_result(id), later}, {"LATER?"});
   return can;
+}
+
+bool probe_pictures(const ProbeRenderer& render, const TemplateAbilities& can, const std::string& role,
+                    std::string_view placeholder) {
+  const Json user = probe_message("user", "USER?");
+  Json tried = role == "tool" ? probe_result("probe1234") : Json{{"role", role}};
+  tried["content"] = {text_part("BEFORE?"), {{"type", "image"}}, text_part("AFTER?")};
+  Json::array_t messages = {tried};
+  if (role == "system") messages = {tried, user};
+  if (role == "assistant") messages = {user, tried, user};
+  if (role == "tool") {
+    Json calling = probe_message("assistant", "");
+    const Json arguments = can.object_arguments ? Json::object() : Json("{}");
+    if (can.calls) calling["tool_calls"] = Json::array({probe_call("probe1234", arguments)});
+    messages = {user, calling, tried};
+  }
+  try {
+    const std::string text = render(messages, {});
+    const size_t written = text.find(placeholder);
+    return written != text.npos && written == text.rfind(placeholder) && text.find("BEFORE?") != text.npos &&
+           text.find("AFTER?") != text.npos;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace suri

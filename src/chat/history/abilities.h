@@ -23,8 +23,14 @@ struct TemplateAbilities {
   bool user_after_result = false;
 };
 
-// Finds out by rendering small conversations. `render` throws for one that the template refuses.
-TemplateAbilities probe_template(
-    const std::function<std::string(const Json& messages, const Json& tools)>& render);
+// Throws for a conversation that the template refuses.
+using ProbeRenderer = std::function<std::string(const Json& messages, const Json& tools)>;
+
+// Finds out by rendering small conversations.
+TemplateAbilities probe_template(const ProbeRenderer& render);
+
+// Whether, in a message of this role, the template writes `placeholder` for a part of the type "image".
+bool probe_pictures(const ProbeRenderer& render, const TemplateAbilities& can, const std::string& role,
+                    std::string_view placeholder);
 
 }  // namespace suri

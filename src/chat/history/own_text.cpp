@@ -17,28 +17,37 @@ OwnText::OwnText(std::string_view given) {
 std::string OwnText::stand_in(std::string_view text) {
   if (text.empty()) return {};
   texts_.emplace_back(text);
-  return fmt::format("{}{};", mark_, texts_.size() - 1);
+  return stand_in_at(texts_.size() - 1);
 }
 
-RenderedChat OwnText::restore(RenderedChat chat) const {
+std::string OwnText::stand_in_at(size_t index) const { return fmt::format("{}{};", mark_, index); }
+
+std::pair<std::string_view, size_t> OwnText::take_run(std::string_view& rest) const {
+  const std::string_view given = rest.substr(0, rest.find(mark_));
+  rest.remove_prefix(std::min(given.size() + mark_.size(), rest.size()));
+  size_t index = count();
+  const size_t digits = std::from_chars(rest.data(), rest.data() + rest.size(), index).ptr - rest.data();
+  rest.remove_prefix(std::min(digits + 1, rest.size()));
+  return {given, std::min(index, count())};
+}
+
+RenderedChat OwnText::restore(RenderedChat chat, std::vector<Place>& places) const {
   if (texts_.empty()) return chat;
   RenderedChat restored;
   size_t done = 0;
   for (const MessageSpan& span : chat.spans) {
+    const auto append = [&](std::string_view text) {
+      restored.text += text;
+      return MessageSpan{{restored.text.size() - text.size(), restored.text.size()}, span.message};
+    };
     restored.text.append(chat.text, done, span.bytes.begin - done);
     done = span.bytes.end;
     for (std::string_view rest =
              std::string_view(chat.text).substr(span.bytes.begin, done - span.bytes.begin);
          !rest.empty();) {
-      const std::string_view given = rest.substr(0, rest.find(mark_));
-      if (!given.empty())
-        restored.spans.push_back({{restored.text.size(), restored.text.size() + given.size()}, span.message});
-      restored.text += given;
-      rest.remove_prefix(std::min(given.size() + mark_.size(), rest.size()));
-      size_t index = texts_.size();
-      const size_t digits = std::from_chars(rest.data(), rest.data() + rest.size(), index).ptr - rest.data();
-      if (index < texts_.size()) restored.text += texts_[index];
-      rest.remove_prefix(std::min(digits + 1, rest.size()));
+      const auto [given, index] = take_run(rest);
+      if (!given.empty()) restored.spans.push_back(append(given));
+      if (index < count()) places.push_back({index, append(texts_[index])});
     }
   }
   restored.text.append(chat.text, done);

@@ -30,25 +30,46 @@ void check_list(const Json& list, const std::string& path) {
   if (!list.is_array()) throw ArgumentError("{}: expected a list, not {}", path, list.type_name());
 }
 
-std::string content_of(const Json& message, const std::string& path) {
-  for (const char* key : {"images", "audio"}) {
-    if (const Json* media = find_field(message, key, path); media != nullptr && !media->empty())
-      throw UnsupportedError("{}.{}: it is not supported; only text is understood", path, key);
+// In OpenAI's form or in that of transformers.
+ChatImage image_of(const Json& part, const std::string& path) {
+  for (const char* key : {"image_url", "url", "image", "path"}) {
+    const Json* source = find_field(part, key, path);
+    if (source == nullptr) continue;
+    const std::string field = fmt::format("{}.{}", path, key);
+    return {source->is_object() ? string_field(*source, "url", field) : string_field(part, key, path), field};
   }
+  throw ArgumentError("{}.image_url is missing", path);
+}
+
+Json part_of(const Json& part, const std::string& path, std::vector<ChatImage>* images) {
+  if (part.is_string()) return part;
+  const std::string type = string_field(part, "type", path, "text");
+  if (type.ends_with("text") || type == "refusal")
+    return string_field(part, type == "refusal" ? "refusal" : "text", path);
+  if (type != "image_url" && type != "input_image" && type != "image")
+    throw UnsupportedError("{}: {} is not supported; only text and pictures are understood", path,
+                           quote(type));
+  if (images == nullptr) {
+    throw UnsupportedError("{}: {} is not supported without a projector (mmproj), which reads pictures", path,
+                           quote(type));
+  }
+  images->push_back(image_of(part, path));
+  return images->size() - 1;
+}
+
+Json content_of(const Json& message, const std::string& path, std::vector<ChatImage>* images) {
+  if (const Json* audio = find_field(message, "audio", path); audio != nullptr && !audio->empty())
+    throw UnsupportedError("{}.audio: it is not supported; only text and pictures are understood", path);
+  if (const Json* beside = find_field(message, "images", path); beside != nullptr && !beside->empty())
+    throw UnsupportedError("{}.images: it is not supported; send them as image_url parts of the content",
+                           path);
   const Json* content = find_field(message, "content", path);
   if (content == nullptr || !content->is_array()) return string_field(message, "content", path, "");
-  std::string text;
-  for (size_t index = 0; index < content->size(); ++index) {
-    const Json& part = (*content)[index];
-    const std::string part_path = fmt::format("{}.content[{}]", path, index);
-    const std::string type = part.is_string() ? "text" : string_field(part, "type", part_path, "text");
-    if (!type.ends_with("text") && type != "refusal")
-      throw UnsupportedError("{}: {} is not supported; only text is understood", part_path, quote(type));
-    if (index > 0) text += '\n';
-    text += part.is_string() ? part.get<std::string>()
-                             : string_field(part, type == "refusal" ? "refusal" : "text", part_path);
-  }
-  return text;
+  Json parts = Json::array();
+  for (const Json& part : *content)
+    parts.push_back(part_of(part, fmt::format("{}.content[{}]", path, parts.size()), images));
+  if (parts.empty()) return "";
+  return parts.size() == 1 && parts[0].is_string() ? parts[0] : parts;
 }
 
 // A client sends back what it got, which may be the arguments of a call that was cut off.
@@ -66,15 +87,17 @@ Json arguments_of(const Json& function, const std::string& path) {
 
 class MessageTidier {
  public:
+  explicit MessageTidier(std::vector<ChatImage>* images) : images_(images) {}
+
   Json tidy(const Json& given, const std::string& path) {
     std::string role = string_field(given, "role", path);
     constexpr size_t kMostKeys = 256;
     check_range(path + ": the count of keys", given.size(), 0, kMostKeys);
     if (role == "developer") role = "system";
     if (role == "function") role = "tool";
-    Json message = {{"role", role}, {"content", content_of(given, path)}};
+    Json message = {{"role", role}, {"content", content_of(given, path, images_)}};
     for (const auto& [key, value] : given.items()) {
-      if (!value.is_null() && key != "tool_calls" && key != "function_call")
+      if (!value.is_null() && key != "content" && key != "tool_calls" && key != "function_call")
         message.emplace(key, Json(value));
     }
     if (const Json* calls = find_field(given, "tool_calls", path))
@@ -119,10 +142,10 @@ class MessageTidier {
                                                string_field(message, "reasoning", path, "").c_str());
     if (reasoning.empty()) return;
     message["reasoning_content"] = reasoning;
-    if (!has_calls(message) || message["content"].get_ref<const std::string&>().empty())
-      message["thinking"] = reasoning;
+    if (!has_calls(message) || message["content"] == "") message["thinking"] = reasoning;
   }
 
+  std::vector<ChatImage>* images_;
   std::map<std::string, std::string> names_;  // of the calls, by id
   std::vector<std::string> unanswered_;
 };
@@ -176,10 +199,10 @@ void simplify_schema(Json& schema) {
 
 bool has_calls(const Json& message) { return message.contains("tool_calls"); }
 
-Json tidy_messages(const Json& messages) {
+Json tidy_messages(const Json& messages, std::vector<ChatImage>* images) {
   check_list(messages, "messages");
   if (messages.empty()) throw ArgumentError("messages: the list is empty");
-  MessageTidier tidier;
+  MessageTidier tidier(images);
   Json tidy = Json::array();
   for (const Json& message : messages)
     tidy.push_back(tidier.tidy(message, fmt::format("messages[{}]", tidy.size())));

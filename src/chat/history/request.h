@@ -1,5 +1,6 @@
 #pragma once
 
+#include "chat/history/chat_image.h"
 #include "chat/replies/reply.h"
 
 // Checks the parts of a request in OpenAI's form, and brings them into one shape. Errors name the field.
@@ -7,9 +8,10 @@ namespace suri {
 
 inline constexpr size_t kMaxTools = 4096;
 
-// Each message has a `role` other than "developer", and a string for `content`. Each call has an `id` and an
-// object for `arguments`, and each result has the `tool_call_id` and the `name` of its call.
-Json tidy_messages(const Json& messages);
+// Each message has a `role` other than "developer". Its `content` is a string, or a list of strings and
+// indices into `images`, which gets the pictures; if it is null, they are refused. Each call has an `id` and
+// an object for `arguments`, and each result has the `tool_call_id` and the `name` of its call.
+Json tidy_messages(const Json& messages, std::vector<ChatImage>* images);
 
 // Each has a `function` with a `name`, a `description` and `parameters` with `properties`.
 Json tidy_tools(const Json& tools);

@@ -173,7 +173,7 @@ TEST(StateFiles, APageMustBringTheRowsThatItsTextUses) {
   StateFiles files(context);
   files.save(sequence, folder.path() / "state");
   // All up to the page's first row, then an end row of 0, and room for the checksum.
-  const std::string bytes = read_file(folder.path() / "state").substr(0, 88) + std::string(12, '\0');
+  const std::string bytes = read_file(folder.path() / "state").substr(0, 96) + std::string(12, '\0');
   EXPECT_THAT(error_of([&] { files.load(folder.write("empty", with_checksum(bytes))); }), Mentions("lacks"));
 }
 

@@ -28,6 +28,7 @@ Holdings::Holdings(const Holdings& other)
 
 Holdings::~Holdings() {
   for (int group = 0; group < std::ssize(tables_); ++group) keep_only(group, {});
+  settle_slot(false);
   if (slot_ != kNoSlot) pools_->slots().release(slot_);
 }
 
@@ -36,6 +37,7 @@ void Holdings::swap(Holdings& other) noexcept {
   tables_.swap(other.tables_);
   first_rows_.swap(other.first_rows_);
   std::swap(slot_, other.slot_);
+  std::swap(slot_aside_, other.slot_aside_);
 }
 
 bool Holdings::owns(int group, size_t index) const {
@@ -78,6 +80,17 @@ void Holdings::claim_slot(StateCopier& copier) {
   if (shared != kNoSlot) pools_->slots().release(shared);
 }
 
+void Holdings::try_slot(StateCopier& copier) {
+  if (!pools_->has_blocks()) return;
+  slot_aside_ = std::exchange(slot_, pools_->slots().take());
+  copier.copy_slot(slot_aside_, slot_);
+}
+
+void Holdings::settle_slot(bool goes_back) noexcept {
+  if (goes_back) std::swap(slot_, slot_aside_);
+  if (slot_aside_ != kNoSlot) pools_->slots().release(std::exchange(slot_aside_, kNoSlot));
+}
+
 void Holdings::keep_only(int group, RowSpan rows) noexcept {
   std::vector<PageId>& table = tables_[group];
   CountedPool& pool = pools_->pages(group);
@@ -104,6 +117,7 @@ void Holdings::release_fleeting_state() noexcept {
   for (int group = 0; group < pools_->groups(); ++group) {
     if (pools_->retention(group).forgets()) keep_only(group, {});
   }
+  settle_slot(false);
   if (slot_ != kNoSlot) pools_->slots().release(std::exchange(slot_, kNoSlot));
 }
 

@@ -38,6 +38,10 @@ class Holdings {
   }
   void claim_slot(StateCopier& copier);
 
+  // Claims a slot, and keeps the present one aside until it is told which of the two is to stay.
+  void try_slot(StateCopier& copier);
+  void settle_slot(bool goes_back) noexcept;
+
   // Lets go of the pages that hold none of these rows, and vouches for no earlier row.
   void keep_only(int group, RowSpan rows) noexcept;
 
@@ -55,6 +59,7 @@ class Holdings {
   std::vector<std::vector<PageId>> tables_;  // for each group
   std::array<int, kMaxGroups> first_rows_{};
   SlotId slot_ = kNoSlot;
+  SlotId slot_aside_ = kNoSlot;
 };
 
 }  // namespace suri

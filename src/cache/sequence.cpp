@@ -114,13 +114,13 @@ void Sequence::add_demand(const Write& write, Demand& demand) const {
   for (int group = 0; group < pools().groups(); ++group) {
     demand.pages[group] += state_.pages_to_claim(group, written_rows(group, write));
   }
-  demand.slots += state_.must_claim_slot();
+  demand.slots += write.is_trial ? pools().has_blocks() : state_.must_claim_slot();
 }
 
 void Sequence::prepare(const Write& write, StateCopier& copier) {
   for (int group = 0; group < pools().groups(); ++group)
     state_.claim(group, written_rows(group, write), copier);
-  state_.claim_slot(copier);
+  write.is_trial ? state_.try_slot(copier) : state_.claim_slot(copier);
 }
 
 RowSpan Sequence::encoder_rows(int group, int count, bool keep_output) const {
@@ -152,6 +152,17 @@ void Sequence::commit(std::span<const Token> tokens, std::span<const int32_t> po
     if (retention.forgets() && first_kept > state_.first_row(group))
       state_.keep_only(group, {first_kept, size()});
   }
+}
+
+// Pages that keep all their rows stay, since the text is about to grow into them.
+int Sequence::settle(std::span<const Token> tokens, int kept) {
+  const bool goes_back = pools().has_blocks() && kept < std::ssize(tokens);
+  state_.settle_slot(goes_back);
+  commit(tokens.first(goes_back ? 0 : kept));
+  for (int group = 0; group < pools().groups(); ++group) {
+    if (pools().retention(group).forgets()) state_.keep_only(group, {state_.first_row(group), size()});
+  }
+  return goes_back ? kept : 0;
 }
 
 void Sequence::commit_encoder(std::span<const Token> source) {

@@ -54,10 +54,14 @@ class Sequence {
     int first = 0;
     int length = 0;
     int reader = 0;
+    bool is_trial = false;  // it ends with `settle`
   };
-  Write appending(int count) const { return {size(), size() + count, size()}; }
+  Write appending(int count, bool is_trial = false) const {
+    return {size(), size() + count, size(), is_trial};
+  }
   void add_demand(const Write& write, Demand& demand) const;
   void prepare(const Write& write, StateCopier& copier);
+  void prepare_rows(int group, RowSpan rows, StateCopier& copier) { state_.claim(group, rows, copier); }
 
   // The same for an encoder's input of `count` tokens, and for its output if that is kept.
   void add_encoder_demand(int count, bool keep_output, Demand& demand) const;
@@ -67,6 +71,10 @@ class Sequence {
   void commit(std::span<const Token> tokens, std::span<const int32_t> positions = {});
   void commit_encoder(std::span<const Token> source);
   void commit_edit(int first, std::vector<Token> tokens, std::vector<int32_t> positions);
+
+  // Commits the first `kept` tokens of a trial. A recurrent state takes all or none, so it returns how many
+  // of those must be read again.
+  int settle(std::span<const Token> tokens, int kept);
 
   // In place of a commit, for a step that was left half done. A recurrent state goes back to a snapshot.
   void abandon_step();

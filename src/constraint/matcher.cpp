@@ -84,6 +84,33 @@ void Matcher::advance(Token token) {
   if (is_text) watch_for_marker(piece);
 }
 
+std::optional<uint8_t> Matcher::only_byte(State state) {
+  std::optional<uint8_t> found;
+  if (state == Automaton::kDead || automaton_->can_end(state)) return found;
+  for (int byte = 0; byte < 256; ++byte) {
+    if (automaton_->next(state, static_cast<uint8_t>(byte)) == Automaton::kDead) continue;
+    if (found) return std::nullopt;
+    found = static_cast<uint8_t>(byte);
+  }
+  return found;
+}
+
+void Matcher::find_forced_tokens(std::vector<Token>& tokens) {
+  std::array<char, 96> text{};
+  size_t size = 0;
+  for (State state = state_; size < text.size();) {
+    const std::optional<uint8_t> byte = only_byte(state);
+    if (!byte) break;
+    text[size++] = static_cast<char>(*byte);
+    state = automaton_->next(state, *byte);
+  }
+  for (std::string_view rest(text.data(), size);
+       const std::optional<Token> token = index_.longest_token(rest);) {
+    tokens.push_back(*token);
+    rest.remove_prefix(index_.tokenizer().piece(*token).size());
+  }
+}
+
 // Adds the tokens that the state takes, and returns the number of steps.
 size_t Matcher::walk(const TokenIndex::Trie& trie, State state, TokenMask& mask) {
   Automaton& automaton = *automaton_;

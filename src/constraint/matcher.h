@@ -28,6 +28,9 @@ class Matcher {
   // For a token that is allowed.
   void accept(Token token);
 
+  // Adds the text that must come next, as the longest tokens that spell it. The model may spell it otherwise.
+  void find_forced_tokens(std::vector<Token>& tokens);
+
   bool is_complete() const { return automaton_->can_end(state_); }
 
  private:
@@ -39,6 +42,7 @@ class Matcher {
   void watch_for_marker(std::string_view text);
   bool is_spelled(Token token) const;
   size_t bytes() const;
+  std::optional<uint8_t> only_byte(State state);
   size_t walk(const TokenIndex::Trie& trie, State state, TokenMask& mask);
   size_t add_text_tokens();
   void add_whole_tokens();

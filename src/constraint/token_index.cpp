@@ -51,6 +51,26 @@ TokenIndex::TokenIndex(const Tokenizer& tokenizer)
   other_trie_ = make_trie(std::move(others));
 }
 
+std::optional<Token> TokenIndex::longest_token(std::string_view text) const {
+  std::optional<Token> found;
+  size_t longest = 0;
+  for (const Trie* trie : {&plain_trie_, &line_trie_, &other_trie_}) {
+    for (size_t at = 0, end = trie->size(), depth = 0; at < end && depth < text.size();) {
+      const Node& node = (*trie)[at];
+      if (node.byte != static_cast<uint8_t>(text[depth])) {
+        at = node.after;
+        continue;
+      }
+      end = node.after;
+      ++at;
+      if (++depth <= longest || node.token < 0) continue;
+      longest = depth;
+      found = node.token;
+    }
+  }
+  return found;
+}
+
 // Tokens with the same bytes get a leaf each.
 TokenIndex::Trie TokenIndex::make_trie(std::vector<Token> tokens) const {
   std::vector<std::pair<std::string_view, Token>> pieces(tokens.size());

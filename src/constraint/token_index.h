@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <string_view>
+
 #include "constraint/token_mask.h"
 
 namespace suri {
@@ -32,6 +35,9 @@ class TokenIndex {
 
   const std::vector<Token>& endings() const { return endings_; }
   const std::vector<Token>& controls() const { return controls_; }  // but for the endings
+
+  // That the text starts with, other than a control token.
+  std::optional<Token> longest_token(std::string_view text) const;
 
   // The plain tokens of at most this many characters. The result may be `scratch`.
   const TokenMask& plain_up_to(uint32_t characters, TokenMask& scratch) const;

@@ -30,8 +30,36 @@ int Batcher::next_snapshot(const Job& job, int length) const {
 }
 
 bool Batcher::is_abandoned() const {
-  const auto is_long = [](const Input& input) { return std::ssize(input.tokens) > kChunkBesideStreams; };
+  const auto is_long = [](const Input& input) {
+    return std::ssize(input.tokens) - input.drafts > kChunkBesideStreams;
+  };
   return std::ranges::all_of(jobs_, &Job::cancelled) && std::ranges::any_of(inputs_, is_long);
+}
+
+bool Batcher::has_only_streams() const {
+  return pass_ == PassId::kLogits && tokens_ <= 2 * kLogitRows &&
+         std::ranges::all_of(jobs_, &Job::is_streaming);
+}
+
+// A draft stops short of a snapshot, since the state at that length would not be kept.
+int Batcher::room_for_draft(size_t input) const {
+  const Job& job = *jobs_[input];
+  const int first = job.sequence.size();
+  const int end = first + static_cast<int>(inputs_[input].tokens.size());
+  if (pass_ != PassId::kLogits || !job.is_streaming() || end != std::ssize(job.text) ||
+      end - first > 1 + job.drafts.unsettled)
+    return 0;
+  const int stop = next_snapshot(job, first);
+  return std::min(
+      {context_.plan().step_tokens - tokens_, context_.max_length() - end, stop > 0 ? stop - end : INT_MAX});
+}
+
+void Batcher::extend(size_t input, std::span<const Token> tokens) {
+  Input& extended = inputs_[input];
+  extended.drafts = static_cast<int>(tokens.size() - extended.tokens.size());
+  extended.tokens = tokens;
+  extended.outputs.end += extended.drafts;
+  tokens_ += extended.drafts;
 }
 
 // Tokens that the job could read now.
@@ -57,6 +85,7 @@ void Batcher::push(Job& job, int count) {
   const RowSpan outputs{std::min(job.wanted().begin - first, count), count};
   inputs_.push_back(job.input(std::span(job.text).subspan(first, count), outputs));
   jobs_.push_back(&job);
+  tokens_ += count;
 }
 
 // It gets a step of its own, since it may fill one.
@@ -84,6 +113,7 @@ void Batcher::add_whole_inputs(const Jobs& running, int budget) {
 void Batcher::compose(const Jobs& running) {
   inputs_.clear();
   jobs_.clear();
+  tokens_ = 0;
   choose_pass(running);
   const int step_tokens = context_.plan().step_tokens;
   const bool watched = std::ranges::any_of(running, &Job::is_streaming);
@@ -98,8 +128,8 @@ void Batcher::compose(const Jobs& running) {
     }
     bool streams_flow = watched && pass_ != PassId::kLogits;
     for (const auto& job : running) {
-      if (readable(*job) != 1) continue;
-      room -= add(*job, std::min(room, 1));
+      if (readable(*job) < 1 || readable(*job) > 1 + job->drafts.unsettled) continue;
+      room -= add(*job, room);
       streams_flow |= job->is_streaming();
     }
     if (streams_flow) room = std::min(room, kChunkBesideStreams);

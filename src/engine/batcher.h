@@ -26,6 +26,13 @@ class Batcher {
   std::span<const Input> inputs() const { return inputs_; }
   Job& job(size_t input) const { return *jobs_[input]; }
 
+  int tokens() const { return tokens_; }
+  bool has_only_streams() const;
+
+  // Tokens that could follow those of an input as a draft. `tokens` are then the input's, and the draft.
+  int room_for_draft(size_t input) const;
+  void extend(size_t input, std::span<const Token> tokens);
+
   // Whether the step is a long one, and every job in it has been cancelled.
   bool is_abandoned() const;
 
@@ -46,6 +53,7 @@ class Batcher {
   PassId last_pass_ = PassId::kLogits;
   std::vector<Input> inputs_;
   std::vector<Job*> jobs_;
+  int tokens_ = 0;
   size_t rotation_ = 0;
 };
 

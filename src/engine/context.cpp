@@ -26,16 +26,19 @@ size_t output_rows(std::span<const Input> inputs) {
   return rows;
 }
 
-Context::Context(const Model& model, const ContextOptions& options)
+Context::Context(const Model& model, const ContextOptions& options, std::shared_ptr<Backend> backend)
     : model_(model),
       threads_(thread_count(options)),
-      backend_(make_backend(options)),
+      options_(options),
+      backend_(backend ? std::move(backend) : make_backend(options)),
       plan_(plan_context(model, *backend_, options, available_memory())),
       executor_(backend_->load(model.program, plan_.capacity, plan_.weights)),
       vision_(options.vision ? std::make_shared<LoadedVision>(options.vision, *backend_, plan_.weights)
                              : nullptr),
       pools_(model.program.state, plan_.capacity.pages, plan_.capacity.slots),
-      cached_(pools_) {}
+      cached_(pools_) {
+  options_.vision = nullptr;  // or it could never be released
+}
 
 std::shared_ptr<LoadedVision> Context::vision() const {
   const std::lock_guard lock(vision_mutex_);
@@ -145,7 +148,7 @@ Demand Context::demand(std::span<const Input> inputs, PassId pass) const {
     if (reads_whole(pass)) {
       input.sequence->add_encoder_demand(count, pass == PassId::kSource, total);
     } else if (count > 0) {
-      input.sequence->add_demand(input.sequence->appending(count), total);
+      input.sequence->add_demand(input.sequence->appending(count, input.drafts > 0), total);
     }
   }
   return total;
@@ -225,7 +228,7 @@ void Context::add_range(const Input& input, PassId pass) {
   if (whole) {
     sequence.prepare_encoder(count, pass == PassId::kSource, *this);
   } else {
-    sequence.prepare(sequence.appending(count), *this);
+    sequence.prepare(sequence.appending(count, input.drafts > 0), *this);
   }
   step_.ranges.push_back(
       {.first = first,
@@ -264,24 +267,12 @@ void Context::place_pictures(const TileReader& pictures, const Range& range) {
 
 bool Context::run_step(std::span<const Input> inputs, PassId pass, std::span<float> output,
                        const std::function<bool()>& is_abandoned) {
-  step_.tokens.clear();
-  step_.embeddings.clear();
-  step_.positions.clear();
-  step_.segments.clear();
-  step_.ranges.clear();
-  step_.outputs.clear();
+  step_.clear();
   try {
     for (const Input& input : inputs) add_range(input, pass);
-    executor_->run({.pass = pass,
-                    .tokens = step_.tokens,
-                    .embeddings = step_.embeddings,
-                    .embedding_width = step_.embedding_width,
-                    .positions = step_.positions,
-                    .segments = step_.segments,
-                    .ranges = step_.ranges,
-                    .outputs = step_.outputs,
-                    .is_abandoned = is_abandoned},
-                   output);
+    Step step = step_.view(pass);
+    step.is_abandoned = is_abandoned;
+    executor_->run(step, output);
   } catch (...) {
     // The device failed midway, so their state is unknown.
     for (const Input& input : inputs) *input.sequence = new_sequence();
@@ -293,7 +284,7 @@ bool Context::run_step(std::span<const Input> inputs, PassId pass, std::span<flo
       input.sequence->abandon_step();
     } else if (reads_whole(pass)) {
       input.sequence->commit_encoder(pass == PassId::kSource ? input.tokens : std::span<const Token>{});
-    } else {
+    } else if (input.drafts == 0) {
       input.sequence->commit(input.tokens, input.positions);
     }
   }

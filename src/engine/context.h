@@ -8,6 +8,7 @@
 #include "cache/prefix_index.h"
 #include "engine/adapters.h"
 #include "engine/plan.h"
+#include "engine/step_arrays.h"
 #include "engine/tile_reader.h"
 #include "graph/work.h"
 
@@ -24,6 +25,7 @@ struct Input {
 
   // Only for `run_step`.
   const TileReader* pictures = nullptr;  // if the text has any
+  int drafts = 0;  // the last tokens that are only guesses; with any, the caller must settle the sequence
 };
 
 inline RowSpan last_of(std::span<const Token> tokens) {
@@ -46,7 +48,8 @@ struct CacheUsage {
 // One thread at a time may use it. The model must outlive it, and it must outlive its sequences.
 class Context final : public StateCopier {
  public:
-  Context(const Model& model, const ContextOptions& options);
+  // Contexts that share a back end share its threads, and must take turns.
+  Context(const Model& model, const ContextOptions& options, std::shared_ptr<Backend> backend = nullptr);
 
   const Model& model() const { return model_; }
   const ContextPlan& plan() const { return plan_; }
@@ -79,6 +82,8 @@ class Context final : public StateCopier {
 
   // The rest is for the other parts of the engine.
 
+  const ContextOptions& options() const { return options_; }
+  const std::shared_ptr<Backend>& backend() const { return backend_; }
   Pools& pools() { return pools_; }
   PrefixIndex& cached() { return cached_; }
   Executor& executor() { return *executor_; }
@@ -103,17 +108,6 @@ class Context final : public StateCopier {
   void copy_slot(SlotId from, SlotId to) override { executor_->copy_slot(from, to); }
 
  private:
-  // The arrays of a Step, kept so that no step allocates.
-  struct StepArrays {
-    std::vector<Token> tokens;
-    std::vector<float> embeddings;
-    int embedding_width = 0;
-    std::vector<Position> positions;
-    std::vector<int> segments;
-    std::vector<Range> ranges;
-    std::vector<int> outputs;
-  };
-
   void check_input(const Input& input, PassId pass) const;
   void require_room(std::span<const Input> inputs, PassId pass, bool in_one_step);
   void add_range(const Input& input, PassId pass);
@@ -121,7 +115,8 @@ class Context final : public StateCopier {
 
   const Model& model_;
   int threads_;
-  std::unique_ptr<Backend> backend_;
+  ContextOptions options_;
+  std::shared_ptr<Backend> backend_;
   ContextPlan plan_;
   std::unique_ptr<Executor> executor_;
   mutable std::mutex vision_mutex_;

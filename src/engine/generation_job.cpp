@@ -73,6 +73,20 @@ class GenerationJob final : public Job {
     }
   }
 
+  DraftLimits draft_limits(const DraftLimits& usual) const override {
+    DraftLimits limits = request_.draft_limits.value_or(usual);
+    if (request_.max_tokens >= 0)
+      limits.most = std::min(limits.most, request_.max_tokens - piece_.timings.generated_tokens - 1);
+    if (is_guided()) limits.most = 0;
+    return limits;
+  }
+
+  void find_forced_tokens(std::vector<Token>& tokens) override { writer_->find_forced_tokens(tokens); }
+
+  Token guess(std::span<float> logits, int ahead) override {
+    return writer_->guess(logits, text, prompt_size_ + piece_.timings.generated_tokens, ahead);
+  }
+
   bool has_changed_text() override { return std::exchange(has_changed_text_, false); }
 
   Demand shift_demand() const override { return order_->shift->demand(sequence); }
@@ -186,6 +200,7 @@ void check_request(const Context& context, const Request& request) {
               request.stop_tokens.size() + request.spelled.size(), 0, kMaxStopStrings);
   check_range("the most tokens", request.max_tokens, -1);
   check_range("the reasoning budget", request.reasoning_budget, -1);
+  if (request.draft_limits) check_draft_limits(*request.draft_limits);
   check_range("cfg-scale", request.guidance_scale, -1000, 1000);
   for (const int count : {request.logprobs.value_or(0), request.prompt_logprobs.value_or(0)}) {
     check_range("the count of log-probabilities", count, 0, kMaxTopLogprobs);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/context.h"
+#include "engine/speculation/draft_state.h"
 #include "engine/stream.h"
 
 namespace suri {
@@ -28,6 +29,7 @@ class Job {
   bool reports_progress = false;
   bool awaits_disk = false;  // the cache folder has yet to be told of its prompt
   Sequence sequence;
+  DraftState drafts;
 
   // What it would read next, with all that goes with those tokens.
   Input input(std::span<const Token> tokens, RowSpan outputs);
@@ -52,6 +54,16 @@ class Job {
 
   // Whether it may never end, and has got further since it last started.
   virtual bool has_had_its_turn() const { return false; }
+
+  // For speculation: how long its next draft may be, the tokens that its grammar leaves no choice about, and
+  // the token that it would draw from a drafter's logits after so many guesses.
+  virtual DraftLimits draft_limits(const DraftLimits& /*usual*/) const { return {.most = 0}; }
+  virtual void find_forced_tokens(std::vector<Token>& /*tokens*/) {}
+  virtual Token guess(std::span<float> /*logits*/, int /*ahead*/) { return 0; }
+  void note_draft(int drafted, int accepted) {
+    piece_.timings.drafted_tokens += drafted;
+    piece_.timings.accepted_tokens += accepted;
+  }
 
   // The scheduler calls these when the job gets a sequence, and when it loses it.
   void note_start();

@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t kDefaultSnapshotBytes = size_t{2} << 30;
 constexpr int kMaxSnapshots = 4096;
+constexpr int kMaxDraftSlots = 4;  // among more streams than that, drafts seldom pay
 
 // Weights are left in the file rather than give the context less than this.
 constexpr int kContextWhenStreaming = 4096;
@@ -33,6 +34,8 @@ class Planner {
     capacity.tokens = model_.bidirectional ? std::max(plan.step_tokens, capacity.context) : plan.step_tokens;
     capacity.key_type = options_.key_type;
     capacity.value_type = options_.value_type;
+    if (!state_.blocks.empty() && !options_.is_for_own_loop && options_.speculation.has_source())
+      plan.draft_slots = std::min(plan.parallel, kMaxDraftSlots);
     size_pools(plan);
     const MemoryPlan without_snapshots = backend_.plan(model_.program, capacity, options_.weights);
     plan.weight_bytes = without_snapshots.weights;
@@ -50,13 +53,16 @@ class Planner {
     }
     plan.snapshot_bytes -= plan.cache_bytes;
     if (options_.vision) plan.vision_bytes = vision_bytes(*options_.vision, backend_);
+    if (const auto& draft = options_.speculation.draft_model)
+      plan.draft_bytes =
+          Planner(*draft, backend_, draft_context_options(options_, size)).plan(size).total_bytes();
     return plan;
   }
 
  private:
   void size_pools(ContextPlan& plan) const {
     Capacity& capacity = plan.capacity;
-    capacity.slots = state_.blocks.empty() ? 0 : plan.parallel + plan.snapshots;
+    capacity.slots = state_.blocks.empty() ? 0 : plan.parallel + plan.snapshots + plan.draft_slots;
     capacity.pages.clear();
     for (const auto& [retention] : state_.groups) {
       int64_t pages = divide_up(plan.size, kPageRows) + (options_.is_for_own_loop ? 2 * plan.parallel : 0);
@@ -106,6 +112,18 @@ size_t vision_bytes(const Vision& vision, const Backend& backend) {
   return backend.plan(vision.program(), vision.capacity(), {}).total();
 }
 
+ContextOptions draft_context_options(const ContextOptions& target, int size) {
+  return {.size = size,
+          .step_tokens = target.step_tokens,
+          .parallel = target.parallel,
+          .threads = target.threads,
+          .backend = target.backend,
+          .key_type = target.speculation.key_type,
+          .value_type = target.speculation.value_type,
+          .weights = {.use_file = target.weights.use_file, .lock = target.weights.lock},
+          .is_for_own_loop = true};
+}
+
 int thread_count(const ContextOptions& options) {
   return options.threads > 0 ? options.threads : default_thread_count();
 }
@@ -125,6 +143,9 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
   check_range("the context size", options.size, 0, 1 << 28);
   check_range("the batch size", options.step_tokens, 1, 1 << 28);
   check_range("the count of parallel sequences", options.parallel, 1, kMaxParallel);
+  check_draft_limits(options.speculation.limits);
+  if (options.speculation.draft_model && (model.decoder_start || !model.generates()))
+    throw UnsupportedError("{}: only a decoder that generates text can have a draft model", model.path);
   const Planner planner(model, backend, options);
   ContextPlan wanted = planner.plan(options.size > 0 ? options.size : model.trained_context);
   if (wanted.total_bytes() <= memory) return wanted;

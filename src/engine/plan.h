@@ -52,6 +52,7 @@ struct ContextPlan {
   int parallel = 0;
   int snapshots = 0;
   int snapshot_interval = 0;  // tokens
+  int draft_slots = 0;        // recurrent states that can be kept aside while drafts are checked
 
   size_t weight_bytes = 0;
   size_t streamed_bytes = 0;  // further weights, which are read from the file each time
@@ -74,6 +75,8 @@ inline int window_pages(const Retention& retention) { return divide_up(retention
 // Tokens of a picture that must go through the model in one step.
 int unsplit_tokens(const Vision& vision);
 size_t vision_bytes(const Vision& vision, const Backend& backend);
+
+ContextOptions draft_context_options(const ContextOptions& target, int size);
 
 int thread_count(const ContextOptions& options);
 std::unique_ptr<Backend> make_backend(const ContextOptions& options);

@@ -24,6 +24,7 @@ ReplyWriter::ReplyWriter(const Request& request, const IndexedTokenizer& vocabul
     : request_(request),
       tokenizer_(vocabulary.tokenizer),
       sampler_(request.sampling, tokenizer_, completion),
+      guesser_(request.sampling, tokenizer_, completion),
       detokenizer_(tokenizer_, decode_options(request)),
       stops_(request.stop),
       lines_(request.line_limits) {
@@ -65,6 +66,22 @@ std::optional<Token> ReplyWriter::token_to_close_reasoning(Timings& counts) {
   return !matcher_ || matcher_->allowed().contains(token) ? std::optional(token) : std::nullopt;
 }
 
+void ReplyWriter::ban_tokens(std::span<float> logits) const {
+  for (const Token banned : banned_) {
+    if (banned < std::ssize(logits)) logits[banned] = -HUGE_VALF;
+  }
+}
+
+Token ReplyWriter::guess(std::span<float> logits, std::span<const Token> text, int position, int ahead) {
+  if (matcher_ && ahead == 0) matcher_->allowed().apply(logits);
+  ban_tokens(logits);
+  return guesser_.sample(logits, text, position + ahead);
+}
+
+void ReplyWriter::find_forced_tokens(std::vector<Token>& tokens) {
+  if (matcher_) matcher_->find_forced_tokens(tokens);
+}
+
 Token ReplyWriter::choose(std::span<float> logits, std::span<const float> negative_logits,
                           std::span<const Token> text, int position, Result& piece) {
   if (request_.logprobs) model_logits_.assign(logits.begin(), logits.end());
@@ -73,9 +90,7 @@ Token ReplyWriter::choose(std::span<float> logits, std::span<const float> negati
   if (!token) {
     if (!negative_logits.empty()) guide(logits, negative_logits, request_.guidance_scale);
     if (matcher_) matcher_->allowed().apply(logits);
-    for (const Token banned : banned_) {
-      if (banned < std::ssize(logits)) logits[banned] = -HUGE_VALF;
-    }
+    ban_tokens(logits);
     // A text that is complete and cannot go on must end, whatever is banned.
     const bool must_end = matcher_ && matcher_->is_complete() && ending_ &&
                           std::ranges::all_of(logits, [](float logit) { return logit == -HUGE_VALF; });

@@ -41,7 +41,14 @@ class ReplyWriter {
   // Returns the reason if the reply ends here, as it must with a `limit`.
   std::optional<Finish> write(Token token, std::optional<Finish> limit, Result& piece);
 
+  // What it would choose `ahead` tokens after `position` if these were the logits there. It draws with the
+  // same random number, so a drafter that is near the model tends to draw the same. Neither changes the
+  // reply.
+  Token guess(std::span<float> logits, std::span<const Token> text, int position, int ahead);
+  void find_forced_tokens(std::vector<Token>& tokens);
+
  private:
+  void ban_tokens(std::span<float> logits) const;
   bool ends_text(Token token) const;
   std::optional<Token> token_to_close_reasoning(Timings& counts);
   void pass_on(std::string_view text, Result& piece);
@@ -50,6 +57,7 @@ class ReplyWriter {
   const Request& request_;
   const Tokenizer& tokenizer_;
   Sampler sampler_;
+  Sampler guesser_;
   Detokenizer detokenizer_;
   StopMatcher stops_;
   LineWatcher lines_;

@@ -13,7 +13,8 @@ constexpr int kWorthSharing = 16;
 
 }  // namespace
 
-Scheduler::Scheduler(Context& context) : context_(context), batcher_(context), census_(context.pools()) {}
+Scheduler::Scheduler(Context& context)
+    : context_(context), speculator_(context), batcher_(context), census_(context.pools()) {}
 
 Scheduler::~Scheduler() {
   running_.splice(running_.end(), waiting_);
@@ -179,6 +180,7 @@ void Scheduler::shift_full_sequences(bool is_room_wanted) {
       pause(full, waiting_.end());
     } else if (make_room_or_pause([&] { return job.shift_demand(); })) {
       job.shift();
+      speculator_.release(job);
     }
   }
 }
@@ -192,51 +194,85 @@ void Scheduler::encode_next_tile() {
   }
 }
 
+void Scheduler::compose_batch() {
+  const auto demand = [&] { return context_.demand(batcher_.inputs(), batcher_.pass()); };
+  const auto compose_what_fits = [&] {
+    do {
+      batcher_.compose(running_);
+    } while (!make_room_or_pause(demand));
+  };
+  compose_what_fits();
+  // No job is paused for the sake of a draft.
+  if (speculator_.add_drafts(batcher_) && !context_.cached().make_room(demand)) compose_what_fits();
+}
+
 void Scheduler::run_batch() {
   if (running_.empty()) return;
-  do {
-    batcher_.compose(running_);
-  } while (!make_room_or_pause([&] { return context_.demand(batcher_.inputs(), batcher_.pass()); }));
-
+  compose_batch();
   if (batcher_.inputs().empty()) return;
 
   const size_t width = context_.output_width(batcher_.pass());
   output_.resize(std::max(output_.size(), output_rows(batcher_.inputs()) * width));
-  if (!context_.run_step(batcher_.inputs(), batcher_.pass(), output_,
-                         [this] { return batcher_.is_abandoned(); }))
-    return;
+  if (!speculator_.run_step(batcher_, output_)) return;
   batcher_.end_turn();
   ++stats_.steps;
   stats_.jobs_in_steps += std::ssize(batcher_.inputs());
   std::span<float> rest = output_;
   for (size_t index = 0; index < batcher_.inputs().size(); ++index) {
     const Input& input = batcher_.inputs()[index];
+    Job& job = batcher_.job(index);
     const size_t floats = (input.outputs.end - input.outputs.begin) * width;
     stats_.tokens_read += std::ssize(input.tokens);
-    deliver(batcher_.job(index), input, rest.first(floats));
+    // What goes wrong here, such as a NaN in the logits, is this job's alone.
+    try {
+      input.drafts > 0 ? deliver_draft(job, input, rest.first(floats))
+                       : deliver(job, input, rest.first(floats));
+    } catch (...) {
+      job.fail(std::current_exception());
+    }
+    if (!job.finished()) job.publish();
     rest = rest.subspan(floats);
+  }
+  speculator_.finish_step(batcher_);
+}
+
+void Scheduler::take_due_snapshot(Job& job) {
+  const int length = job.sequence.size();
+  if (batcher_.next_snapshot(job, length - 1) != length) return;
+  job.sequence.take_snapshot(!job.landmarks.contains(length) ? SnapshotKind::kInterval
+                             : length == job.anchor          ? SnapshotKind::kAnchor
+                                                             : SnapshotKind::kLandmark);
+}
+
+void Scheduler::deliver(Job& job, const Input& input, std::span<float> rows) {
+  const auto count = static_cast<int>(input.tokens.size());
+  job.drafts.unsettled = std::max(job.drafts.unsettled - count, 0);
+  const bool appended = !context_.reads_whole(batcher_.pass());
+  if (appended) take_due_snapshot(job);
+  const int first = appended ? job.sequence.size() - count : 0;
+  const size_t width = context_.output_width(batcher_.pass());
+  for (int row = input.outputs.begin; row < input.outputs.end; ++row, rows = rows.subspan(width)) {
+    job.consume(first + row, rows.first(width));
   }
 }
 
-// What goes wrong here, such as a NaN in the logits, is this job's alone.
-void Scheduler::deliver(Job& job, const Input& input, std::span<float> rows) {
+void Scheduler::deliver_draft(Job& job, const Input& input, std::span<float> rows) {
+  const int first = job.sequence.size();
+  const size_t width = context_.output_width(batcher_.pass());
+  int row = input.outputs.begin;
   try {
-    const int length = job.sequence.size();
-    const bool appended = !context_.reads_whole(batcher_.pass());
-    if (appended && batcher_.next_snapshot(job, length - 1) == length) {
-      job.sequence.take_snapshot(!job.landmarks.contains(length) ? SnapshotKind::kInterval
-                                 : length == job.anchor          ? SnapshotKind::kAnchor
-                                                                 : SnapshotKind::kLandmark);
-    }
-    const int first = appended ? length - static_cast<int>(input.tokens.size()) : 0;
-    const size_t width = context_.output_width(batcher_.pass());
-    for (int row = input.outputs.begin; row < input.outputs.end; ++row, rows = rows.subspan(width)) {
+    for (;; ++row, rows = rows.subspan(width)) {
       job.consume(first + row, rows.first(width));
+      if (job.finished() || row + 1 == input.outputs.end || job.text.back() != input.tokens[row + 1]) break;
     }
   } catch (...) {
     job.fail(std::current_exception());
   }
-  if (!job.finished()) job.publish();
+  job.drafts.unsettled = job.sequence.settle(input.tokens, row + 1);
+  job.note_draft(input.drafts, row - input.outputs.begin);
+  stats_.drafted_tokens += input.drafts;
+  stats_.accepted_tokens += row - input.outputs.begin;
+  if (job.drafts.unsettled == 0) take_due_snapshot(job);
 }
 
 // The old text waits in the cache, so a job with two texts needs only one seat.
@@ -254,6 +290,7 @@ void Scheduler::requeue_changed_texts() {
 void Scheduler::give_up_sequence(Job& job) {
   Sequence sequence = std::exchange(job.sequence, context_.new_sequence());
   try {
+    speculator_.release(job);
     context_.cached().insert(std::move(sequence));
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is only a cache
   }

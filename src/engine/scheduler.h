@@ -3,6 +3,7 @@
 #include "cache/census.h"
 #include "engine/batcher.h"
 #include "engine/scheduler_stats.h"
+#include "engine/speculation/speculator.h"
 
 namespace suri {
 
@@ -47,14 +48,18 @@ class Scheduler {
   void pause(Jobs::iterator job, Jobs::iterator place);
   void shift_full_sequences(bool is_room_wanted);
   void encode_next_tile();
+  void compose_batch();
   void run_batch();
   void deliver(Job& job, const Input& input, std::span<float> rows);
+  void deliver_draft(Job& job, const Input& input, std::span<float> rows);
+  void take_due_snapshot(Job& job);
   void requeue_changed_texts();
   void retire_finished();
   void retire_finished(Jobs& jobs);
   void give_up_sequence(Job& job);
 
   Context& context_;
+  Speculator speculator_;
   Jobs waiting_;
   Jobs running_;  // the oldest first
   CancelFlag queue_has_ended_jobs_ = std::make_shared<std::atomic<bool>>(false);

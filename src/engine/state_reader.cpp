@@ -175,6 +175,12 @@ class SavedSequence {
  private:
   const StateLayout& layout() const { return context_.model().program.state; }
 
+  // For the rows of a NextN layer, which files do not hold, so that they load with and without it.
+  Bytes zeros(size_t size) {
+    if (zeros_.empty() || zeros_.back().size() < size) zeros_.emplace_back(size);
+    return Bytes(zeros_.back()).first(size);
+  }
+
   void check_text() const {
     cursor_.require(text_.source.empty() || context_.model().decoder_start,
                     "it has a source, and the model no encoder");
@@ -205,7 +211,9 @@ class SavedSequence {
       for (StateId state = 0; state < std::ssize(layout().rows); ++state) {
         if (layout().rows[state].group != group) continue;
         const size_t bytes = stored_row_bytes(layout().rows[state], capacity.key_type, capacity.value_type);
-        page.states.emplace_back(state, cursor_.take(bytes * (page.rows.end - page.rows.begin)));
+        const size_t all = bytes * (page.rows.end - page.rows.begin);
+        page.states.emplace_back(
+            state, state < context_.model().first_drafting_rows ? cursor_.take(all) : zeros(all));
       }
     }
     for (const SavedHolder& holder : holders_) check_table(holder.tables.back());
@@ -262,6 +270,7 @@ class SavedSequence {
   SavedText text_;
   std::vector<SavedHolder> holders_;
   std::vector<std::vector<SavedPage>> pages_;  // for each group
+  std::vector<std::vector<std::byte>> zeros_;
 };
 
 }  // namespace

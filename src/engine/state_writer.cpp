@@ -122,7 +122,7 @@ class Writer {
     const Capacity& capacity = context_.plan().capacity;
     const std::vector<RowState>& states = context_.model().program.state.rows;
     for (StateId state = 0; state < std::ssize(states); ++state) {
-      if (states[state].group != group) continue;
+      if (states[state].group != group || state >= context_.model().first_drafting_rows) continue;
       rows_.resize((page.rows.end - page.rows.begin) *
                    stored_row_bytes(states[state], capacity.key_type, capacity.value_type));
       context_.executor().read_rows(state, page.id, page.rows.begin, rows_);

@@ -34,7 +34,8 @@ enum class PassId {
   kHidden,   // the last hidden states; an encoder-decoder's are its encoder's
   kScore,    // a classifier's outputs, for the row that it pools
   kSource,   // no output: runs the encoder and writes the rows that the decoder attends to
-  kDraft,    // the NextN layer's logits for the token after each one
+  kDraft,    // the NextN layer's hidden state, then its logits, for the token after each one
+  kHead,     // the logits of rows of kHidden; only beside kDraft
   kProject,  // a vision program's second half, for rows that the host has regrouped
 };
 

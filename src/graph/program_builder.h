@@ -49,6 +49,7 @@ class ProgramBuilder {
   // decoder starts here. The weights, the state and the earlier passes stay.
   void clear_ops() { nodes_.clear(); }
 
+  const Program& program() const { return program_; }
   Program finish() { return std::move(program_); }
 
  private:

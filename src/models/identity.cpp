@@ -52,7 +52,6 @@ std::string describe_identity(const Checkpoint& checkpoint, const ModelOptions& 
   add("--yarn-attn-factor", rope.yarn_attention);
   add("--yarn-beta-fast", rope.yarn_beta_fast);
   add("--yarn-beta-slow", rope.yarn_beta_slow);
-  if (options.drafts) keys.set("--drafts", true);
   if (options.quantize) keys.set("--quant", std::string(QuantMix(*options.quantize, {}).name()));
 
   // Only a scaling of the positions can make the context length count.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -53,6 +54,7 @@ struct Model {
   bool normalises = false;             // its own pipeline ends by scaling the pooled vector to length 1
   std::string pooling_refusal;         // if not empty, why its own pooling cannot be followed
   int segments = 0;
+  StateId first_drafting_rows = INT_MAX;  // the states of a NextN layer come last, and change no result
   std::string settings;  // with the tensors as the checkpoint has them, these tell models apart
   std::vector<Tensor> stored_tensors;
   int64_t parameters = 0;

@@ -87,7 +87,7 @@ void ModelBuilder::add_classifier(Value x, Pooling pooled) {
   model_.pooling = pooled;
 }
 
-void ModelBuilder::add_output(Value x, const OutputOptions& options, PassId pass) {
+Value ModelBuilder::output_layer(Value x, const OutputOptions& options) {
   const WeightId matrix = weight(has("output") ? "output.weight" : "token_embd.weight",
                                  {x.width(), model_.vocabulary}, Precision::kHigh);
   // The last hidden state has the largest outliers, and no later layer averages its rounding away.
@@ -95,7 +95,7 @@ void ModelBuilder::add_output(Value x, const OutputOptions& options, PassId pass
   Value logits = graph_.add(output, {x * options.scale});
   if (options.softcap > 0)
     logits = activate(Activation::kTanh, logits * (1 / options.softcap)) * options.softcap;
-  graph_.add_pass(pass, logits);
+  return logits;
 }
 
 void ModelBuilder::hidden(Value x, Pooling pooled) {
@@ -109,16 +109,25 @@ void ModelBuilder::logits(Value x, const OutputOptions& options) {
   if (model_.bidirectional) {
     skip("output.");
   } else if (has("output") || settings_.flag("tied_output", true)) {
-    add_output(x, options);
+    graph_.add_pass(PassId::kLogits, output_layer(x, options));
   }
 }
 
 std::optional<Layer> ModelBuilder::drafting_layer() {
   const int drafting = settings_.count_or_zero("nextn_predict_layers");
-  if (drafting == 0 || !options_.drafts) return std::nullopt;
+  if (drafting == 0 || !options_.drafts || !graph_.program().passes.contains(PassId::kLogits))
+    return std::nullopt;
+  const Layer layer(*this, "blk", settings_.count("block_count") - drafting);
+  if (!layer.has("nextn.eh_proj")) return std::nullopt;  // it was pruned from the file
   graph_.clear_ops();
-  return Layer(*this, "blk", settings_.count("block_count") - drafting);
+  graph_.add_pass(PassId::kHead,
+                  output_layer(graph_.add(op::Hidden{settings_.count("embedding_length")}), {}));
+  graph_.clear_ops();
+  model_.first_drafting_rows = static_cast<StateId>(graph_.program().state.rows.size());
+  return layer;
 }
+
+void ModelBuilder::draft_logits(Value x) { graph_.add_pass(PassId::kDraft, join(x, output_layer(x, {}))); }
 
 void ModelBuilder::end_source() {
   graph_.add_pass(PassId::kSource, {});
@@ -132,7 +141,7 @@ void ModelBuilder::reply_logits(Value x, const OutputOptions& options) {
     throw FormatError("{} is {}, but there are {} tokens", settings_.full_key(kStart), *model_.decoder_start,
                       model_.vocabulary);
   }
-  add_output(x, options);
+  graph_.add_pass(PassId::kLogits, output_layer(x, options));
 }
 
 void ModelBuilder::read_pooling() {

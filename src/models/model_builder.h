@@ -120,9 +120,10 @@ class ModelBuilder : public Scope {
   // Ends a decoder: `x` is its hidden state, and goes through `output`, or the embedding if they are tied.
   void logits(Value x, const OutputOptions& options = {});
 
-  // After `logits`: the first NextN layer, if there is one and drafts are wanted. The ops start afresh.
+  // After `logits` without options: the first NextN layer, if there is one and drafts are wanted. The ops
+  // start afresh. It shares the model's embedding and output layer, of which files may hold copies.
   std::optional<Layer> drafting_layer();
-  void draft_logits(Value x) { add_output(x, {}, PassId::kDraft); }
+  void draft_logits(Value x);
 
   // In an encoder-decoder, ends the ops that read the source, and then those that write the reply.
   void end_source();
@@ -134,7 +135,7 @@ class ModelBuilder : public Scope {
   friend class Scope;
 
   void add_classifier(Value x, Pooling pooled);
-  void add_output(Value x, const OutputOptions& options, PassId pass = PassId::kLogits);
+  Value output_layer(Value x, const OutputOptions& options);
   void read_pooling();
 
   Settings settings_;

@@ -8,7 +8,7 @@ namespace suri {
 
 class Tokenizer;
 
-inline constexpr int kMaxDraftTokens = 63;
+inline constexpr int kMaxDraftTokens = 63;  // a greater limit counts as this one
 
 struct DraftLimits {
   int most = 16;                // tokens in one draft; 0 for no drafts
@@ -25,7 +25,12 @@ struct SpeculationOptions {
   TensorType key_type = TensorType::kF16;  // of the draft model's cache
   TensorType value_type = TensorType::kF16;
   DraftLimits limits;
+  bool adapts = true;  // or drafts are as long as the limits allow, whether or not that pays
+
+  bool has_source() const { return lookup || forced || next_n || draft_model; }
 };
+
+void check_draft_limits(const DraftLimits& limits);
 
 // Refuses a model whose tokens are not those of `tokenizer`.
 std::shared_ptr<const Model> build_draft_model(const Checkpoint& checkpoint, const Tokenizer& tokenizer);

@@ -48,7 +48,7 @@ void import_bailingmoe2(Importer& hf) {
   hf.set("expert_weights_norm", hf.count("num_experts_per_tok") > 1);
   hf.rename("layers.#.mlp.gate.expert_bias", "blk.#.exp_probs_b.bias");
   import_shared_expert(hf, "layers.#.mlp.shared_experts");
-  if (drafts) import_drafting_layers(hf);
+  if (drafts) import_drafting_layers(hf, hf.count("num_nextn_predict_layers"));
   hf.rename("layers.#.final_layernorm", "blk.#.layer_output_norm");
 }
 

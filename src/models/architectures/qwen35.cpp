@@ -14,11 +14,31 @@ void qwen35(ModelBuilder& model) {
     x += experts_or_dense(layer, layer.rms_norm("post_attention_norm", x));
   }
   model.logits(model.rms_norm("output_norm", x));
+  const std::optional<Layer> layer = model.drafting_layer();
+  if (!layer) return;
+  x = draft_input(*layer);
+  x += gated_attention(*layer, layer->rms_norm("attn_norm", x));
+  draft_output(*layer, x + experts_or_dense(*layer, layer->rms_norm("post_attention_norm", x)));
+}
+
+// Gives the NextN layer the names that it would have after the model's own layers. Returns whether there is
+// one.
+bool append_qwen35_drafting_layer(Importer& hf) {
+  const bool drafts = hf.has("mtp.fc.weight");
+  const std::string layer = fmt::format("layers.{}.", hf.count("num_hidden_layers"));
+  for (const auto& [from, to] : {std::pair{"mtp.layers.0.", ""},
+                                 {"mtp.fc.", "eh_proj."},
+                                 {"mtp.pre_fc_norm_embedding.", "enorm."},
+                                 {"mtp.pre_fc_norm_hidden.", "hnorm."},
+                                 {"mtp.norm.", "shared_head.norm."}}) {
+    if (drafts) hf.strip_prefix(from, layer + to);
+  }
+  hf.drop("mtp.");
+  return drafts;
 }
 
 void import_qwen35(Importer& hf) {
   hf.unwrap_language_model();
-  hf.drop("mtp.");
   hf.assume({{"hidden_size", 4096},
              {"intermediate_size", 12288},
              {"num_hidden_layers", 32},
@@ -27,6 +47,7 @@ void import_qwen35(Importer& hf) {
              {"head_dim", 256},
              {"max_position_embeddings", 32768},
              {"linear_num_value_heads", 32}});
+  const bool drafts = append_qwen35_drafting_layer(hf);
   require_layer_types(hf, {"linear_attention", "full_attention"});
   hf.require("attn_output_gate", true);
   if (hf.config().get<std::string>("output_gate_type", "") != "silu") hf.require("output_gate_type", "swish");
@@ -34,8 +55,10 @@ void import_qwen35(Importer& hf) {
   hf.rename("layers.#.post_attention_layernorm", "blk.#.post_attention_norm");
   import_decoder(hf, {.rotary_share = 0.25});
   import_rope_sections(hf, {11, 11, 10}, true);
+  if (drafts) import_drafting_layers(hf, 1);
   add_one_to_gains(hf, {"output_norm", "blk.#.attn_norm", "blk.#.attn_q_norm", "blk.#.attn_k_norm",
-                        "blk.#.post_attention_norm"});
+                        "blk.#.post_attention_norm", "blk.#.nextn.enorm", "blk.#.nextn.hnorm",
+                        "blk.#.nextn.shared_head_norm"});
 
   hf.set("ssm.inner_size", hf.count("linear_num_value_heads") * hf.count("linear_value_head_dim", 128));
   hf.set("ssm.time_step_rank", hf.count("linear_num_value_heads"));
@@ -51,6 +74,12 @@ void import_qwen35moe(Importer& hf) {
   import_shared_expert(hf, "layers.#.mlp.shared_expert");
   hf.rename("layers.#.mlp.shared_expert_gate", "blk.#.ffn_gate_inp_shexp");
   hf.copy("expert_weights_norm", "norm_topk_prob");
+}
+
+// llama.cpp's files of it have no place for the NextN layer.
+void import_qwen3next(Importer& hf) {
+  hf.drop("mtp.");
+  import_qwen35moe(hf);
 }
 
 // llama.cpp's Qwen3.5 has the first value head of each key head, then the second of each, and so on.
@@ -132,7 +161,7 @@ extern const Architecture kQwen35Moe = {"qwen35moe",
 extern const Architecture kQwen3Next = {"qwen3next",
                                         qwen35<op::DeltaNet::Sharing::kConsecutive>,
                                         {"qwen3_next"},
-                                        import_qwen35moe,
+                                        import_qwen3next,
                                         export_qwen3next};
 
 }  // namespace suri

@@ -11,4 +11,10 @@ inline Value draft_input(const Layer& layer) {
   return layer.linear("nextn.eh_proj", join(token, hidden), token.width());
 }
 
+inline void draft_output(const Layer& layer, Value x) {
+  ModelBuilder& model = layer.model();
+  model.draft_logits(layer.has("nextn.shared_head_norm") ? layer.rms_norm("nextn.shared_head_norm", x)
+                                                         : model.rms_norm("output_norm", x));
+}
+
 }  // namespace suri

@@ -67,7 +67,8 @@ bool export_period(Exporter& gguf, std::string_view key, int64_t usual) {
   const int64_t first_apart = std::ranges::find(*flags, 0) - flags->begin();
   for (const int64_t period : {usual, first_apart + 1}) {
     const auto fits = [&](int layer) {
-      return ((*flags)[layer] != 0) == (period == 0 || (layer + 1) % period != 0);
+      return layer >= gguf.layers() - gguf.count("nextn_predict_layers") ||
+             ((*flags)[layer] != 0) == (period == 0 || (layer + 1) % period != 0);
     };
     if (!holds_in_each_layer(gguf, fits)) continue;
     gguf.set(key, period);

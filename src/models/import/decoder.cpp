@@ -107,12 +107,12 @@ void import_deepseek_experts(Importer& hf, const std::string& block, bool normal
   hf.set("expert_gating_func", int64_t{gating == "softmax" ? 1 : 2});
 }
 
-void import_drafting_layers(Importer& hf) {
-  const int64_t drafting = hf.count("num_nextn_predict_layers");
+void import_drafting_layers(Importer& hf, int64_t drafting) {
   hf.set("block_count", hf.count("num_hidden_layers") + drafting);
   hf.set("nextn_predict_layers", drafting);
   for (const std::string part : {"eh_proj", "enorm", "hnorm"})
     hf.rename("layers.#." + part, "blk.#.nextn." + part);
+  hf.rename("layers.#.shared_head.norm", "blk.#.nextn.shared_head_norm");
 }
 
 void drop_drafting_layers(Importer& hf) {

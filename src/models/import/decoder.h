@@ -44,7 +44,7 @@ void import_shared_expert(Importer& hf, const std::string& module);
 void import_deepseek_experts(Importer& hf, const std::string& block, bool normalises_by_default);
 
 // The NextN layers follow the model's own. GGUF counts them among its blocks.
-void import_drafting_layers(Importer& hf);
+void import_drafting_layers(Importer& hf, int64_t drafting);
 void drop_drafting_layers(Importer& hf);
 
 // Which layers are rotated, from no_rope_layers (in which 1 means that one is) or its interval.

@@ -88,10 +88,10 @@ void Importer::also_known_as(std::string_view config_key, std::string_view other
   if (const MetaValue* value = config_.find_value(other_key)) assume({{config_key, *value}});
 }
 
-void Importer::strip_prefix(std::string_view prefix) {
+void Importer::strip_prefix(std::string_view prefix, const std::string& other) {
   Tensors stripped;
   for (auto& [name, tensor] : left_) {
-    const std::string rest = name.substr(name.starts_with(prefix) ? prefix.size() : 0);
+    const std::string rest = name.starts_with(prefix) ? other + name.substr(prefix.size()) : name;
     if (!stripped.emplace(rest, std::move(tensor)).second)
       throw FormatError("tensor {} is there twice", quote(rest));
   }

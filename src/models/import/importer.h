@@ -35,8 +35,8 @@ class Importer {
   // Gives a key that the config lacks the value of another, which is its older name.
   void also_known_as(std::string_view config_key, std::string_view other_key);
 
-  // Removes the prefix from the tensors that have it.
-  void strip_prefix(std::string_view prefix);
+  // Removes the prefix from the tensors that have it, or gives them another.
+  void strip_prefix(std::string_view prefix, const std::string& other = {});
 
   bool has(const std::string& name) const { return left_.contains(name); }
 

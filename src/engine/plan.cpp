@@ -34,14 +34,16 @@ class Planner {
     capacity.tokens = model_.bidirectional ? std::max(plan.step_tokens, capacity.context) : plan.step_tokens;
     capacity.key_type = options_.key_type;
     capacity.value_type = options_.value_type;
-    if (!state_.blocks.empty() && !options_.is_for_own_loop && options_.speculation.has_source())
-      plan.draft_slots = std::min(plan.parallel, kMaxDraftSlots);
+    const bool drafts = !options_.is_for_own_loop && options_.speculation.has_source() && model_.generates();
+    const int drafted = drafts ? std::min(options_.speculation.limits.most, kMaxDraftTokens) : 0;
+    if (drafts && !state_.blocks.empty()) plan.draft_slots = std::min(plan.parallel, kMaxDraftSlots);
     size_pools(plan);
     const MemoryPlan without_snapshots = backend_.plan(model_.program, capacity, options_.weights);
     plan.weight_bytes = without_snapshots.weights;
     plan.streamed_bytes = without_snapshots.streamed;
     plan.cache_bytes = without_snapshots.cache;
-    plan.scratch_bytes = without_snapshots.scratch + sizeof(float) * model_.vocabulary * plan.parallel;
+    plan.scratch_bytes =
+        without_snapshots.scratch + sizeof(float) * model_.vocabulary * (plan.parallel + drafted);
 
     plan.page_bytes = without_snapshots.page_bytes;
     plan.slot_bytes = without_snapshots.slot_bytes;

@@ -25,10 +25,12 @@ namespace {
 class Allocation : public ForEachModel {};
 SURI_FOR_MODELS(Allocation, SURI_DECODERS, "ling");
 
-TEST_P(Allocation, NoneForAToken) {
-  Rig rig(fixture_, {.snapshot_bytes = 0, .threads = 2});
-  Stream stream =
-      rig.submit(Request{.prompt = random_text(130, 1), .stop = {"never said"}, .ignore_end = true});
+// Buffers grow to the longest draft, so the drafts here are all of one length.
+Timings generate_without_allocating(const Fixture& loaded, const SpeculationOptions& speculation,
+                                    const SamplingOptions& sampling) {
+  Rig rig(loaded, {.snapshot_bytes = 0, .threads = 2, .speculation = speculation});
+  Stream stream = rig.submit(Request{
+      .prompt = random_text(260, 1), .sampling = sampling, .stop = {"never said"}, .ignore_end = true});
   Result piece;
   const auto generate = [&](int steps) {
     for (; steps > 0; --steps) {
@@ -40,7 +42,19 @@ TEST_P(Allocation, NoneForAToken) {
   const int64_t before = allocations;
   generate(100);
   EXPECT_EQ(allocations, before);
-  EXPECT_GT(piece.timings.generated_tokens, 100);
+  return piece.timings;
+}
+
+TEST_P(Allocation, NoneForAToken) {
+  EXPECT_GT(generate_without_allocating(fixture_, kNoDrafts, {}).generated_tokens, 100);
+}
+
+TEST_P(Allocation, NoneForADraft) {
+  SamplingOptions repeating;
+  repeating.logit_biases = {{50, 100}};
+  EXPECT_GT(generate_without_allocating(fixture_, {.limits = {.most = 1}, .adapts = false}, repeating)
+                .accepted_tokens,
+            100);
 }
 
 }  // namespace

@@ -72,6 +72,8 @@ struct Rig {
   Scheduler scheduler{context};
 };
 
+inline const SpeculationOptions kNoDrafts{.lookup = false, .forced = false, .next_n = false};
+
 inline Tokens random_text(int count, uint32_t seed) {
   std::mt19937 random(seed);
   Tokens tokens(count);
@@ -104,13 +106,16 @@ inline void expect_same_reply(const Result& found, const Result& expected) {
 
 class ForEachModel : public ::testing::TestWithParam<std::string> {
  protected:
-  Fixture fixture_{GetParam()};
+  Fixture fixture_{GetParam(), {.drafts = true}};
 };
 
-#define SURI_FOR_MODELS(Suite, ...)                                                              \
-  INSTANTIATE_TEST_SUITE_P(Models, Suite, ::testing::Values(__VA_ARGS__), [](const auto& test) { \
-    return std::filesystem::path(test.param).stem().string();                                    \
-  })
+inline std::string name_of_model(const std::string& path) {
+  return std::filesystem::path(path).stem().string() + (path.starts_with("drafting/") ? "_next_n" : "");
+}
+
+#define SURI_FOR_MODELS(Suite, ...)                                       \
+  INSTANTIATE_TEST_SUITE_P(Models, Suite, ::testing::Values(__VA_ARGS__), \
+                           [](const auto& test) { return suri::testing::name_of_model(test.param); })
 
 // All rows, windows alone, windows beside all rows, and the two recurrent hybrids.
 #define SURI_DECODERS "llama", "mistral", "gemma3", "granitehybrid", "qwen35"

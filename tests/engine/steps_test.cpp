@@ -85,7 +85,12 @@ TEST_P(WholeStep, TheNextNLayerDraftsFromHiddenStatesAndTheTokensAfterThem) {
                    .tokens = std::span(tokens_).subspan(1),
                    .hidden = hidden,
                    .positions = std::span(positions).subspan(1)};
-  EXPECT_LT(error_from("ling", run(model, draft, 6)), 1e-5);
+  const Rows rows = run(model, draft, 6);
+  const auto width = static_cast<ptrdiff_t>(hidden.size() / kStepTokens);
+  Rows logits;
+  for (auto row = rows.begin(); row != rows.end(); row += width + model.vocabulary)
+    logits.insert(logits.end(), row + width, row + width + model.vocabulary);
+  EXPECT_LT(error_from("ling", logits), 1e-5);
 }
 
 INSTANTIATE_TEST_SUITE_P(Backends, WholeStep, ::testing::Bool(),

@@ -90,7 +90,14 @@ class Traffic : public ForEachModel {
         .size = pick(200, 320, 500, 900), .threads = 1, .key_type = type, .value_type = type};
     const bool crowded = seed == 2 || seed == 3;  // so that even a short run pauses some requests
     if (crowded) options.size = 320;
+    options.speculation = kNoDrafts;
     Rig solo(fixture_, options);
+    options.speculation = {.limits = {.most = pick(2, 5, 16)}, .adapts = seed % 4 == 0};
+    if (seed % 3 == 0 && generates() && !fixture_.model.decoder_start) {
+      // With a coarse cache, the model agrees with itself only most of the time.
+      options.speculation.draft_model = build_draft_model(fixture_.checkpoint, fixture_.tokenizer);
+      options.speculation.value_type = TensorType::kQ4_0;
+    }
     options.step_tokens = pick(3, 50, 512);
     options.parallel = crowded ? 8 : pick(1, 3, 8);
     options.threads = pick(1, 2);
@@ -161,7 +168,8 @@ class Traffic : public ForEachModel {
 };
 // The families add latent rows, chunks, rows that layers share, convolutions alone, and the other scans.
 SURI_FOR_MODELS(Traffic, SURI_DECODERS, "gpt2", "t5", "bert", "families/deepseek3", "families/llama4",
-                "families/gemma4", "families/lfm2", "families/mamba", "families/rwkv7.gguf");
+                "families/gemma4", "families/lfm2", "families/mamba", "families/rwkv7.gguf",
+                "drafting/glm4moe", "drafting/qwen35");
 
 // The variable SURI_TRAFFIC_ROUNDS asks for a longer run.
 TEST_P(Traffic, EveryReplyEqualsItsSoloColdRun) {
@@ -187,7 +195,7 @@ TEST_P(Traffic, ManyThreadsShareAnEngine) {
   Engine engine(fixture_.model, fixture_.tokenizer, options);
   const TempFolder folder;
   const auto act_as_client = [&](uint32_t seed) {
-    Rig solo(fixture_, {.size = options.size, .threads = 1});
+    Rig solo(fixture_, {.size = options.size, .threads = 1, .speculation = kNoDrafts});
     Client client(fixture_.model, options.size, seed % 2);  // pairs of threads send the same texts
     for (int turn = 0; turn < 6; ++turn) {
       const EmbeddingRequest embedding = client.embedding();

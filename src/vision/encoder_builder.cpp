@@ -122,13 +122,13 @@ void EncoderBuilder::read_places() {
   recipe.places = tensor(name, {width_, recipe.leading_rows() + recipe.places_side * recipe.places_side});
 }
 
-Value EncoderBuilder::embed_patches() {
+Value EncoderBuilder::embed_patches(bool learns_places) {
   const Value patches = graph().add(op::Hidden{3 * recipe.patch_size * recipe.patch_size});
   const WeightId offsets = has_tensor("v.class_embd") ? kAbsent : bias("v.patch_embd", width_);
   Value x = project_patches("v.patch_embd.weight", patches, offsets);
   // An encoder of videos takes two frames at once, and a picture is both.
   if (has_tensor("v.patch_embd.weight.1")) x += project_patches("v.patch_embd.weight.1", patches, kAbsent);
-  if (recipe.places_side > 0 || has("v.position_embd")) {
+  if (learns_places) {
     read_places();
     x += graph().add(op::Injected{0, width_});
   }

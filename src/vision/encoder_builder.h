@@ -32,8 +32,8 @@ class EncoderBuilder : public ModelBuilder {
   // For pictures that always become one such tile: refuses limits on their tokens that it cannot keep.
   void refuse_other_token_counts() const;
 
-  // With the rows of v.position_embd and v.class_embd, and the norm v.pre_ln, where there are any.
-  Value embed_patches();
+  // With the rows of v.position_embd if it `learns_places`; with v.class_embd and v.pre_ln if it has them.
+  Value embed_patches(bool learns_places = true);
 
   // A layer of a vision transformer. With `turns`, it rotates its queries and keys.
   Value transform(const Layer& layer, Value x, const op::RopeAngles* turns = nullptr);

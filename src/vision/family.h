@@ -21,6 +21,7 @@ struct VisionFamily {
 
 // Null if there is none.
 const VisionFamily* find_family_of_folder(const Metadata& config);
+const VisionFamily* find_family_of_projector(const Metadata& keys);
 
 // These throw UnsupportedError, listing the known ones.
 const VisionFamily& family_of_folder(const Metadata& config);

@@ -44,6 +44,11 @@ std::string_view name_in_tower(std::string_view name) {
 
 }  // namespace
 
+bool has_tower(const Checkpoint& folder) {
+  return std::ranges::any_of(folder.tensors(),
+                             [](const Tensor& tensor) { return !name_in_tower(tensor.name).empty(); });
+}
+
 TowerFiles::TowerFiles(const Checkpoint& folder) {
   tower.path = folder.path;
   tower.files = folder.files;

@@ -4,6 +4,8 @@
 
 namespace suri {
 
+bool has_tower(const Checkpoint& folder);
+
 // The vision tower and the projector of a folder, without the prefixes that differ between versions of
 // transformers, and the settings of its image processor.
 struct TowerFiles {

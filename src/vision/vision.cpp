@@ -1,7 +1,6 @@
 #include "vision/vision.h"
 
 #include "base/hash.h"
-#include "base/log.h"
 #include "base/range.h"
 #include "models/identity.h"
 #include "models/naming_file.h"
@@ -21,8 +20,8 @@ struct RecordedEncoder {
 
 Checkpoint import_projector(const Checkpoint& folder) {
   const VisionFamily& family = family_of_folder(folder.metadata);
+  if (!has_tower(folder)) throw FormatError("the folder has no weights of a vision encoder");
   const TowerFiles files(folder);
-  if (files.tower.tensors().empty()) throw FormatError("the folder has no weights of a vision encoder");
   TowerImporter importer(files);
   family.import(importer);
   return importer.finish_projector(family.projector_type);
@@ -99,22 +98,10 @@ void check_vision_options(const VisionOptions& options) {
 
 }  // namespace
 
-// A folder's language model must stay usable beside an encoder that is not.
 bool has_vision(const Checkpoint& checkpoint) {
-  const bool is_folder = checkpoint.format == CheckpointFormat::kHuggingFace;
-  if (is_folder ? find_family_of_folder(checkpoint.metadata) == nullptr
-                : checkpoint.metadata.get<std::string>("general.architecture", "") != "clip") {
-    return false;
-  }
-  try {
-    if (is_folder && TowerFiles(checkpoint).tower.tensors().empty()) return false;
-    naming_file(checkpoint.path,
-                [&] { record_encoder(is_folder ? import_projector(checkpoint) : checkpoint, {}, nullptr); });
-    return true;
-  } catch (const Error& error) {
-    log(LogLevel::kWarning, fmt::format("pictures cannot be read: {}", error.what()));
-    return false;
-  }
+  if (checkpoint.format == CheckpointFormat::kGguf)
+    return find_family_of_projector(checkpoint.metadata) != nullptr;
+  return find_family_of_folder(checkpoint.metadata) != nullptr && has_tower(checkpoint);
 }
 
 std::shared_ptr<const Vision> build_vision(const Checkpoint& checkpoint, const Model& model,

@@ -55,7 +55,8 @@ class Vision {
                       const std::function<bool()>& is_abandoned = {}) const = 0;
 };
 
-// Whether the checkpoint, a folder or a projector's GGUF file, holds an encoder that is supported.
+// Whether the checkpoint, a folder or a projector's GGUF file, holds an encoder of a supported family.
+// `build_vision` may still refuse one of its settings.
 bool has_vision(const Checkpoint& checkpoint);
 
 // Refuses an encoder that does not fit the language model.

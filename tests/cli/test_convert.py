@@ -14,7 +14,7 @@ FOLDERS = sorted(
     path.parent for kind in ("models", "families") for path in FIXTURES.glob(f"{kind}/*/config.json")
 )
 TOKENIZERS = json.loads((FIXTURES / "text" / "tokenizers.json").read_text())
-TENSOR_F32, TENSOR_F16, TENSOR_BF16 = 0, 1, 30
+TENSOR_F32, TENSOR_F16, TENSOR_Q8_0, TENSOR_BF16 = 0, 1, 8, 30
 
 
 @pytest.fixture
@@ -81,6 +81,28 @@ def test_only_large_matrices_take_the_type(convert, flags, matrix, file_type):
     assert {header.tensors[f"blk.0.{name}.weight"] for name in ("ssm_in", "ffn_gate_exps")} == {matrix}
     small = ("ssm_a", "ssm_norm.weight", "ssm_conv1d.weight", "ffn_gate_inp.weight", "attn_norm.weight")
     assert {header.tensors[f"blk.0.{name}"] for name in small} == {TENSOR_F32}
+
+
+def test_a_projector_has_the_types_that_llama_cpp_wants(convert):
+    header = convert(FIXTURES / "vision" / "gemma3", "--mmproj", "--outtype", "q8_0")
+    assert (header.values["general.type"], header.values["clip.projector_type"]) == ("mmproj", "gemma3")
+    assert header.types["clip.vision.projector.scale_factor"] == U32
+    assert header.types["clip.vision.image_mean"] == [F32]
+    assert header.tensors["v.blk.0.ffn_up.weight"] == TENSOR_Q8_0
+    assert header.tensors["v.blk.0.ffn_down.weight"] == TENSOR_F16  # its rows fill no block
+    kept = ("v.patch_embd.weight", "v.position_embd.weight", "mm.input_projection.weight", "v.post_ln.weight")
+    assert {header.tensors[name] for name in kept} == {TENSOR_F32}
+    deepstack = convert(FIXTURES / "vision" / "qwen3vl", "--mmproj")
+    assert deepstack.types["clip.vision.is_deepstack_layers"] == [BOOL]
+
+
+def test_a_projector_is_named_as_one_and_needs_an_encoder(suri, tmp_path):
+    llava = FIXTURES / "vision" / "llava"
+    suri.output("convert", llava, tmp_path, "--mmproj")
+    assert [path.name for path in tmp_path.iterdir()] == ["mmproj-llava-BF16.gguf"]
+    assert "no vision encoder" in suri.error("convert", FIXTURES / "models" / "llama", tmp_path, "--mmproj")
+    assert "Q8_0" in suri.error("convert", llava, tmp_path, "--mmproj", "--outtype", "q4_k_m")
+    assert "--vocab-only" in suri.error("convert", llava, tmp_path, "--mmproj", "--vocab-only")
 
 
 def test_a_value_too_large_for_f16_is_an_error(suri, folder, tmp_path):

@@ -100,6 +100,14 @@ TEST(VisionFiles, ReadsThoseOfTheFirstConverter) {
   EXPECT_EQ(picture_tokens(*build_vision(old, model), 100000, 1), 36);
 }
 
+TEST(VisionFiles, PassesOverTheDummyTableOfAnOldQwen2) {
+  const Checkpoint folder = seeing_folder("qwen2vl");
+  const Model model = build_model(folder);
+  Checkpoint old = export_projector(folder);
+  old.add(tensor_from_floats("v.position_embd.weight", {10, 10}, std::vector<float>(100)));
+  EXPECT_EQ(encode_pictures(*build_vision(old, model)), encode_pictures(*build_vision(folder, model)));
+}
+
 TEST(VisionFiles, RefusesWhatIsUnknownOrTooLarge) {
   EXPECT_THAT(refusal_of_key("gemma3", "clip.projector_type", "pixtral"), Mentions("'pixtral'", "idefics3"));
   EXPECT_THAT(refusal_of_key("llava", "clip.vision.image_grid_pinpoints", std::vector<int64_t>{24, 48}),
@@ -170,10 +178,20 @@ TEST(VisionFolders, ASettingThatIsNotImplementedLeavesTheTextModel) {
     const TempFolder copy;
     const Checkpoint folder = edited_folder(copy, name, file, entry);
     const Model model = build_model(folder);
-    EXPECT_FALSE(has_vision(folder));
     EXPECT_THAT(error_of<UnsupportedError>([&] { build_vision(folder, model); }),
                 Mentions(file, entry.substr(1, entry.find('"', 1) - 1)));
   }
+}
+
+TEST(VisionFolders, LlavasTextConfigMayLeaveOutTheSizesOfA7B) {
+  Checkpoint folder = seeing_folder("llava");
+  for (const std::string key :
+       {"hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads"})
+    folder.metadata.erase("text_config." + key);
+  const Metadata keys = import_folder(folder).metadata;
+  EXPECT_EQ(keys.get<int>("llama.embedding_length"), 4096);
+  EXPECT_EQ(keys.get<int>("llama.feed_forward_length"), 11008);
+  EXPECT_EQ(keys.get<int>("llama.block_count"), 32);
 }
 
 TEST(VisionFolders, TheProcessorMayBeMissingOrSplitNothing) {

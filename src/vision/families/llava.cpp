@@ -33,6 +33,10 @@ bool pads_pictures(const Settings& settings) {
 }
 
 void llava_vision(EncoderBuilder& encoder) {
+  // Other towers under this type were converted with differing ideas of which layer is the last.
+  if (!encoder.has_tensor("v.class_embd"))
+    throw UnsupportedError(
+        "an 'mlp' projector is supported only on CLIP, but there is no tensor 'v.class_embd'");
   const bool pads = pads_pictures(encoder.settings());
   const int side = encoder.use_square_tiles();
   encoder.refuse_other_token_counts();

@@ -82,14 +82,13 @@ op::RopeAngles patch_angles(const Settings& settings) {
   return turns;
 }
 
-template <int kUsualLeastTokens>
-void qwen_vision(EncoderBuilder& encoder) {
+void qwen_vision(EncoderBuilder& encoder, int usual_least_tokens, bool learns_places) {
   encoder.merge_patches(encoder.settings().count("spatial_merge_size", 2));
-  encoder.recipe.cut = read_token_grid(encoder, kUsualLeastTokens);
+  encoder.recipe.cut = read_token_grid(encoder, usual_least_tokens);
   encoder.recipe.has_axes = true;
   encoder.recipe.placeholder = "<|vision_start|><|image_pad|><|vision_end|>";
 
-  Value x = encoder.embed_patches();
+  Value x = encoder.embed_patches(learns_places);
   const op::RopeAngles turns = patch_angles(encoder.settings());
   std::vector<Value> states(1);
   std::vector<std::string> mergers(1);
@@ -111,6 +110,13 @@ void qwen_vision(EncoderBuilder& encoder) {
   }
   encoder.end_projector(parts);
 }
+
+void qwen2_vision(EncoderBuilder& encoder) {
+  encoder.skip("v.position_embd.");  // the first converter wrote a dummy
+  qwen_vision(encoder, 4, false);
+}
+
+void qwen3_vision(EncoderBuilder& encoder) { qwen_vision(encoder, 64, true); }
 
 // The convolution, [size, size, frames, colours, width], is kept as one for each frame.
 void import_frame_kernels(TowerImporter& hf, int64_t size, int64_t width) {
@@ -215,7 +221,6 @@ void import_qwen3_vision(TowerImporter& hf) {
   constexpr TowerDefaults kTower{1152, 27, 16, 768, 16};
   import_qwen_tower(hf, kTower, "vision_config.hidden_size");
   hf.import_pixel_steps(Normalisation::kHalves);
-  if (!hf.has("pos_embed.weight")) throw FormatError("tensor 'visual.pos_embed.weight' is missing");
   hf.rename("pos_embed", "v.position_embd");
   hf.rename("blocks.#.attn.qkv", "v.blk.#.attn_qkv");
   hf.rename("blocks.#.mlp.linear_fc1", "v.blk.#.ffn_up");
@@ -228,10 +233,9 @@ void import_qwen3_vision(TowerImporter& hf) {
 
 }  // namespace
 
-extern const VisionFamily kQwen2Vision = {
-    "qwen2vl_merger", qwen_vision<4>, {"qwen2_vl"}, import_qwen2_vision};
+extern const VisionFamily kQwen2Vision = {"qwen2vl_merger", qwen2_vision, {"qwen2_vl"}, import_qwen2_vision};
 extern const VisionFamily kQwen3Vision = {"qwen3vl_merger",
-                                          qwen_vision<64>,
+                                          qwen3_vision,
                                           {"qwen3_vl", "qwen3_vl_moe", "qwen3_5", "qwen3_5_moe"},
                                           import_qwen3_vision};
 

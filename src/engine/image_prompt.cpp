@@ -66,9 +66,8 @@ class TiledPromptWriter {
     }
     // Once the last is in, whoever takes the request knows its whole length, and reports that.
     if (index + 1 < images_.count && std::ssize(request_.prompt) > images_.most_tokens) {
-      throw LimitError(
-          "the prompt has {} tokens with only {} of its {} pictures, more than the context of {}",
-          request_.prompt.size(), index + 1, images_.count, images_.most_tokens);
+      throw TooManyPicturesError(static_cast<int>(request_.prompt.size()), images_.most_tokens, index + 1,
+                                 images_.count);
     }
   }
 

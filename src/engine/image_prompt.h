@@ -3,6 +3,7 @@
 #include <climits>
 #include <functional>
 
+#include "base/error.h"
 #include "chat/chat_format.h"
 #include "engine/request.h"
 #include "vision/vision.h"
@@ -12,11 +13,24 @@ namespace suri {
 
 inline constexpr std::string_view kMediaMarker = "<__media__>";  // llama.cpp's
 
+// A prompt outgrew the context before its last picture.
+class TooManyPicturesError : public LimitError {
+ public:
+  TooManyPicturesError(int read, int most, size_t done, size_t count)
+      : LimitError("the prompt has {} tokens with only {} of its {} pictures, more than the context of {}",
+                   read, done, count, most),
+        tokens(read),
+        context(most) {}
+
+  int tokens;
+  int context;
+};
+
 // Each picture is decoded once, in order, and dropped as soon as it is cut into tiles.
 struct PromptImages {
   size_t count = 0;
   std::function<Image(size_t index)> decode;
-  int most_tokens = INT_MAX;  // of the prompt; past it, a LimitError spares the remaining pictures
+  int most_tokens = INT_MAX;  // of the prompt; past it, the error above spares the remaining pictures
 };
 
 // As in landmarks.h. `images` are those of `prepared.images`.

@@ -5,7 +5,7 @@ set(CMAKE_CXX_STANDARD 20)
 
 find_package(suri 0.1 REQUIRED)
 
-foreach(source chat.c embed.cpp own_loop.cpp)
+foreach(source chat.c describe.cpp embed.cpp own_loop.cpp)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} suri::suri)

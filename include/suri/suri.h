@@ -33,6 +33,7 @@ typedef struct suri_stream suri_stream;     /* a request */
 typedef struct suri_result suri_result;     /* a piece of one of its results, or a whole one */
 typedef struct suri_context suri_context;   /* loaded weights for your own loop */
 typedef struct suri_sequence suri_sequence; /* a text in a context, with the state that it left */
+typedef struct suri_adapter suri_adapter;   /* a LoRA or a control vector, for one engine or context */
 typedef struct suri_sampler suri_sampler;   /* a chain of samplers */
 typedef struct suri_grammar suri_grammar;   /* a place in a grammar, a pattern or a schema */
 
@@ -163,6 +164,24 @@ typedef struct suri_load_options {
   bool no_mmap;    /* read all the weights at the start */
   bool lock;       /* keep the weights out of swap */
   bool interleave; /* spread the weights over the memory nodes */
+
+  /* Drafts make an engine faster, and change no result. A context has none. */
+  const char* speculation; /* "none", or sources with commas between them; null for all that can be had */
+  const char* draft_model; /* the path of a small model with the same tokens */
+  const char* draft_key_type;
+  const char* draft_value_type;
+  int32_t draft_max; /* tokens in one draft; 0 for 16 */
+  int32_t draft_min; /* a shorter draft is dropped */
+  float draft_p_min; /* a model stops drafting at a token that it finds less likely */
+
+  /* Only an engine reads pictures. Without a path, it uses the encoder of a Hugging Face folder that has one.
+   */
+  bool no_projector;
+  const char* projector;    /* llama.cpp's mmproj file, or a folder */
+  int32_t image_min_tokens; /* of a picture, if the encoder takes any size; 0 for the model's own */
+  int32_t image_max_tokens;
+  const char* image_folder; /* requests may name the files inside it; by default they must bring the bytes */
+  bool any_image_file;      /* they may name any file: only for requests that you trust */
 } suri_load_options;
 
 /* JSON: the memory that loading would take, and whether it fits. No weight is read. */
@@ -177,10 +196,19 @@ SURI_API suri_status suri_engine_create(suri_model* model, const suri_load_optio
  * reference. Streams can still be read. Closing twice is harmless, and the last release closes too. */
 SURI_API void suri_engine_close(suri_engine* engine);
 
-/* JSON: the plan that it was loaded with. It does not wait. */
+/* JSON: the plan that it was loaded with, and whether it reads pictures. It does not wait. */
 SURI_API suri_status suri_engine_info(suri_engine* engine, suri_buffer** out);
 
-/* Each reads a request in JSON, and queues it. Templates, tokenizing and grammars run before it returns. */
+/* Loads an encoder of pictures in place of the one that it has, or with a null path releases that. The counts
+ * are as in the options. It waits for the step that is running. */
+SURI_API suri_status suri_engine_set_projector(suri_engine* engine, const char* path,
+                                               int32_t image_min_tokens, int32_t image_max_tokens);
+
+/* JSON to JSON: the tokens of the prompt that `suri_generate` would make of a request, and its pictures. */
+SURI_API suri_status suri_engine_tokenize(suri_engine* engine, const char* request, suri_buffer** out);
+
+/* Each reads a request in JSON, and queues it. Templates, tokenizing, grammars and the decoding of pictures
+ * run before it returns. */
 SURI_API suri_status suri_generate(suri_engine* engine, const char* request, suri_stream** out);
 SURI_API suri_status suri_embed(suri_engine* engine, const char* request, suri_stream** out);
 SURI_API suri_status suri_rerank(suri_engine* engine, const char* request, suri_stream** out);
@@ -192,7 +220,8 @@ SURI_API suri_status suri_rerank(suri_engine* engine, const char* request, suri_
 SURI_API suri_status suri_engine_save_state(suri_engine* engine, const char* path, const suri_stream* stream,
                                             size_t most_tokens, size_t* saved);
 
-/* Adds a saved text to the cache. `tokens`, unless null, gets an array of suri_token. */
+/* Adds a saved text to the cache. `tokens`, unless null, gets an array of suri_token, in which those of
+ * pictures are negative. */
 SURI_API suri_status suri_engine_load_state(suri_engine* engine, const char* path, suri_buffer** tokens);
 
 SURI_API suri_status suri_engine_clear_cache(suri_engine* engine);
@@ -247,6 +276,41 @@ SURI_API const float* suri_result_embedding(const suri_result* result, size_t* c
 /* JSON: all but the embedding, with the tool calls, log-probabilities and timings. */
 SURI_API suri_status suri_result_json(const suri_result* result, suri_buffer** out);
 
+/* ---- Adapters ---- */
+
+typedef enum suri_adapter_kind {
+  SURI_ADAPTER_LORA = 0,          /* a GGUF file or a PEFT folder */
+  SURI_ADAPTER_CONTROL_VECTOR = 1 /* a GGUF file */
+} suri_adapter_kind;
+
+typedef struct suri_adapter_options {
+  size_t size;
+  int32_t kind;        /* a suri_adapter_kind */
+  int32_t first_layer; /* of a control vector, counted from 1 and with both ends; 0 for no bound */
+  int32_t last_layer;
+} suri_adapter_options;
+
+/* At any time, also while requests run. Loading applies nothing. An adapter stays in memory while it has a
+ * reference, is a default, or is in use by a request. */
+SURI_API suri_status suri_engine_load_adapter(suri_engine* engine, const char* path,
+                                              const suri_adapter_options* options, suri_adapter** out);
+SURI_API suri_status suri_context_load_adapter(suri_context* context, const char* path,
+                                               const suri_adapter_options* options, suri_adapter** out);
+
+/* What a request's `lora` or `control_vectors` calls it. Each kind counts from 0, and no id is used twice. */
+SURI_API int32_t suri_adapter_id(const suri_adapter* adapter);
+
+typedef struct suri_adapter_use {
+  suri_adapter* adapter;
+  float scale; /* 1 as it was trained; 0 for no effect */
+} suri_adapter_use;
+
+/* These replace the defaults of both kinds, for later requests or inputs that choose none themselves. */
+SURI_API suri_status suri_engine_set_adapters(suri_engine* engine, const suri_adapter_use* uses,
+                                              size_t count);
+SURI_API suri_status suri_context_set_adapters(suri_context* context, const suri_adapter_use* uses,
+                                               size_t count);
+
 /* ---- Sequences ---- */
 
 SURI_API suri_status suri_context_create(suri_model* model, const suri_load_options* options,
@@ -285,6 +349,8 @@ typedef struct suri_input {
   size_t first_output;      /* the tokens [first_output, first_output + outputs) each give a row */
   size_t outputs;
   const int32_t* segments; /* for a pair of texts, 0 or 1 for each token, if the model tells them apart */
+  const suri_adapter_use* adapters; /* null for the context's defaults */
+  size_t adapter_count;
 } suri_input;
 
 /* Appends each input to its own sequence, as one batch, and writes the rows in order. `capacity` counts

@@ -157,6 +157,14 @@ class Stream : public Handle<suri_stream> {
   void cancel() const { suri_stream_cancel(get()); }
 };
 
+class Adapter : public Handle<suri_adapter> {
+ public:
+  using Handle::Handle;
+
+  int32_t id() const { return suri_adapter_id(get()); }
+  suri_adapter_use scaled(float scale = 1) const { return {get(), scale}; }  // it holds no reference
+};
+
 class Engine : public Handle<suri_engine> {
  public:
   explicit Engine(const Model& model, suri_load_options options = {})
@@ -167,6 +175,23 @@ class Engine : public Handle<suri_engine> {
   Stream generate(const std::string& request) const { return start(suri_generate, request); }
   Stream embed(const std::string& request) const { return start(suri_embed, request); }
   Stream rerank(const std::string& request) const { return start(suri_rerank, request); }
+  std::string tokenize(const std::string& request) const {
+    return detail::list<std::string>(suri_engine_tokenize, get(), detail::whole(request));
+  }
+
+  Adapter load_adapter(const std::string& path, suri_adapter_options options = {}) const {
+    return Adapter(detail::make<suri_adapter>(suri_engine_load_adapter, get(), detail::whole(path),
+                                              &(options = detail::sized(options))));
+  }
+  void set_adapters(const std::vector<suri_adapter_use>& uses) const {
+    check(suri_engine_set_adapters(get(), uses.data(), uses.size()));
+  }
+
+  void set_projector(const std::string& path, int32_t image_min_tokens = 0,
+                     int32_t image_max_tokens = 0) const {
+    check(suri_engine_set_projector(get(), detail::whole(path), image_min_tokens, image_max_tokens));
+  }
+  void release_projector() const { check(suri_engine_set_projector(get(), nullptr, 0, 0)); }
 
   size_t save_state(const std::string& path, const Stream& stream = Stream(), size_t most_tokens = 0) const {
     size_t saved = 0;
@@ -210,8 +235,13 @@ class Sequence : public Handle<suri_sequence> {
 
   // For a batch, with a row for each of the last `outputs` tokens. The tokens must outlive it.
   suri_input input(std::span<const Token> tokens, size_t outputs = 1) const {
-    return {sizeof(suri_input),      get(),   tokens.data(), tokens.size(), nullptr,
-            tokens.size() - outputs, outputs, nullptr};
+    auto made = detail::sized(suri_input{});
+    made.sequence = get();
+    made.tokens = tokens.data();
+    made.count = tokens.size();
+    made.first_output = tokens.size() - outputs;
+    made.outputs = outputs;
+    return made;
   }
 };
 
@@ -225,6 +255,14 @@ class Context : public Handle<suri_context> {
   Sequence new_sequence() const { return Sequence(detail::make<suri_sequence>(suri_sequence_create, get())); }
   Sequence load_sequence(const std::string& path) const {
     return Sequence(detail::make<suri_sequence>(suri_sequence_load, get(), detail::whole(path)));
+  }
+
+  Adapter load_adapter(const std::string& path, suri_adapter_options options = {}) const {
+    return Adapter(detail::make<suri_adapter>(suri_context_load_adapter, get(), detail::whole(path),
+                                              &(options = detail::sized(options))));
+  }
+  void set_adapters(const std::vector<suri_adapter_use>& uses) const {
+    check(suri_context_set_adapters(get(), uses.data(), uses.size()));
   }
 
   size_t width(suri_output output = SURI_OUTPUT_LOGITS) const {

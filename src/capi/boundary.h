@@ -113,6 +113,8 @@ inline constexpr size_t kFirstSize<suri_load_options> = offsetof(suri_load_optio
 template <>
 inline constexpr size_t kFirstSize<suri_input> = offsetof(suri_input, segments) + sizeof(void*);
 template <>
+inline constexpr size_t kFirstSize<suri_adapter_options> = offsetof(suri_adapter_options, last_layer) + 4;
+template <>
 inline constexpr size_t kFirstSize<suri_quantize_options> = offsetof(suri_quantize_options, leave_output) + 1;
 
 // Throws unless the struct has at least `least` bytes, and whatever lies past the `known` ones is zero.

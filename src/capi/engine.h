@@ -3,6 +3,7 @@
 #include <set>
 #include <shared_mutex>
 
+#include "capi/adapter.h"
 #include "capi/loading.h"
 #include "engine/engine.h"
 #include "engine/rerank_prompt.h"
@@ -12,7 +13,10 @@ namespace suri::capi {
 // A prompt, and the reply as far as it has been read. It tells which cached text to save.
 class Transcript {
  public:
-  explicit Transcript(std::vector<Token> prompt) : tokens_(std::move(prompt)) {}
+  Transcript(std::vector<Token> prompt, uint64_t adapter_key)
+      : adapters(adapter_key), tokens_(std::move(prompt)) {}
+
+  const uint64_t adapters;
 
   void append(std::span<const Token> more) {
     const std::lock_guard lock(mutex_);
@@ -42,6 +46,7 @@ struct suri_engine final : suri::capi::Handle {
     return work(*engine_);
   }
   void close();
+  void set_vision(std::shared_ptr<const suri::Vision> vision);
 
   // Closing cancels these first, which cuts a long step short.
   void add_stream(suri::Stream& stream);
@@ -52,7 +57,9 @@ struct suri_engine final : suri::capi::Handle {
 
   const suri::capi::Loading loading;
   const suri::RerankPrompt rerank;
+  const std::shared_ptr<suri::AdapterShelf> adapters = std::make_shared<suri::AdapterShelf>();
   std::string info;
+  std::atomic<bool> has_vision = false;
   int max_length = 0;
 
  private:
@@ -60,6 +67,7 @@ struct suri_engine final : suri::capi::Handle {
 
   std::atomic<bool> is_closed_ = false;
   std::shared_mutex open_;
+  std::mutex setting_vision_;
   std::mutex mutex_;  // for the next two
   std::set<suri::Stream*> streams_;
   std::shared_ptr<suri::capi::Transcript> latest_;

@@ -4,7 +4,6 @@
 
 #include "base/range.h"
 #include "chat/replies/tool_formats.h"
-#include "engine/landmarks.h"
 #include "protocol/limits.h"
 #include "protocol/reply_fields.h"
 
@@ -49,11 +48,11 @@ ReadChat read_chat(suri_model& model, Fields& body, ChatOptions usual) {
   return {format->prepare(chat, options), format->tool_format().name};
 }
 
-// All the fields of a generation. `chat` is set if it has messages.
-Request read_request(suri_model& model, Fields& body, std::optional<ReadChat>& chat) {
+// All that does not depend on whether it has a prompt or messages.
+ReplySettings read_settings(const suri_model& model, Fields& body, const DraftLimits& usual_drafts) {
   const Lexicon lexicon = model.lexicon();
   refuse_other_protocols(body.json());
-  ReplySettings settings{.request = {.sampling = model.sampling}};
+  ReplySettings settings{.request = {.sampling = model.sampling}, .usual_drafts = usual_drafts};
   read_reply_settings(body, lexicon, settings);
   Request& request = settings.request;
   body.read({"context_shift"}, request.context_shift);
@@ -64,21 +63,27 @@ Request read_request(suri_model& model, Fields& body, std::optional<ReadChat>& c
 
   if (body.find("negative_prompt") != nullptr && body.find("guidance_scale") == nullptr)
     reject("negative_prompt", "it needs a guidance_scale");
-
-  const Json* prompt = body.find("prompt");
-  if ((prompt == nullptr) == (body.find("messages") == nullptr))
+  if ((body.find("prompt") == nullptr) == (body.find("messages") == nullptr))
     reject("prompt", "give either it or messages");
-  if (prompt == nullptr) {
-    chat = read_chat(model, body, settings.chat);
-    return chat_request(chat->prepared, lexicon.tokenizer, std::move(request));
+  return settings;
+}
+
+Request read_plain(const suri_model& model, Fields& body, ReplySettings settings, PictureReader& pictures) {
+  const EncodeOptions options{body.get("add_special", true), body.get("parse_special", true)};
+  Prompt prompt = read_prompt(body.require("prompt"), "prompt", model.lexicon(), options, Pictures::kTaken);
+  std::ranges::move(read_picture_list(body, "images"), std::back_inserter(prompt.pictures));
+  Request request = std::move(settings.request);
+  if (prompt.pictures.empty()) {
+    request.prompt = std::move(prompt.tokens);
+  } else if (prompt.text && options.add_special && options.parse_special) {
+    request = pictures.fill(*prompt.text, prompt.pictures, model.tokenizer, std::move(request));
+  } else {
+    reject("images", "they need a prompt that is one text, with add_special and parse_special");
   }
-  request.prompt = read_prompt(*prompt, "prompt", lexicon,
-                               {body.get("add_special", true), body.get("parse_special", true)})
-                       .tokens;
   request.starts_text = model.outline && model.outline->decoder_start;
   if (settings.chat.constraint)
-    request.grammar = compile_constraint(*settings.chat.constraint, lexicon.tokenizer);
-  return std::move(request);
+    request.grammar = compile_constraint(*settings.chat.constraint, model.tokenizer);
+  return request;
 }
 
 // Half of the context is left for the reply, as after a shift.
@@ -105,26 +110,47 @@ Json parse_argument(const char* text, const std::string& name) {
 
 void refuse_unread(const Fields& body) {
   for (const std::string& key : body.unread(1)) {
-    if (key == "lora" || key == "image_data" || key == "multimodal_data" || key == "audio")
-      throw UnsupportedError("{}: adapters, images and audio are not supported", key);
+    if (key == "audio") throw UnsupportedError("audio: it is not supported");
     refuse_field(key);
   }
 }
 
-Generation read_generation(suri_model& model, const Json& given, int max_length) {
+Generation read_generation(suri_model& model, const Json& given, Reception& reception) {
   Fields body(given);
-  std::optional<ReadChat> chat;
-  Generation generation{read_request(model, body, chat)};
-  generation.is_truncated =
-      body.get("truncate_prompt", false) && std::ssize(generation.request.prompt) >= max_length;
+  PictureReader& pictures = reception.pictures;
+  ReplySettings settings = read_settings(model, body, reception.usual_drafts);
+  settings.request.adapters = reception.adapters.read_mix(body);
+  Generation generation;
+  if (body.find("prompt") != nullptr) {
+    generation.request = read_plain(model, body, std::move(settings), pictures);
+  } else {
+    const ReadChat chat = read_chat(model, body, pictures.fit(settings.chat));
+    generation.request = pictures.fill(chat.prepared, model.tokenizer, std::move(settings.request));
+  }
+  const int max_length = pictures.max_length();
+  generation.is_truncated = body.get("truncate_prompt", false) && generation.request.tiles.empty() &&
+                            std::ssize(generation.request.prompt) >= max_length;
   if (generation.is_truncated) truncate_prompt(generation.request, model.tokenizer, max_length);
   refuse_unread(body);
   return generation;
 }
 
-EmbeddingRequest read_embedding(const suri_model& model, const Json& given) {
+Json describe_prompt(const Request& request, const PictureReader& pictures) {
+  Json images = Json::array();
+  for (const SeenPicture& picture : pictures.seen()) {
+    images.push_back({{"hash", fmt::format("{:016x}", picture.hash)},
+                      {"width", picture.width},
+                      {"height", picture.height}});
+  }
+  Json tiles = Json::array();
+  for (const PlacedTile& tile : request.tiles)
+    tiles.push_back({{"first", tile.first}, {"tokens", tile.end() - tile.first}});
+  return {{"tokens", request.prompt}, {"images", std::move(images)}, {"tiles", std::move(tiles)}};
+}
+
+EmbeddingRequest read_embedding(const suri_model& model, const Json& given, const AdapterShelf& adapters) {
   Fields body(given);
-  EmbeddingRequest request;
+  EmbeddingRequest request{.adapters = adapters.read_mix(body)};
   if (const auto name = body.optional<std::string>("pooling"))
     request.pooling = pooling_named(*name, "pooling");
   const bool is_pooled = (request.pooling ? request.pooling : model.outline->pooling) != Pooling::kNone;
@@ -137,14 +163,14 @@ EmbeddingRequest read_embedding(const suri_model& model, const Json& given) {
   return request;
 }
 
-EmbeddingRequest read_ranking(const RerankPrompt& prompt, const Json& given) {
+EmbeddingRequest read_ranking(const RerankPrompt& prompt, const Json& given, const AdapterShelf& adapters) {
   Fields body(given);
   const auto query = body.get<std::string>("query");
   const auto documents = body.get<std::vector<std::string>>("documents");
   if (documents.size() > kMaxResults)
     reject("documents", fmt::format("it has more than {} items", kMaxResults));
+  EmbeddingRequest request{.adapters = adapters.read_mix(body), .score = true};
   refuse_unread(body);
-  EmbeddingRequest request{.score = true};
   for (const std::string& document : documents) request.inputs.push_back(prompt.encode(query, document));
   return request;
 }
@@ -158,16 +184,21 @@ suri_status suri_format_chat(suri_model* model, const char* request, suri_buffer
     const Json given = capi::parse_argument(request, "request");
     Fields body(given);
     body.require("messages");
-    body.optional<bool>("truncate_prompt");  // there is no context to fit here
-    std::optional<capi::ReadChat> chat;
-    const Request read = capi::read_request(*model, body, chat);
+    for (const char* key : {"truncate_prompt", "lora", "control_vectors"}) body.find(key);  // for an engine
+    ReplySettings settings = capi::read_settings(*model, body, {});
+    settings.chat.image_placeholder = kMediaMarker;
+    const capi::ReadChat chat = capi::read_chat(*model, body, settings.chat);
     capi::refuse_unread(body);
+    const PreparedChat& read = chat.prepared;
+    Json images = Json::array();
+    for (const ChatImage& image : read.images) images.push_back(image.url);
     Json preserved = Json::array();
     for (const Token token : read.syntax->spelled) preserved.push_back(tokenizer.piece(token));
-    return capi::json_buffer({{"prompt", without_added_bos(chat->prepared.prompt.text, tokenizer)},
-                              {"tokens", read.prompt},
+    return capi::json_buffer({{"prompt", without_added_bos(marked_text(read), tokenizer)},
+                              {"tokens", images.empty() ? Json(encode_chat(read.prompt, tokenizer)) : Json()},
+                              {"images", images},
                               {"constrained", read.grammar != nullptr},
-                              {"tool_format", read.syntax->format ? Json(chat->tool_format) : Json()},
+                              {"tool_format", read.syntax->format ? Json(chat.tool_format) : Json()},
                               {"preserved_tokens", std::move(preserved)}});
   });
 }

@@ -1,4 +1,7 @@
 // Contexts and their sequences.
+#include <deque>
+
+#include "capi/adapter.h"
 #include "capi/loading.h"
 #include "engine/edits.h"
 #include "engine/state_file.h"
@@ -9,23 +12,19 @@ using namespace suri::capi;
 struct suri_context final : Handle {
   suri_context(suri_model& model, const suri_load_options* options)
       : Handle(Threads::kShared),
-        loading(model, options),
-        context(loading.model, own_options(loading)),
+        loading(model, options, Loading::For::kOwnLoop),
+        settings(loading.context_options()),
+        context(loading.model, settings),
         files(context),
-        info(loading.finish(context)) {}
-
-  static ContextOptions own_options(const Loading& loading) {
-    if (loading.options.cache_folder != nullptr) throw ArgumentError("cache_folder: only an engine has one");
-    ContextOptions options = loading.context_options;
-    options.is_for_own_loop = true;
-    return options;
-  }
+        info(loading.finish(context, settings)) {}
 
   const Loading loading;
+  const ContextOptions settings;
   std::mutex mutex;  // for the context and all its sequences
   Context context;
   StateFiles files;
   const std::string info;
+  const std::shared_ptr<AdapterShelf> adapters = std::make_shared<AdapterShelf>();
 };
 
 struct suri_sequence final : Handle {
@@ -70,9 +69,11 @@ PassId pass_of(suri_output output) {
   return kPasses[index];
 }
 
-// The caller's structs may be of another size than ours.
-std::vector<Input> read_inputs(const suri_input* inputs, size_t count, const suri_context* context) {
+// The caller's structs may be of another size than ours. The inputs point into `mixes`.
+std::vector<Input> read_inputs(const suri_input* inputs, size_t count, const suri_context* context,
+                               std::deque<AdapterMix>& mixes) {
   required_span(inputs, count, "inputs");
+  const AdapterMix* usual = &mixes.emplace_back(context->adapters->defaults());
   std::vector<Input> read;
   for (const auto* next = reinterpret_cast<const char*>(inputs); read.size() < count; next += inputs->size) {
     const suri_input input = read_struct(reinterpret_cast<const suri_input*>(next), "inputs");
@@ -85,11 +86,17 @@ std::vector<Input> read_inputs(const suri_input* inputs, size_t count, const sur
     if (input.first_output > input.count || input.outputs > input.count - input.first_output)
       throw ArgumentError("inputs[{}].outputs: they go past its {} tokens", index, input.count);
     const auto first = input.outputs == 0 ? 0 : static_cast<int>(input.first_output);
+    const AdapterMix* mix = usual;
+    if (input.adapters != nullptr || input.adapter_count > 0) {
+      mix = &mixes.emplace_back(read_adapter_uses(input.adapters, input.adapter_count, *context->adapters,
+                                                  fmt::format("inputs[{}].adapters", index)));
+    }
     read.push_back({input.sequence->value.get(),
                     tokens,
                     {first, first + static_cast<int>(input.outputs)},
                     {input.positions, input.positions ? input.count : 0},
-                    {input.segments, input.segments ? input.count : 0}});
+                    {input.segments, input.segments ? input.count : 0},
+                    mix});
   }
   return read;
 }
@@ -104,6 +111,21 @@ suri_status suri_context_info(suri_context* context, suri_buffer** out) {
   return produce(out, [&] { return buffer_of(required(context, "context").info); });
 }
 
+suri_status suri_context_load_adapter(suri_context* context, const char* path,
+                                      const suri_adapter_options* options, suri_adapter** out) {
+  return produce(out, [&] {
+    const suri_context& owner = required(context, "context");
+    return new suri_adapter(owner.context, owner.adapters, path, options);
+  });
+}
+
+suri_status suri_context_set_adapters(suri_context* context, const suri_adapter_use* uses, size_t count) {
+  return guarded([&] {
+    AdapterShelf& shelf = *required(context, "context").adapters;
+    shelf.set_defaults(read_adapter_uses(uses, count, shelf, "uses"));
+  });
+}
+
 suri_status suri_output_width(suri_context* context, suri_output output, size_t* width) {
   return guarded(
       [&] { required(width, "width") = required(context, "context").context.output_width(pass_of(output)); });
@@ -113,7 +135,8 @@ suri_status suri_decode(suri_context* context, const suri_input* inputs, size_t 
                         suri_output output, float* rows, size_t capacity) {
   return guarded([&] {
     const std::lock_guard lock(required(context, "context").mutex);
-    const std::vector<Input> read = read_inputs(inputs, input_count, context);
+    std::deque<AdapterMix> mixes;
+    const std::vector<Input> read = read_inputs(inputs, input_count, context, mixes);
     const size_t floats = output_rows(read) * context->context.output_width(pass_of(output));
     if (capacity < floats) throw ArgumentError("capacity: the rows take {} floats, not {}", floats, capacity);
     context->context.decode(read, pass_of(output), {floats == 0 ? rows : &required(rows, "rows"), floats});

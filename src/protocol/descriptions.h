@@ -7,7 +7,7 @@
 // The parts of a result, in JSON.
 namespace suri {
 
-// With its control tokens.
+// With its control tokens, and a marker for each run of a picture's tokens.
 std::string spell_tokens(std::span<const Token> tokens, const Tokenizer& tokenizer, bool starts_text = false);
 
 // llama-server's, for one completion.

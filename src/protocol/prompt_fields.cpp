@@ -6,17 +6,45 @@
 
 namespace suri {
 
+void check_picture_count(size_t count, const std::string& field) {
+  if (count > kMaxPictures)
+    throw LimitError("{}: a request may have at most {} pictures", field, kMaxPictures);
+}
+
 void check_token(int token, const Lexicon& lexicon, const std::string& field) {
   if (token < 0 || token >= lexicon.size)
     reject(field, fmt::format("token {} is outside the model's vocabulary of {}", token, lexicon.size));
 }
 
+std::vector<PictureSource> read_picture_list(Fields& holder, std::string_view key) {
+  std::vector<PictureSource> sources;
+  const Json* list = holder.find(key);
+  if (list == nullptr) return sources;
+  if (!list->is_array()) reject_type(holder.name(key), "a list", *list);
+  check_picture_count(list->size(), holder.name(key));
+  for (const Json& item : *list) {
+    std::string field = fmt::format("{}[{}]", holder.name(key), sources.size());
+    if (!item.is_string()) reject_type(field, "a string", item);
+    sources.push_back({item.get_ref<const std::string&>(), std::move(field)});
+  }
+  return sources;
+}
+
 Prompt read_prompt(const Json& given, const std::string& field, const Lexicon& lexicon,
-                   const EncodeOptions& options) {
+                   const EncodeOptions& options, Pictures pictures) {
   if (given.is_string())
     return {lexicon.tokenizer.encode(given.get_ref<const std::string&>(), options), given.get<std::string>()};
-  if (given.contains("prompt_string") && given.size() == 1)
-    return read_prompt(given.front(), field, lexicon, options);
+  if (given.contains("prompt_string")) {
+    Fields parts(given, field);
+    const Json& text = parts.require("prompt_string");
+    std::vector<PictureSource> sources = read_picture_list(parts, "multimodal_data");
+    for (const std::string& key : parts.unread(1))
+      reject(field, fmt::format("{} is no part of a prompt", quote(key)));
+    if (sources.empty()) return read_prompt(text, field, lexicon, options);
+    if (pictures == Pictures::kRefused)
+      throw UnsupportedError("{}: no pictures are read here", parts.name("multimodal_data"));
+    return {.text = parts.get<std::string>("prompt_string"), .pictures = std::move(sources)};
+  }
   if (!given.is_array()) reject_type(field, "a string or a list of tokens", given);
   Prompt prompt;
   EncodeOptions later = options;
@@ -33,14 +61,15 @@ Prompt read_prompt(const Json& given, const std::string& field, const Lexicon& l
 }
 
 std::vector<Prompt> read_prompts(const Json& given, const std::string& field, const Lexicon& lexicon,
-                                 const EncodeOptions& options) {
+                                 const EncodeOptions& options, Pictures pictures) {
   if (!given.is_array() || std::any_of(given.begin(), given.end(), std::mem_fn(&Json::is_number)))
-    return {read_prompt(given, field, lexicon, options)};
+    return {read_prompt(given, field, lexicon, options, pictures)};
   if (given.empty() || given.size() > kMaxResults)
     reject(field, fmt::format("it must have from 1 to {} items, not {}", kMaxResults, given.size()));
   std::vector<Prompt> prompts;
   for (const Json& one : given)
-    prompts.push_back(read_prompt(one, fmt::format("{}[{}]", field, prompts.size()), lexicon, options));
+    prompts.push_back(
+        read_prompt(one, fmt::format("{}[{}]", field, prompts.size()), lexicon, options, pictures));
   return prompts;
 }
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "protocol/constraint_fields.h"
+#include "protocol/draft_fields.h"
 #include "protocol/limits.h"
 #include "protocol/sampling_fields.h"
 
@@ -88,6 +89,7 @@ void read_reply_settings(Fields& body, const Lexicon& lexicon, ReplySettings& se
   settings.has_random_seed = read_seeded_sampling(body, lexicon, settings.has_random_seed, request.sampling);
   read_limits(body, request);
   check_copies(request, 1);
+  request.draft_limits = read_draft_limits(body, settings.usual_drafts);
   if (const int count = body.within("n_probs", 0, kMaxListedTokens).value_or(0); count > 0)
     request.logprobs = count;
   body.read({"post_sampling_probs"}, request.logprobs_after_sampling);

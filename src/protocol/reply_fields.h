@@ -11,6 +11,7 @@ struct ReplySettings {
   Request request;  // without its prompt
   ChatOptions chat;
   bool has_random_seed = true;
+  DraftLimits usual_drafts;  // the engine's
 };
 
 // The samplers' settings and the seed. Returns whether the seed is a random one.

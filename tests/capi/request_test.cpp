@@ -82,9 +82,10 @@ TEST(CRequests, BadOnesAreRefusedByField) {
   refused(SURI_ERROR_ARGUMENT, "either", "{}");
   refused(SURI_ERROR_ARGUMENT, "'temprature'", request_with({{"temprature", 1}}));
   refused(SURI_ERROR_ARGUMENT, "top_k: expected", request_with({{"top_k", "1"}}));
-  refused(SURI_ERROR_UNSUPPORTED, "not supported", request_with({{"lora", {1}}}));
-  refused(SURI_ERROR_UNSUPPORTED, "not supported",
-          R"({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]})");
+  refused(SURI_ERROR_UNSUPPORTED, "not supported", request_with({{"audio", {1}}}));
+  refused(
+      SURI_ERROR_UNSUPPORTED, "not supported",
+      R"({"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "a"}}]}]})");
   refused(SURI_ERROR_UNSUPPORTED, "images", R"({"messages": [{"role": "user", "images": ["a"]}]})");
   refused(SURI_ERROR_ARGUMENT, "shcema", request_with({{"response_format", {{"shcema", 1}}}}));
   refused(SURI_ERROR_ARGUMENT, "guidance_scale", request_with({{"negative_prompt", "a"}}));

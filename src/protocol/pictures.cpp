@@ -1,0 +1,73 @@
+#include "protocol/pictures.h"
+
+#include "base/hash.h"
+#include "base/machine.h"
+#include "engine/landmarks.h"
+#include "protocol/limits.h"
+
+namespace suri {
+
+PictureReader::PictureReader(std::shared_ptr<const Vision> vision, ImageAccess access, int max_length)
+    : vision_(std::move(vision)), access_(std::move(access)), max_length_(max_length) {}
+
+ChatOptions PictureReader::fit(ChatOptions options) const {
+  options.image_placeholder = vision_ ? vision_->placeholder() : std::string(kMediaMarker);
+  return options;
+}
+
+Request PictureReader::fill(const PreparedChat& chat, const Tokenizer& tokenizer, Request request) {
+  if (chat.images.empty()) return chat_request(chat, tokenizer, std::move(request));
+  std::vector<PictureSource> sources;
+  for (const ChatImage& image : chat.images) sources.push_back({image.url, image.field});
+  const PromptImages images = images_of(sources);
+  return finish(chat_request(chat, tokenizer, *vision_, images, std::move(request)));
+}
+
+Request PictureReader::fill(std::string_view marked, std::span<const PictureSource> sources,
+                            const Tokenizer& tokenizer, Request request) {
+  const PromptImages images = images_of(sources);
+  return finish(marked_request(marked, kMediaMarker, tokenizer, *vision_, images, std::move(request)));
+}
+
+PromptImages PictureReader::images_of(std::span<const PictureSource> sources) {
+  const std::string& field = sources.front().field;
+  if (!vision_)
+    throw UnsupportedError("{}: pictures are not supported without the model's encoder (its mmproj file)",
+                           field);
+  check_picture_count(seen_.size() + sources.size(), sources.back().field);
+  if (tile_bytes_ > kMaxEarlierTileBytes)
+    throw LimitError("{}: the prompts before it hold over {} MiB of pixels", field,
+                     kMaxEarlierTileBytes >> 20);
+  return {sources.size(), [this, sources](size_t index) { return decode(sources[index]); }, max_length_};
+}
+
+Image PictureReader::decode(const PictureSource& source) {
+  // A progressive JPEG that must be turned takes 12 while it is decoded.
+  constexpr uint64_t kBytesForAPixel = 16;
+  const std::string bytes = read_image_bytes(source.url, source.field, access_);
+  const auto room = static_cast<int64_t>(available_memory() / kBytesForAPixel);
+  Image image = decode_image(bytes, source.field, std::min(kMaxImagePixels, room));
+  pixels_ += int64_t{image.width} * image.height;
+  if (pixels_ > kMaxRequestPixels)
+    throw LimitError("{}: a request's pictures may have {} pixels in all", source.field, kMaxRequestPixels);
+  seen_.push_back({hash_bytes(bytes.data(), bytes.size()), image.width, image.height});
+  return image;
+}
+
+Request PictureReader::finish(Request request) {
+  for (const PlacedTile& placed : request.tiles) tile_bytes_ += placed.tile->pixels.rgb.size();
+  request.vision = vision_.get();
+  return request;
+}
+
+std::string marked_text(const PreparedChat& chat) {
+  std::string text;
+  size_t done = 0;
+  for (const ChatImage& image : chat.images) {
+    text.append(chat.prompt.text, done, image.span.bytes.begin - done).append(kMediaMarker);
+    done = image.span.bytes.end;
+  }
+  return text.append(chat.prompt.text, done);
+}
+
+}  // namespace suri

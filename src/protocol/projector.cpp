@@ -1,0 +1,24 @@
+#include "protocol/projector.h"
+
+#include "base/log.h"
+#include "base/range.h"
+
+namespace suri {
+
+std::shared_ptr<const Vision> open_vision(const ProjectorChoice& choice, const Checkpoint& checkpoint,
+                                          const Model& model) {
+  const VisionOptions& sizes = choice.sizes;
+  check_range("the most tokens of a picture", sizes.most_tokens, 0);
+  check_range("the fewest tokens of a picture", sizes.least_tokens, 0,
+              sizes.most_tokens > 0 ? sizes.most_tokens : std::numeric_limits<int>::max());
+  try {
+    if (!choice.path.empty()) return build_vision(open_checkpoint(choice.path), model, sizes);
+    return choice.uses_own && has_vision(checkpoint) ? build_vision(checkpoint, model, sizes) : nullptr;
+  } catch (const Error& error) {
+    if (!choice.path.empty() && !choice.is_optional) throw;
+    log(LogLevel::kWarning, fmt::format("the model will read no pictures: {}", error.what()));
+    return nullptr;
+  }
+}
+
+}  // namespace suri

@@ -136,4 +136,19 @@ std::string fetch_model(const ModelRequest& request, const HubSettings& settings
   return download.fetch();
 }
 
+std::string fetch_projector(const ModelRequest& request, const HubSettings& settings, Observer& observer) {
+  const RepositoryCache cache(settings.cache, request.repository);
+  const std::optional<std::string> commit = cache.main_commit();
+  if (!commit) return {};
+  const std::optional<Listing> saved = cache.saved_listing(*commit);
+  try {
+    const std::string file = select_projector(saved ? *saved : cache.snapshot_listing(*commit), request);
+    return file.empty() ? file
+                        : fetch_model({.repository = request.repository, .file = file}, settings, observer);
+  } catch (const Error& error) {
+    log(LogLevel::kWarning, fmt::format("the model will read no pictures: {}", error.what()));
+    return {};
+  }
+}
+
 }  // namespace suri::download

@@ -40,9 +40,13 @@ std::string_view leading_type(std::string_view text) {
 
 bool is_gguf(std::string_view path) { return to_upper(path).ends_with(kGgufSuffix); }
 
+bool is_gguf_projector(std::string_view path) {
+  return is_gguf(path) && to_upper(path).find("MMPROJ") != std::string::npos;
+}
+
 bool is_gguf_model(std::string_view path) {
   const std::string name = to_upper(path.substr(path.rfind('/') + 1));
-  if (!is_gguf(name) || to_upper(path).find("MMPROJ") != std::string::npos || name.starts_with("MTP-")) {
+  if (!is_gguf(name) || is_gguf_projector(path) || name.starts_with("MTP-")) {
     return false;
   }
   if (name.find("IMATRIX") == std::string::npos) return true;

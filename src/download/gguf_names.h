@@ -9,6 +9,8 @@ namespace suri::download {
 
 bool is_gguf(std::string_view path);
 
+bool is_gguf_projector(std::string_view path);
+
 // A GGUF file that is no image projector, importance matrix or draft head.
 bool is_gguf_model(std::string_view path);
 

@@ -122,6 +122,22 @@ Selection select_model(const Listing& listing, const ModelRequest& request) {
   return select_gguf(listing, choose_gguf(models, request), request);
 }
 
+std::string select_projector(const Listing& listing, const ModelRequest& request) {
+  std::vector<std::string> found;
+  for (const auto& [path, file] : listing) {
+    if (is_gguf_projector(path)) found.push_back(path);
+  }
+  const std::string model = found.empty() ? "" : select_model(listing, request).gguf;
+  if (model.empty()) return {};
+  // An encoder is small, and loses more than a language model does by being quantized.
+  constexpr std::string_view kTypes[] = {"F16", "FP16", "BF16", "Q8_0", "F32", "FP32"};
+  const auto folder_of = [](const std::string& path) { return path.substr(0, path.rfind('/') + 1); };
+  return std::ranges::min(found, {}, [&](const std::string& path) {
+    return std::tuple(folder_of(path) != folder_of(model), !folder_of(path).empty(),
+                      std::ranges::find(kTypes, quant_of(path)) - std::begin(kTypes), path.size());
+  });
+}
+
 void add_indexed_shards(Selection& selection, const std::string& index_file, const Listing& listing,
                         const ModelRequest& request) {
   for (std::string& shard : parse_shard_index(read_text_file(index_file), index_file)) {

@@ -18,6 +18,9 @@ struct Selection {
 // Throws if the listing has no such model, or only a part of it.
 Selection select_model(const Listing& listing, const ModelRequest& request);
 
+// The mmproj file that goes with a GGUF model, or "".
+std::string select_projector(const Listing& listing, const ModelRequest& request);
+
 // Adds the files that the shard index names, once a copy of it is at `index_file`.
 void add_indexed_shards(Selection& selection, const std::string& index_file, const Listing& listing,
                         const ModelRequest& request);

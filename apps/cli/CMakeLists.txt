@@ -5,6 +5,6 @@ endif()
 add_executable(suri ${sources})
 target_include_directories(suri PRIVATE ${PROJECT_SOURCE_DIR}/apps)
 target_compile_definitions(suri PRIVATE SURI_VERSION="${PROJECT_VERSION}" $<$<BOOL:${SURI_SERVER}>:SURI_SERVER>)
-target_link_libraries(suri PRIVATE suri_tools suri_download $<TARGET_NAME_IF_EXISTS:suri_server> CLI11::CLI11 PkgConfig::editline)
+target_link_libraries(suri PRIVATE suri_tools suri_protocol suri_download $<TARGET_NAME_IF_EXISTS:suri_server> CLI11::CLI11 PkgConfig::editline)
 set_target_properties(suri PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(suri PRIVATE $<$<CONFIG:Release>:-O1>) # nothing here is hot, and CLI11 is slow to optimise

@@ -3,6 +3,7 @@
 
 #include "base/machine.h"
 #include "base/range.h"
+#include "cli/adapter_flags.h"
 #include "cli/bench_report.h"
 #include "cli/commands.h"
 #include "cli/model_flags.h"
@@ -12,8 +13,9 @@ namespace {
 
 class Timer {
  public:
-  Timer(Context& context, bool profiles)
+  Timer(Context& context, AdapterMix adapters, bool profiles)
       : context_(context),
+        adapters_(std::move(adapters)),
         profiles_(profiles),
         pass_(context.model().bidirectional ? PassId::kHidden : PassId::kLogits) {}
 
@@ -21,7 +23,9 @@ class Timer {
   BenchResult measure(const BenchTest& test, int repetitions, bool warm_up) {
     std::vector<Sequence> starts(test.streams, context_.new_sequence());
     for (Sequence& start : starts) {
-      if (test.depth > 0) context_.decode({&start, random_tokens(test.depth)}, pass_, {});
+      if (test.depth > 0)
+        context_.decode({.sequence = &start, .tokens = random_tokens(test.depth), .adapters = &adapters_},
+                        pass_, {});
     }
     const size_t rows = context_.reads_whole(pass_) ? test.prompt : 1;
     output_.resize(rows * test.streams * context_.output_width(pass_));
@@ -69,6 +73,7 @@ class Timer {
         const auto part = std::span(tokens).subspan(stream * length + first, count);
         inputs[stream] = {&sequences[stream], part,
                           context_.reads_whole(pass_) ? all_of(part) : last_of(part)};
+        inputs[stream].adapters = &adapters_;
       }
       context_.decode(inputs, pass_, output_);
     };
@@ -80,6 +85,7 @@ class Timer {
   }
 
   Context& context_;
+  AdapterMix adapters_;
   bool profiles_;
   PassId pass_;
   std::vector<float> output_;
@@ -151,6 +157,7 @@ int bench_command(const Arguments& arguments) {
   flags.add_switch("--profile", profile, "also give the time of each kind of op");
   flags.add_switch("--no-warmup", warm_up, "time the first run too", false);
   const ModelFlags model_flags(flags);
+  const AdapterFlags adapter_flags(flags);
   if (!flags.parse(arguments)) return 0;
   if (format != "md" && format != "json")
     throw ArgumentError("-o: unknown format {}; use md or json", quote(format));
@@ -165,7 +172,7 @@ int bench_command(const Arguments& arguments) {
   for (const int count : checked_list(threads, default_thread_count(), 1, "-t")) {
     options.threads = count;
     Context context(model, options);
-    Timer timer(context, profile);
+    Timer timer(context, adapter_flags.load(context), profile);
     for (const BenchTest& test : tests) report.add(context, test, timer.measure(test, repetitions, warm_up));
   }
   report.finish();

@@ -19,8 +19,12 @@ int pull_command(const Arguments& arguments) {
   Flags flags("pull", "Downloads a model from Hugging Face, unless it is cached, and prints its path.");
   flags.add_positional(kModelHint, source.repository, "as for -hf");
   source.add_hub_flags(flags);
+  bool with_projector = true;
+  flags.add_switch("--no-mmproj", with_projector, "leave out a GGUF model's encoder of pictures", false);
   if (!flags.parse(arguments)) return 0;
-  fmt::print("{}\n", source.download());
+  const std::string path = source.download();
+  if (with_projector) source.download_projector();
+  fmt::print("{}\n", path);
   return 0;
 }
 

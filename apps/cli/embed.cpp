@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "cli/adapter_flags.h"
 #include "cli/commands.h"
 #include "cli/embedding_flags.h"
 #include "cli/model_flags.h"
@@ -63,6 +64,7 @@ int embed_command(const Arguments& arguments) {
             "raw (default): a line for each; array: JSON; json: as OpenAI's");
   ModelFlags model_flags(flags);
   model_flags.add_size_flags(flags);
+  const AdapterFlags adapter_flags(flags);
   if (!flags.parse(arguments)) return 0;
   if (format != "raw" && format != "array" && format != "json") {
     throw ArgumentError("--embd-output-format: unknown format {}; use raw, array or json", quote(format));
@@ -77,6 +79,7 @@ int embed_command(const Arguments& arguments) {
     request.inputs.push_back({tokenizer.encode(text, {.parse_special = false})});
   const bool per_token = (request.pooling ? request.pooling : model.pooling) == Pooling::kNone;
   Engine engine(model, tokenizer, batch_options(model_flags));
+  request.adapters = adapter_flags.load(engine.context());
   print_embeddings(engine.embed(std::move(request)).collect(), engine.context().output_width(PassId::kHidden),
                    format, per_token);
   return 0;
@@ -91,6 +94,7 @@ int rerank_command(const Arguments& arguments) {
   flags.add_switch("--json", json, "print each index and score as JSON");
   ModelFlags model_flags(flags);
   model_flags.add_size_flags(flags);
+  const AdapterFlags adapter_flags(flags);
   if (!flags.parse(arguments)) return 0;
   if (!query) throw ArgumentError("give the query with -q");
   const std::vector<std::string> texts = text_flags.read();
@@ -102,6 +106,7 @@ int rerank_command(const Arguments& arguments) {
   EmbeddingRequest request{.score = true};
   for (const std::string& text : texts) request.inputs.push_back(prompt.encode(*query, text));
   Engine engine(model, tokenizer, batch_options(model_flags));
+  request.adapters = adapter_flags.load(engine.context());
   std::vector<Result> results = engine.embed(std::move(request)).collect();
   const auto score = [&](const Result& result) { return prompt.relevance(result.embedding); };
   std::ranges::stable_sort(results, std::greater{}, score);

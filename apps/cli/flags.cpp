@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <map>
 
 #include "base/error.h"
@@ -39,6 +40,14 @@ void assign(std::vector<std::string>& target, const std::string& text, const std
 
 void assign(std::vector<int>& target, const std::string& text, const std::string& flag) {
   for (const std::string& item : CLI::detail::split(text, ',')) assign(target.emplace_back(), item, flag);
+}
+
+// No argument can hold it.
+constexpr char kBeforeNumber = '\0';
+
+bool starts_as_number(std::string_view word) {
+  const size_t digit = word.find_first_not_of("-.");
+  return digit != word.npos && word[digit] >= '0' && word[digit] <= '9';
 }
 
 struct Positional {
@@ -80,11 +89,24 @@ class HelpFormatter : public CLI::Formatter {
 
 }  // namespace
 
+std::vector<std::string> split_paths(const std::string& value) {
+  std::error_code unreadable;
+  if (value.empty() || std::filesystem::exists(value, unreadable)) return {value};
+  return CLI::detail::split(value, ',');
+}
+
+float parse_number(const std::string& text, const std::string& flag) {
+  float number = 0;
+  assign(number, text, flag);
+  return number;
+}
+
 struct Flags::Parser {
   struct Spelling {
     std::string long_name;
     bool takes_value;
     std::optional<std::string> implied;
+    bool may_take_number = false;
   };
 
   std::vector<Positional> positionals;
@@ -144,6 +166,8 @@ struct Flags::Parser {
       } else {
         throw ArgumentError("{} needs a value", word);
       }
+      if (found->second.may_take_number && i + 1 < arguments.size() && starts_as_number(arguments[i + 1]))
+        words.back() += kBeforeNumber + arguments[++i];
     }
     return words;
   }
@@ -213,6 +237,21 @@ void Flags::add_optional(const std::string& names, std::string& target, const st
                          const std::string& hint, const std::string& help) {
   add(names, target, "[" + hint + "]", help);
   for (const std::string& name : CLI::detail::split(names, ',')) parser_->spellings[name].implied = implied;
+}
+
+void Flags::add_ordered(const std::string& names, const std::string& hint, const std::string& help,
+                        const std::function<void(const WordAndNumber&)>& take) {
+  const auto store = [take, names](const CLI::results_t& values) {
+    const std::string value = values.back().substr(1);
+    const size_t end = value.find(kBeforeNumber);
+    take({value.substr(0, end),
+          end == value.npos ? std::nullopt : std::optional(parse_number(value.substr(end + 1), names))});
+    return true;
+  };
+  CLI::Option* option = parser_->app.add_option(parser_->learn(names, true), store, help);
+  parser_->describe(option->take_all()->trigger_on_parse(), names, hint);
+  for (const std::string& name : CLI::detail::split(names, ','))
+    parser_->spellings[name].may_take_number = true;
 }
 
 void Flags::add_switch(const std::string& names, bool& target, const std::string& help, bool value) {

@@ -10,6 +10,18 @@
 
 namespace suri::cli {
 
+// The value of a flag that a number may follow, as in `--lora-scaled FILE 0.5`.
+struct WordAndNumber {
+  std::string word;
+  std::optional<float> number;
+};
+
+// Of a value such as "a,b". A path that has a comma in it stays whole if there is such a file.
+std::vector<std::string> split_paths(const std::string& value);
+
+// Throws ArgumentError, naming the flag.
+float parse_number(const std::string& text, const std::string& flag);
+
 // The flags of one command. This front keeps CLI11, which is slow to compile, in one source file, and
 // adds llama.cpp's spellings with one dash and several letters, such as -ub and -no-cnv.
 class Flags {
@@ -26,6 +38,11 @@ class Flags {
   // A flag whose value may be left out, and is then `implied`.
   void add_optional(const std::string& names, std::string& target, const std::string& implied,
                     const std::string& hint, const std::string& help);
+
+  // A flag that may be repeated, and that a number may follow. `take` gets the values of all such flags in
+  // the order of the command line.
+  void add_ordered(const std::string& names, const std::string& hint, const std::string& help,
+                   const std::function<void(const WordAndNumber&)>& take);
 
   // A flag without a value.
   void add_switch(const std::string& names, bool& target, const std::string& help, bool value = true);

@@ -44,7 +44,8 @@ ListenFlags::ListenFlags(Flags& flags) {
   flags.add("--allow-host", router_.guard.hosts, "NAMES",
             "further names of a server on loopback, or * (repeatable)");
   flags.section("Limits");
-  flags.add("--max-body", body_mib_, "MIB", "of one request (default: 64)");
+  flags.add("--max-body", body_mib_, "MIB",
+            "of one request (default: 64, or 128 if the model reads pictures)");
   flags.add("--max-queue", http_.most_requests, "N", "requests that wait or run (default: 1024)");
   flags.add("-to,--timeout", timeout_, "SECONDS",
             "for a client to be idle, to send a body, or to read on (default: 600)");
@@ -55,14 +56,14 @@ ListenFlags::ListenFlags(Flags& flags) {
 server::HttpOptions ListenFlags::http_options() const {
   if (http_.host.empty()) throw ArgumentError("--host is empty");
   check_range("--port", http_.port, 0, 65535);
-  check_range("--max-body", body_mib_, 1, 4096);
+  check_range("--max-body", body_mib_.value_or(1), 1, 4096);
   check_range("--max-queue", http_.most_requests, 1);
   check_range("--timeout", timeout_, 1);
   check_range("--drain-timeout", drain_time_, 0);
   check_range("--threads-http", workers_, -1, 1024);
   server::HttpOptions options = http_;
   if (workers_ > 0) options.workers = workers_;
-  options.most_body_bytes = static_cast<size_t>(body_mib_) << 20;
+  if (body_mib_) options.most_body_bytes = static_cast<size_t>(*body_mib_) << 20;
   options.timeout = std::chrono::seconds(timeout_);
   options.drain_time = std::chrono::seconds(drain_time_);
   return options;

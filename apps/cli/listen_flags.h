@@ -14,6 +14,7 @@ class ListenFlags {
   ListenFlags& operator=(const ListenFlags&) = delete;
 
   server::HttpOptions http_options() const;
+  bool limits_body() const { return body_mib_.has_value(); }
   server::RouterOptions router_options() const;  // reads the files of keys
 
  private:
@@ -21,7 +22,7 @@ class ListenFlags {
   server::RouterOptions router_;
   std::vector<std::string> key_files_;
   int workers_ = -1;
-  int body_mib_ = static_cast<int>(http_.most_body_bytes >> 20);
+  std::optional<int> body_mib_;
   int timeout_ = static_cast<int>(http_.timeout.count());
   int drain_time_ = static_cast<int>(http_.drain_time.count());
 };

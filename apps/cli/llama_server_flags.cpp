@@ -10,7 +10,7 @@ constexpr std::string_view kIdleSwitches = R"(
   --swa-full; -kvu,--kv-unified; -no-kvu,--no-kv-unified; -cb,--cont-batching; -nocb,--no-cont-batching;
   --perf; --no-perf; -kvo,--kv-offload; -nkvo,--no-kv-offload; --repack; -nr,--no-repack; --no-host;
   -dio,--direct-io; -ndio,--no-direct-io; -cmoe,--cpu-moe; --op-offload; --no-op-offload; --warmup; --no-warmup;
-  --cache-idle-slots; --no-cache-idle-slots; -bs,--backend-sampling; --mmproj-auto; --no-mmproj,--no-mmproj-auto;
+  --cache-idle-slots; --no-cache-idle-slots; -bs,--backend-sampling;
   --mmproj-offload; --no-mmproj-offload; --props; --log-prefix; --no-log-prefix; --log-timestamps;
   --no-log-timestamps; --spec-default; --embedding,--embeddings; --rerank,--reranking;
   -cmoed,--cpu-moe-draft,--spec-draft-cpu-moe; --no-ui-mcp-proxy,--no-webui-mcp-proxy; --no-skip-chat-parsing)";
@@ -22,11 +22,16 @@ constexpr std::string_view kIdleValues = R"(
   -ts,--tensor-split; -mg,--main-gpu; -fitt,--fit-target; -fitc,--fit-ctx; -ctxcp,--swa-checkpoints,--ctx-checkpoints;
   -cpent,--checkpoint-every-nt,--checkpoint-every-n-tokens; -cram,--cache-ram; --cache-reuse;
   -sps,--slot-prompt-similarity; --sleep-idle-seconds; --tags; -lv,--verbosity,--log-verbosity;
-  -md,--model-draft,--spec-draft-model; -hfd,-hfrd,--hf-repo-draft,--spec-draft-hf-repo,--spec-draft-hf;
-  --draft,--draft-n,--draft-max,--spec-draft-n-max; --draft-min,--draft-n-min,--spec-draft-n-min; --spec-type;
-  --draft-p-min,--spec-draft-p-min; --draft-p-split,--spec-draft-p-split; -td,--threads-draft,--spec-draft-threads;
+  -cd,--ctx-size-draft; --draft-p-split,--spec-draft-p-split; -td,--threads-draft,--spec-draft-threads;
   -ngld,--gpu-layers-draft,--n-gpu-layers-draft,--spec-draft-ngl; -devd,--device-draft,--spec-draft-device;
-  -ctkd,--cache-type-k-draft,--spec-draft-type-k; -ctvd,--cache-type-v-draft,--spec-draft-type-v;
+  -ncmoed,--n-cpu-moe-draft,--spec-draft-ncmoe,--spec-draft-n-cpu-moe; -Cd,--cpu-mask-draft,--spec-draft-cpu-mask;
+  -Crd,--cpu-range-draft,--spec-draft-cpu-range; --cpu-strict-draft,--spec-draft-cpu-strict;
+  --prio-draft,--spec-draft-prio; --poll-draft,--spec-draft-poll; -Cbd,--cpu-mask-batch-draft,--spec-draft-cpu-mask-batch;
+  --cpu-strict-batch-draft,--spec-draft-cpu-strict-batch; --prio-batch-draft,--spec-draft-prio-batch;
+  --poll-batch-draft,--spec-draft-poll-batch; --spec-ngram-size-n; --spec-ngram-size-m; --spec-ngram-min-hits;
+  --spec-ngram-mod-n-min; --spec-ngram-mod-n-max; --spec-ngram-mod-n-match; --spec-ngram-simple-size-n;
+  --spec-ngram-simple-size-m; --spec-ngram-simple-min-hits; --spec-ngram-map-k-size-n; --spec-ngram-map-k-size-m;
+  --spec-ngram-map-k-min-hits; --spec-ngram-map-k4v-size-n; --spec-ngram-map-k4v-size-m; --spec-ngram-map-k4v-min-hits;
   -tbd,--threads-batch-draft,--spec-draft-threads-batch; -otd,--override-tensor-draft,--spec-draft-override-tensor;
   -lcs,--lookup-cache-static; -lcd,--lookup-cache-dynamic)";
 
@@ -50,6 +55,10 @@ void accept_llama_server_flags(Flags& flags) {
                                         {"LLAMA_ARG_UBATCH", "--ubatch-size"},
                                         {"LLAMA_ARG_N_PARALLEL", "--parallel"},
                                         {"LLAMA_ARG_ROPE_SCALING_TYPE", "--rope-scaling"},
+                                        {"LLAMA_ARG_HFD_REPO", "--hf-repo-draft"},
+                                        {"LLAMA_ARG_SPEC_DRAFT_HF_REPO", "--hf-repo-draft"},
+                                        {"LLAMA_ARG_SPEC_DRAFT_CACHE_TYPE_K", "--cache-type-k-draft"},
+                                        {"LLAMA_ARG_SPEC_DRAFT_CACHE_TYPE_V", "--cache-type-v-draft"},
                                         {"LLAMA_ARG_DIO", "--direct-io"},
                                         {"LLAMA_ARG_ENDPOINT_METRICS", "--metrics"},
                                         {"LLAMA_ARG_ENDPOINT_PROPS", "--props"},

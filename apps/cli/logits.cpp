@@ -4,6 +4,7 @@
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/text_file.h"
+#include "cli/adapter_flags.h"
 #include "cli/commands.h"
 #include "cli/model_flags.h"
 
@@ -58,6 +59,7 @@ int logits_command(const Arguments& arguments) {
   flags.add("-o,--output", output_path, "FILE", "the file to write");
   ModelFlags model_flags(flags);
   model_flags.add_size_flags(flags);
+  const AdapterFlags adapter_flags(flags);
   if (!flags.parse(arguments)) return 0;
   if (ids_path.empty() || output_path.empty()) throw ArgumentError("give --ids-file FILE and -o FILE");
 
@@ -66,10 +68,11 @@ int logits_command(const Arguments& arguments) {
     throw ArgumentError("{}: --decoder-ids-file is for an encoder-decoder, and this is none", model.path);
   }
   Context context(model, model_flags.context_options());
+  const AdapterMix adapters = adapter_flags.load(context);
   Sequence sequence = context.new_sequence();
   std::vector<Token> ids = read_fitting_ids(ids_path, context);
   if (!decoder_ids_path.empty()) {
-    context.decode({&sequence, ids}, PassId::kSource, {});
+    context.decode({.sequence = &sequence, .tokens = ids, .adapters = &adapters}, PassId::kSource, {});
     ids = read_fitting_ids(decoder_ids_path, context);
   }
   const PassId pass = model.bidirectional && decoder_ids_path.empty() ? PassId::kHidden : PassId::kLogits;
@@ -82,7 +85,9 @@ int logits_command(const Arguments& arguments) {
   for (std::span<const Token> rest = ids; !rest.empty();) {
     const std::span<const Token> tokens = rest.first(std::min(rest.size(), chunk));
     rows.resize(tokens.size() * width);
-    context.decode({&sequence, tokens, all_of(tokens)}, pass, rows);
+    context.decode(
+        {.sequence = &sequence, .tokens = tokens, .outputs = all_of(tokens), .adapters = &adapters}, pass,
+        rows);
     output.write(std::as_bytes(std::span(rows)));
     rest = rest.subspan(tokens.size());
   }

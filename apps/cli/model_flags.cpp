@@ -11,12 +11,12 @@ void clear_if_equal(std::optional<T>& value, std::type_identity_t<T> unset) {
   if (value == unset) value.reset();
 }
 
+}  // namespace
+
 TensorType named_type(const std::string& name, std::string_view flag) {
   if (const std::optional<TensorType> type = find_type(name)) return *type;
   throw ArgumentError("{}: unknown type {}", flag, quote(name));
 }
-
-}  // namespace
 
 ModelFlags::ModelFlags(Flags& flags) {
   flags.section("Model");
@@ -58,9 +58,12 @@ void ModelFlags::add_size_flags(Flags& flags) {
   flags.add("-t,--threads", context_.threads, "N", "threads (default: the cores that may be used)");
 }
 
-ModelOptions ModelFlags::model_options() const {
-  ModelOptions options{
-      .overrides = source_.overrides, .quantize = quantize_, .rope = rope_, .context = context_.size};
+ModelOptions ModelFlags::model_options(bool drafts) const {
+  ModelOptions options{.overrides = source_.overrides,
+                       .quantize = quantize_,
+                       .rope = rope_,
+                       .context = context_.size,
+                       .drafts = drafts};
   RopeOverrides& rope = options.rope;
   if (frequency_scale_.value_or(0) != 0) {
     if (rope.factor)

@@ -8,6 +8,8 @@
 
 namespace suri::cli {
 
+TensorType named_type(const std::string& name, std::string_view flag);
+
 // The flags of every command that runs a model, except those that `bench` takes lists for.
 class ModelFlags {
  public:
@@ -18,10 +20,11 @@ class ModelFlags {
   // -c, -t and --snapshot-ram.
   void add_size_flags(Flags& flags);
 
+  const ModelSource& source() const { return source_; }
   bool given() const { return source_.given(); }
   Checkpoint open() const { return source_.open(); }
   std::string name() const { return source_.name(); }
-  ModelOptions model_options() const;
+  ModelOptions model_options(bool drafts = false) const;
   ContextOptions context_options() const;
 
  private:

@@ -5,15 +5,23 @@
 #include "download/download.h"
 
 namespace suri::cli {
+namespace {
 
-std::string ModelSource::download() const {
-  download::ModelRequest request = download::parse_model_request(repository);
-  request.file = file;
+std::string fetch_from_hub(const ModelSource& source, decltype(download::fetch_model)* fetch) {
+  download::ModelRequest request = download::parse_model_request(source.repository);
+  request.file = source.file;
   download::HubSettings settings = download::settings_from(download::process_environment);
-  if (!token.empty()) settings.token = token;
-  settings.offline |= offline;
+  if (!source.token.empty()) settings.token = source.token;
+  settings.offline |= source.offline;
   ProgressBar progress;
-  return download::fetch_model(request, settings, progress);
+  return fetch(request, settings, progress);
+}
+
+}  // namespace
+
+std::string ModelSource::download() const { return fetch_from_hub(*this, download::fetch_model); }
+std::string ModelSource::download_projector() const {
+  return fetch_from_hub(*this, download::fetch_projector);
 }
 
 void ModelSource::add_flags(Flags& flags) {

@@ -25,6 +25,7 @@ struct ModelSource {
 
   // The repository's model in the cache, fetched if need be.
   std::string download() const;
+  std::string download_projector() const;  // after the model; empty if it has no mmproj file
 
   // Downloads the model if need be, with a progress bar on standard error, and opens it. A folder gets only
   // the overrides of its sampling keys: it has no other GGUF keys until the engine translates it.

@@ -1,6 +1,7 @@
 #include "tools/perplexity.h"
 
 #include "base/error.h"
+#include "cli/adapter_flags.h"
 #include "cli/chunk_flags.h"
 #include "cli/commands.h"
 #include "cli/tool_progress.h"
@@ -46,6 +47,7 @@ int perplexity_command(const Arguments& arguments) {
             "also give the KL divergence from this model, and the top-token agreement");
   flags.add_switch("--json", json, "print one JSON object");
   ChunkFlags text(flags);
+  const AdapterFlags adapter_flags(flags);
   if (!flags.parse(arguments)) return 0;
 
   const Checkpoint checkpoint = text.model().open();
@@ -59,10 +61,11 @@ int perplexity_command(const Arguments& arguments) {
         *reference, ContextOptions{.size = options.size, .snapshot_bytes = 0, .threads = options.threads});
   }
   Context context(model, text.context_options());
+  const AdapterMix adapters = adapter_flags.load(context);
   const TextScores scores = [&] {
     ToolProgress progress("Scoring " + text.path(), "chunks");
     progress.advance(0, chunks.size());
-    return score_text(context, reference ? &*reference_context : nullptr, chunks,
+    return score_text(context, adapters, reference ? &*reference_context : nullptr, chunks,
                       [&](uint64_t done, uint64_t total) { progress.advance(done, total); });
   }();
   print_scores(scores, reference.has_value(), json);

@@ -1,15 +1,19 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/adapter_flags.h"
 #include "cli/chat_flags.h"
 #include "cli/commands.h"
 #include "cli/constraint_flags.h"
 #include "cli/conversation.h"
+#include "cli/draft_flags.h"
 #include "cli/line_editor.h"
 #include "cli/model_flags.h"
+#include "cli/projector_flags.h"
 #include "cli/prompt_flags.h"
 #include "cli/reply_flags.h"
 #include "cli/sampling_flags.h"
@@ -19,19 +23,39 @@ namespace {
 
 constexpr int kInterruptedStatus = 130;
 
+// A terminal writes a file that is dropped on it in quotes, or with backslashes.
+std::string typed_path(std::string text) {
+  text.erase(0, text.find_first_not_of(" \t"));
+  if (text.empty()) throw ArgumentError("/image needs the path of a PNG or a JPEG");
+  std::error_code unreadable;
+  if (std::filesystem::exists(text, unreadable)) return text;
+  if (text.size() > 2 && text.front() == text.back() && (text[0] == '\'' || text[0] == '"'))
+    return text.substr(1, text.size() - 2);
+  for (size_t slash = text.find('\\'); slash != text.npos; slash = text.find('\\', slash + 1))
+    text.erase(slash, 1);
+  const char* home = std::getenv("HOME");
+  return text.starts_with("~/") && home != nullptr ? home + text.substr(1) : text;
+}
+
 void converse(Conversation& conversation, bool single_turn) {
-  constexpr std::string_view kHint = "Ctrl-C stops a reply, /clear starts over, and Ctrl-D or /exit ends.\n";
-  fmt::print(stderr, kHint);
+  const std::string hint =
+      fmt::format("Ctrl-C stops a reply, /clear starts over, and Ctrl-D or /exit ends.{}\n",
+                  conversation.reads_pictures() ? " /image FILE adds a picture to the next message." : "");
+  fmt::print(stderr, "{}", hint);
   LineEditor editor;
   while (const std::optional<std::string> message = editor.read()) {
     const std::string command = message->substr(0, message->find_last_not_of(" \t") + 1);
     if (command == "/exit") return;
     if (command == "/help") {
-      fmt::print(stderr, kHint);
+      fmt::print(stderr, "{}", hint);
     } else if (command == "/clear") {
       conversation.clear();
     } else if (!command.empty()) {
       try {
+        if (constexpr std::string_view kImage = "/image "; (command + ' ').starts_with(kImage)) {
+          conversation.attach(typed_path(command.substr(kImage.size() - 1)));
+          continue;
+        }
         conversation.answer(*message);
         if (single_turn) return;
       } catch (const Error& error) {
@@ -95,11 +119,21 @@ int run_command(const Arguments& arguments) {
             "how far to steer away from the negative prompt; 1 is not at all (1)");
   ModelFlags model_flags(flags);
   model_flags.add_size_flags(flags);
+  const AdapterFlags adapter_flags(flags);
+  const DraftFlags draft_flags(flags);
+  const ProjectorFlags projector_flags(flags);
+  std::vector<std::string> picture_paths;
+  flags.add("--image", picture_paths, "FILE", "a PNG or a JPEG for the first message (repeatable)");
   if (!flags.parse(arguments)) return 0;
   settle_reply_flags(options.request, prompt_flags.reads_escapes());
 
+  for (const std::string& list : picture_paths) {
+    for (const std::string& path : split_paths(list)) options.pictures.push_back(read_picture(path));
+  }
+
   const Checkpoint checkpoint = model_flags.open();
-  const Model model = build_model(checkpoint, model_flags.model_options());
+  const DraftChoice drafts = draft_flags.read(model_flags.source());
+  const Model model = build_model(checkpoint, model_flags.model_options(drafts.options.next_n));
   const Tokenizer tokenizer(checkpoint);
   options.chat_request = chat_flags.read_request();
   options.chat_options = {constraint_flags.read(), chat_flags.splits_reasoning(), true};
@@ -126,7 +160,16 @@ int run_command(const Arguments& arguments) {
   const std::optional<std::string> prompt = prompt_flags.read_prompt(has_messages);
   if (prompt && prompt->empty() && options.chat) throw ArgumentError("the prompt is empty");
 
-  Engine engine(model, tokenizer, model_flags.context_options());
+  const bool goes_on = mode.interactive && !mode.single_turn && isatty(STDIN_FILENO) != 0;
+  const bool may_get_pictures = !options.pictures.empty() || has_messages || !prompt || goes_on;
+  ContextOptions context = model_flags.context_options();
+  context.speculation = drafts.build(tokenizer);
+  context.vision =
+      open_vision(projector_flags.read(model_flags.source(), may_get_pictures), checkpoint, model);
+  if (!options.pictures.empty()) require_vision(context.vision.get(), "--image");
+
+  Engine engine(model, tokenizer, context);
+  options.request.adapters = adapter_flags.load(engine.context());
   if (engine.context().plan().size > model.trained_context) {
     log(LogLevel::kWarning,
         fmt::format(
@@ -136,9 +179,7 @@ int run_command(const Arguments& arguments) {
   Conversation conversation(engine, tokenizer, std::move(options));
   if (prompt || has_messages) {
     const Finish finish = conversation.answer(prompt);
-    if (!mode.interactive || mode.single_turn || isatty(STDIN_FILENO) == 0) {
-      return finish == Finish::kCancelled ? kInterruptedStatus : 0;
-    }
+    if (!goes_on) return finish == Finish::kCancelled ? kInterruptedStatus : 0;
   }
   converse(conversation, mode.single_turn);
   return 0;

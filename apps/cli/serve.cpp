@@ -4,13 +4,16 @@
 
 #include "base/log.h"
 #include "base/range.h"
+#include "cli/adapter_flags.h"
 #include "cli/chat_flags.h"
 #include "cli/commands.h"
 #include "cli/constraint_flags.h"
+#include "cli/draft_flags.h"
 #include "cli/embedding_flags.h"
 #include "cli/listen_flags.h"
 #include "cli/llama_server_flags.h"
 #include "cli/model_flags.h"
+#include "cli/projector_flags.h"
 #include "cli/reply_flags.h"
 #include "cli/sampling_flags.h"
 #include "server/log_writer.h"
@@ -22,6 +25,7 @@ namespace {
 struct ServiceFlags {
   server::ServiceOptions options;
   std::string names;
+  std::string media_folder;
   int parallel = -1;
   int disk_mib = static_cast<int>(options.disk.most_bytes >> 20);
   bool reads_escapes = true;
@@ -33,6 +37,10 @@ struct ServiceFlags {
     flags.add("--cache-dir", options.disk.folder, "FOLDER", "keep long prompts here, for after a restart");
     flags.add("--cache-dir-size", disk_mib, "MIB", "the most that they take (default: 8192)");
     flags.add("--slot-save-path", options.slot_folder, "FOLDER", "where /slots may save and restore");
+    flags.add("--media-path", media_folder, "FOLDER",
+              "requests may name the pictures in here, as file://NAME");
+    flags.add_switch("--lora-init-without-apply", options.applies_loras,
+                     "start with each LoRA at the scale 0", false);
     flags.add_switch("--metrics", options.shows_metrics, "serve /metrics");
     flags.add_switch("--slots", options.shows_slots, "serve GET /slots (default)");
     flags.add_switch("--no-slots", options.shows_slots, "do not", false);
@@ -60,6 +68,7 @@ struct ServiceFlags {
     std::error_code missing;
     if (!options.slot_folder.empty() && !std::filesystem::is_directory(options.slot_folder, missing))
       throw ArgumentError("--slot-save-path: {} is not a folder", quote(options.slot_folder));
+    if (!media_folder.empty()) options.image_access.folder = image_folder_at(media_folder, "--media-path");
     settle_reply_flags(options.request, reads_escapes);
     options.model = model.model_options();
     options.context = model.context_options();
@@ -107,6 +116,9 @@ int serve_command(const Arguments& arguments) {
   const SamplingFlags sampling_flags(flags);
   ModelFlags model_flags(flags);
   model_flags.add_size_flags(flags);
+  const AdapterFlags adapter_flags(flags);
+  const DraftFlags draft_flags(flags);
+  const ProjectorFlags projector_flags(flags);
   LogFlags log_flags;
   log_flags.add_to(flags);
   accept_llama_server_flags(flags);
@@ -125,8 +137,16 @@ int serve_command(const Arguments& arguments) {
   options.chat.constraint = constraint_flags.read();
   options.chat.splits_reasoning = reasoning_flags.splits_reasoning();
   options.template_arguments = reasoning_flags.template_arguments(Json::object()).dump();
-  const server::HttpOptions http_options = listen_flags.http_options();
+  options.adapters = adapter_flags.files();
+  server::HttpOptions http_options = listen_flags.http_options();
   Checkpoint checkpoint = model_flags.open();
+  options.drafts = draft_flags.read(model_flags.source());
+  options.model.drafts = options.drafts.options.next_n;
+  options.projector = projector_flags.read(model_flags.source());
+  // Clients send all the photos of a chat again with each turn.
+  if (!listen_flags.limits_body() &&
+      (!options.projector.path.empty() || (options.projector.uses_own && has_vision(checkpoint))))
+    http_options.most_body_bytes *= 2;
   options.request.sampling = sampling_flags.options(checkpoint);
   options.has_seed = sampling_flags.has_seed();
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "engine/image_prompt.h"
 #include "protocol/fields.h"
 
 namespace suri::server {
@@ -46,6 +47,18 @@ Failure own_failure(int status, const char* message) {
 
 }  // namespace
 
+// Clients shorten a chat when they see the words of Anthropic's, llama-server's or OpenAI's server.
+Failure context_failure(const std::string& field, std::string_view subject, int tokens, int context) {
+  return {400,
+          fmt::format("{}: prompt is too long: {} tokens > {} maximum. The request exceeds the "
+                      "available context size (context_length_exceeded)",
+                      subject, tokens, context),
+          field,
+          "exceed_context_size_error",
+          tokens,
+          context};
+}
+
 Failure failure_of(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
@@ -53,6 +66,8 @@ Failure failure_of(const std::exception_ptr& error) {
     return failure;
   } catch (const FieldError& cause) {
     return {400, cause.what(), cause.field};
+  } catch (const TooManyPicturesError& cause) {
+    return context_failure({}, "even without its last pictures", cause.tokens, cause.context);
   } catch (const UnsupportedError& cause) {
     return clients_failure(cause.what(), "not_supported_error");
   } catch (const IoError& cause) {

@@ -13,7 +13,7 @@ constexpr size_t kMostWarnings = 100;
 
 // Each with the values that change nothing.
 constexpr std::string_view kUnimplemented = R"({
-  "lora": [[]], "n_discard": [0], "adaptive_target": [-1], "parse_tool_calls": [true], "generation_prompt": [""],
+  "n_discard": [0], "adaptive_target": [-1], "parse_tool_calls": [true], "generation_prompt": [""],
   "reasoning_budget_message": [""], "image_data": [[]], "multimodal_data": [[]],
   "audio": [], "modalities": [["text"]], "functions": [[]], "function_call": ["none"], "web_search_options": [],
   "moderation": [], "best_of": [1], "background": [false], "conversation": [], "container": [], "mcp_servers": [[]],

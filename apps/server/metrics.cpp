@@ -60,6 +60,8 @@ std::string Metrics::report(const SchedulerStats& engine) const {
   add("suri:cached_tokens_total", cached_tokens_, "Tokens of prompts that were not read again.");
   add("suri:cache_bytes", engine.cache_bytes, "Memory of running and cached texts.");
   add("suri:pauses_total", engine.pauses, "Times that a request gave its room to an older one.");
+  add("suri:drafted_tokens_total", engine.drafted_tokens, "Tokens that were guessed ahead.");
+  add("suri:accepted_tokens_total", engine.accepted_tokens, "Those of them that were right.");
   add("suri:queue_seconds_total", queue_seconds_, "Time spent in the queue, summed over requests.");
 
   constexpr std::string_view kWait = "suri:time_to_first_token_seconds";

@@ -15,6 +15,7 @@ struct Route {
   std::string_view method;
   std::vector<std::string_view> paths;  // one that ends in a slash takes a parameter
   HttpResponse (*run)(Call&);
+  const char* list_name = nullptr;  // if the body is a list, the field that it stands for
 };
 
 // A GET runs on the loop's thread, and so must not wait.
@@ -40,6 +41,7 @@ const Route kRoutes[] = {
     {"GET", {"/props"}, get_properties},
     {"GET", {"/metrics"}, get_metrics},
     {"GET", {"/lora-adapters"}, list_adapters},
+    {"POST", {"/lora-adapters"}, set_adapters, "lora"},
     {"GET", {"/slots"}, list_slots},
     {"POST", {"/slots/"}, act_on_slot},
 };
@@ -123,9 +125,10 @@ HttpResponse Router::answer(const RequestHead& head, std::string_view body) {
 
 HttpResponse Router::run_route(const RequestHead& head, std::string_view body) {
   const auto [route, parameter] = find_route(head, own_path(head));
-  const Json json = body.empty() ? Json::object() : parse_json(body, "body");
+  Json json = body.empty() ? Json::object() : parse_json(body, "body");
   if (options_.logs_bodies && !body.empty())
     log(LogLevel::kDebug, fmt::format("{}: {}", quote(head.path), dump(json)));
+  if (route->list_name != nullptr) json = Json::object({{route->list_name, std::move(json)}});
   Call call{*service_, Fields(json), parameter, head.query};
   refuse_unimplemented(call.body);
   HttpResponse response = route->run(call);

@@ -17,7 +17,30 @@ Service::Service(Checkpoint opened, ServiceOptions given)
       started(std::time(nullptr)),
       slots(options.context.parallel),
       formats_(load_formats()),
-      engine(model, tokenizer, options.context, options.disk) {}
+      engine(model, tokenizer, context_options(), options.disk),
+      loaded_adapters(load_adapters(engine.context(), options.adapters)) {
+  std::vector<AdapterUse> applied;
+  for (const AdapterUse& use : loaded_adapters) {
+    adapters.add(use.adapter);
+    if (options.applies_loras || use.adapter->kind != Adapter::Kind::kLora) applied.push_back(use);
+  }
+  adapters.set_defaults(std::move(applied));
+}
+
+ContextOptions Service::context_options() const {
+  ContextOptions context = options.context;
+  context.speculation = options.drafts.build(tokenizer);
+  context.vision = open_vision(options.projector, checkpoint, model);
+  return context;
+}
+
+PictureReader Service::picture_reader() const {
+  return {engine.vision(), options.image_access, max_length()};
+}
+
+AdapterMix Service::read_adapters(Fields& body) const {
+  return adapters.read_mix(body, AdapterShelf::EmptyList::kMeansDefaults);
+}
 
 ChatFormats Service::load_formats() const {
   check_sampling(options.request.sampling, model.vocabulary);

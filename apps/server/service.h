@@ -3,7 +3,11 @@
 #include "engine/engine.h"
 #include "engine/infill_prompt.h"
 #include "engine/rerank_prompt.h"
+#include "protocol/adapter_shelf.h"
 #include "protocol/chat_formats.h"
+#include "protocol/draft_fields.h"
+#include "protocol/pictures.h"
+#include "protocol/projector.h"
 #include "protocol/prompt_fields.h"
 #include "server/metrics.h"
 #include "server/response_store.h"
@@ -13,7 +17,12 @@ namespace suri::server {
 
 struct ServiceOptions {
   ModelOptions model;
-  ContextOptions context;
+  ContextOptions context;  // without what the next two give
+  DraftChoice drafts;
+  ProjectorChoice projector;
+  ImageAccess image_access;
+  std::vector<AdapterFile> adapters;
+  bool applies_loras = true;
   DiskCacheOptions disk;
   std::vector<std::string> names;  // the first is the model's id
 
@@ -43,6 +52,8 @@ class Service {
   const ChatFormat& chat_format(bool has_tools) const;
   Lexicon lexicon() const { return {tokenizer, model.vocabulary}; }
   int max_length() const { return engine.context().max_length(); }
+  PictureReader picture_reader() const;  // for one request
+  AdapterMix read_adapters(Fields& body) const;
   const std::string& name() const { return options.names[0]; }
 
   const ServiceOptions options;
@@ -58,11 +69,14 @@ class Service {
 
  private:
   ChatFormats load_formats() const;
+  ContextOptions context_options() const;
 
   const ChatFormats formats_;
 
  public:
-  Engine engine;  // last, since all else is checked before the weights are read
+  Engine engine;                                  // after all that can be checked before the weights are read
+  const std::vector<AdapterUse> loaded_adapters;  // with the scales of their flags
+  AdapterShelf adapters;
 };
 
 }  // namespace suri::server

@@ -8,10 +8,18 @@
 #include <vector>
 
 #include "base/types.h"
+#include "engine/adapters.h"
 
 namespace suri::server {
 
 inline constexpr int kMaxSlots = 1024;
+
+// It holds no pixels, which for all the slots could take more memory than the model.
+struct SlotText {
+  std::vector<Token> prompt;
+  uint64_t adapter_key = 0;
+  AdapterMix adapters;  // unless it came from a file, which has only their key
+};
 
 // llama-server keeps each conversation in a slot. Here the engine's cache holds them all, and a slot only
 // remembers the last prompt that went by its number. Any thread may call it.
@@ -19,7 +27,7 @@ class Slots {
  public:
   struct Slot {
     int id = 0;
-    std::vector<Token> prompt;
+    SlotText text;
     int running = 0;
     bool is_named = false;  // by a client; then other conversations leave it alone
     int64_t last_task = -1;
@@ -29,11 +37,11 @@ class Slots {
   explicit Slots(int usual);
 
   // The slot is busy while the result lives. Null if none was named and none is free.
-  std::shared_ptr<const int> occupy(std::optional<int> named, std::span<const Token> prompt);
+  std::shared_ptr<const int> occupy(std::optional<int> named, SlotText text);
 
-  std::vector<Token> prompt_of(int id) const;
+  SlotText text_of(int id) const;
   bool shares_text(int id) const;  // whether another slot's prompt starts this one's, or the other way round
-  void set_prompt(int id, std::vector<Token> prompt);
+  void set_text(int id, SlotText text);
 
   template <class Visit>
   void for_each(Visit visit) const {

@@ -14,16 +14,21 @@ constexpr size_t kScoredRows = 128;  // of logits that are held at a time
 // Reads one chunk with one model.
 class ChunkReader {
  public:
-  ChunkReader(Context& context, std::span<const Token> unscored)
-      : context_(context), sequence_(context.new_sequence()), width_(context.output_width(PassId::kLogits)) {
+  ChunkReader(Context& context, const AdapterMix* adapters, std::span<const Token> unscored)
+      : context_(context),
+        adapters_(adapters),
+        sequence_(context.new_sequence()),
+        width_(context.output_width(PassId::kLogits)) {
     if (context.model().decoder_start)
       throw UnsupportedError("{}: an encoder-decoder has no perplexity on plain text", context.model().path);
-    context.decode({&sequence_, unscored}, PassId::kLogits, {});
+    context.decode({.sequence = &sequence_, .tokens = unscored, .adapters = adapters_}, PassId::kLogits, {});
   }
 
   void read(std::span<const Token> tokens, std::vector<float>& logits) {
     logits.resize(tokens.size() * width_);
-    context_.decode({&sequence_, tokens, all_of(tokens)}, PassId::kLogits, logits);
+    context_.decode(
+        {.sequence = &sequence_, .tokens = tokens, .outputs = all_of(tokens), .adapters = adapters_},
+        PassId::kLogits, logits);
     logits_ = logits;
   }
 
@@ -31,6 +36,7 @@ class ChunkReader {
 
  private:
   Context& context_;
+  const AdapterMix* adapters_;
   Sequence sequence_;
   size_t width_;
   std::span<const float> logits_;
@@ -70,7 +76,7 @@ TokenScores score_token(Token token, std::span<const float> logits, std::span<co
 
 }  // namespace
 
-TextScores score_text(Context& context, Context* reference, const Chunks& chunks,
+TextScores score_text(Context& context, const AdapterMix& adapters, Context* reference, const Chunks& chunks,
                       const ChunkProgress& progress) {
   if (reference != nullptr && reference->model().vocabulary != context.model().vocabulary) {
     throw ArgumentError("{} has {} tokens, but the reference {} has {}", context.model().path,
@@ -84,9 +90,9 @@ TextScores score_text(Context& context, Context* reference, const Chunks& chunks
   std::vector<float> reference_logits;
   for (size_t done = 0; const std::span<const Token> chunk : chunks) {
     context.check_tokens(chunk);
-    ChunkReader own(context, chunk.first(chunk.size() / 2));
+    ChunkReader own(context, &adapters, chunk.first(chunk.size() / 2));
     std::optional<ChunkReader> other;
-    if (reference != nullptr) other.emplace(*reference, chunk.first(chunk.size() / 2));
+    if (reference != nullptr) other.emplace(*reference, nullptr, chunk.first(chunk.size() / 2));
     for (size_t first = chunk.size() / 2; first + 1 < chunk.size(); first += kScoredRows) {
       const std::span<const Token> tokens =
           chunk.subspan(first, std::min(kScoredRows, chunk.size() - 1 - first));

@@ -34,8 +34,9 @@ struct TextScores {
   Mean agreement;   // 1 where both have the same top token
 };
 
-// Reads each chunk from an empty state, and scores the tokens after its middle one. `reference` may be null.
-TextScores score_text(Context& context, Context* reference, const Chunks& chunks,
+// Reads each chunk from an empty state, and scores the tokens after its middle one. `reference` may be null,
+// and gets no adapters.
+TextScores score_text(Context& context, const AdapterMix& adapters, Context* reference, const Chunks& chunks,
                       const ChunkProgress& progress);
 
 }  // namespace suri

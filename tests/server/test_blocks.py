@@ -40,8 +40,8 @@ def test_a_message_says_why_it_stopped(server):
     stopped = server.post(MESSAGES, **ask, stop_sequences=[" e"])
     assert (stopped["content"], stopped["stop_sequence"]) == ([{"type": "text", "text": "oak"}], " e")
     assert server.post(MESSAGES, **ask, max_tokens=2)["stop_reason"] == "max_tokens"
-    image = [{"role": "user", "content": [{"type": "image"}]}]
-    error = server.ask(MESSAGES, {"messages": image}, 400)
+    document = [{"role": "user", "content": [{"type": "document"}]}]
+    error = server.ask(MESSAGES, {"messages": document}, 400)
     assert error["type"] == "error" and "messages[0].content[0].type" in error["error"]["message"]
 
 

@@ -34,16 +34,32 @@ void BlockPresenter::add(const Result& piece, Events& events) {
 }
 
 std::string read_text_parts(Fields& holder, std::string_view key) {
+  return read_content(holder, key, [](Fields& /*part*/) { return Json(); }).get<std::string>();
+}
+
+Json read_content(Fields& holder, std::string_view key, const std::function<Json(Fields&)>& read_picture) {
   if (const Json* given = holder.find(key); given == nullptr || !given->is_array())
     return holder.get<std::string>(key, "");
   std::string text;
+  Json parts = Json::array();
+  const auto end_text = [&] {
+    if (!text.empty()) parts.push_back({{"type", "text"}, {"text", std::exchange(text, {})}});
+  };
   for (Fields& part : holder.objects(key)) {
+    if (Json picture = read_picture(part); !picture.is_null()) {
+      end_text();
+      parts.push_back(std::move(picture));
+      continue;
+    }
     const auto type = part.get<std::string>("type");
     if (!type.ends_with("text") && type != "refusal")
-      throw UnsupportedError("{}: only text is understood, not {}", part.name("type"), quote(type));
+      throw UnsupportedError("{}: a part of the type {} is not understood here", part.name("type"),
+                             quote(type));
     text += (text.empty() ? "" : "\n") + part.get<std::string>(type == "refusal" ? "refusal" : "text");
   }
-  return text;
+  if (parts.empty()) return text;
+  end_text();
+  return parts;
 }
 
 void refuse_choices_and_logprobs(const Request& request) {

@@ -33,6 +33,11 @@ class BlockPresenter : public Presenter {
 // A string, or a list of parts of text, joined by line ends. Empty if the field is absent.
 std::string read_text_parts(Fields& holder, std::string_view key);
 
+// The same, but a list of parts in OpenAI's form if `read_picture` makes one of any part. It gives null for
+// the rest.
+Json read_content(Fields& holder, std::string_view key,
+                  const std::function<Json(Fields& part)>& read_picture);
+
 // For routes whose reply has no place for these.
 void refuse_choices_and_logprobs(const Request& request);
 

@@ -58,7 +58,8 @@ HttpResponse embed_inputs(Call& call, bool is_plain) {
   Service& service = call.service;
   Fields& body = call.body;
   EmbeddingRequest request{.pooling = service.options.pooling,
-                           .norm = body.within("embd_normalize", -1, 64).value_or(service.options.norm)};
+                           .norm = body.within("embd_normalize", -1, 64).value_or(service.options.norm),
+                           .adapters = service.read_adapters(body)};
   if ((request.pooling ? request.pooling : service.model.pooling) == Pooling::kNone) {
     if (!is_plain)
       throw ArgumentError(

@@ -3,15 +3,16 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "engine/landmarks.h"
 
 namespace suri::server {
 
 Ask read_ask(Call& call) {
   const Service& service = call.service;
   Fields& body = call.body;
-  Ask ask{{service.options.request, service.options.chat, !service.options.has_seed}};
+  Ask ask{{service.options.request, service.options.chat, !service.options.has_seed,
+           service.options.drafts.options.limits}};
   read_reply_settings(body, service.lexicon(), ask);
+  ask.request.adapters = service.read_adapters(body);
   if (const int slot = body.within("id_slot", -1, kMaxSlots - 1).value_or(-1); slot >= 0) ask.slot = slot;
   body.read({"stream"}, ask.is_stream);
   body.read({"timings_per_token"}, ask.times_each_piece);
@@ -26,16 +27,7 @@ void read_logprobs_count(Fields& body, Request& request) {
 
 void check_length(int tokens, const Service& service, const std::string& field) {
   if (tokens == 0) reject(field, "it is empty");
-  if (tokens <= service.max_length()) return;
-  // Clients shorten a chat when they see the words of Anthropic's, llama-server's or OpenAI's server.
-  throw Failure{400,
-                fmt::format("{}: prompt is too long: {} tokens > {} maximum. The request exceeds the "
-                            "available context size (context_length_exceeded)",
-                            field, tokens, service.max_length()),
-                field,
-                "exceed_context_size_error",
-                tokens,
-                service.max_length()};
+  if (tokens > service.max_length()) throw context_failure(field, field, tokens, service.max_length());
 }
 
 std::vector<Request> raw_requests(const Ask& ask, std::span<const Prompt> prompts, const Service& service) {
@@ -48,11 +40,22 @@ std::vector<Request> raw_requests(const Ask& ask, std::span<const Prompt> prompt
   request.reasoning_budget = -1;  // the server's is for chats
   if (ask.chat.constraint) request.grammar = compile_constraint(*ask.chat.constraint, service.tokenizer);
   std::vector<Request> requests;
+  PictureReader pictures = service.picture_reader();
   for (const Prompt& prompt : prompts) {
-    requests.emplace_back(request).prompt = prompt.tokens;
+    if (prompt.pictures.empty()) {
+      requests.emplace_back(request).prompt = prompt.tokens;
+    } else {
+      requests.push_back(pictures.fill(*prompt.text, prompt.pictures, service.tokenizer, request));
+    }
     if (ask.has_random_seed) request.sampling.seed += request.completions;
   }
   return requests;
+}
+
+Json picture_part(Call& call, std::string url, std::string field) {
+  check_picture_count(call.pictures.size() + 1, field);
+  call.pictures.push_back({.url = std::move(url), .field = std::move(field)});
+  return {{"type", "image_url"}, {"image_url", {{"url", std::to_string(call.pictures.size() - 1)}}}};
 }
 
 bool is_offered(Fields& tool, const std::string& usual_type, const Service& service) {
@@ -80,18 +83,26 @@ PreparedChat prepare_chat(Call& call, Json chat, const ChatOptions& options) {
 }
 
 Request chat_request_for(Call& call, Json chat, const Ask& ask) {
-  return chat_request(prepare_chat(call, std::move(chat), ask.chat), call.service.tokenizer, ask.request);
+  PictureReader pictures = call.service.picture_reader();
+  PreparedChat prepared = prepare_chat(call, std::move(chat), pictures.fit(ask.chat));
+  if (!call.pictures.empty()) {
+    for (ChatImage& image : prepared.images) {
+      const ChatImage& given = call.pictures.at(std::stoul(image.url));
+      image = {given.url, given.field, image.span};
+    }
+  }
+  return pictures.fill(prepared, call.service.tokenizer, ask.request);
 }
 
 Work start_work(Service& service, const Ask& ask, std::vector<Request> requests, const std::string& field) {
   for (const Request& request : requests)
     check_length(static_cast<int>(request.prompt.size()), service, field);
-  const std::vector<Token> last_prompt = requests.back().prompt;
+  SlotText last{requests.back().prompt, ask.request.adapters.key(), ask.request.adapters};
   Work work{.results_each = requests[0].completions,
             .results_per_prompt = ask.request.completions,
             .has_logprobs = ask.request.logprobs.has_value()};
   for (Request& request : requests) work.streams.push_back(service.engine.generate(std::move(request)));
-  work.slot = service.slots.occupy(ask.slot, last_prompt);
+  work.slot = service.slots.occupy(ask.slot, std::move(last));
   return work;
 }
 

@@ -26,6 +26,10 @@ void check_length(int tokens, const Service& service, const std::string& field);
 // A request for each prompt, which the reply continues.
 std::vector<Request> raw_requests(const Ask& ask, std::span<const Prompt> prompts, const Service& service);
 
+// A part of a message in OpenAI's form, for a picture that another protocol gave. It names the picture by its
+// place in the call, so that an error can name the client's own field.
+Json picture_part(Call& call, std::string url, std::string field);
+
 // False for a tool that is no function, if the server is to skip those; otherwise it throws for one.
 bool is_offered(Fields& tool, const std::string& usual_type, const Service& service);
 void copy_tool_fields(Call& call, Json& chat);

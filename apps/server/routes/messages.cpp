@@ -123,8 +123,8 @@ HttpResponse create_message(Call& call) {
 
 HttpResponse count_message_tokens(Call& call) {
   const Ask ask = read_ask(call);
-  const PreparedChat chat = prepare_chat(call, read_anthropic_chat(call), ask.chat);
-  return {200, dump({{"input_tokens", encode_chat(chat.prompt, call.service.tokenizer).size()}})};
+  return {200,
+          dump({{"input_tokens", chat_request_for(call, read_anthropic_chat(call), ask).prompt.size()}})};
 }
 
 }  // namespace suri::server

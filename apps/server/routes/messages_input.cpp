@@ -8,16 +8,33 @@
 namespace suri::server {
 namespace {
 
-Json result_message(Fields& block) {
-  std::string text = read_text_parts(block, "content");
-  if (block.get("is_error", false) && !text.starts_with("Error")) text.insert(0, "Error: ");
+// Null for a block of another type.
+Json image_block(Fields& block, Call& call) {
+  if (block.get<std::string>("type") != "image") return nullptr;
+  Fields source = block.object("source");
+  const auto type = source.get<std::string>("type");
+  if (type == "url") return picture_part(call, source.get<std::string>("url"), source.name("url"));
+  if (type != "base64")
+    throw UnsupportedError("{}: expected base64, not {}", source.name("type"), quote(type));
+  return picture_part(call, "data:;base64," + source.get<std::string>("data"), source.name("data"));
+}
+
+Json result_message(Fields& block, Call& call) {
+  Json content = read_content(block, "content", [&](Fields& part) { return image_block(part, call); });
+  if (block.get("is_error", false)) {
+    if (content.is_array()) {
+      content.insert(content.begin(), Json{{"type", "text"}, {"text", "Error:"}});
+    } else if (auto& text = content.get_ref<std::string&>(); !text.starts_with("Error")) {
+      text.insert(0, "Error: ");
+    }
+  }
   return {{"role", "tool"},
           {"tool_call_id", block.get<std::string>("tool_use_id")},
-          {"content", std::move(text)}};
+          {"content", std::move(content)}};
 }
 
 // Results become messages of their own, before the text that came with them.
-void add_turn(Fields& turn, Json& messages) {
+void add_turn(Fields& turn, Call& call, Json& messages) {
   const auto role = turn.get<std::string>("role");
   if (role != "user" && role != "assistant" && role != "system")
     reject(turn.name("role"), fmt::format("expected user or assistant, not {}", quote(role)));
@@ -30,6 +47,8 @@ void add_turn(Fields& turn, Json& messages) {
     const auto type = block.get<std::string>("type");
     if (type == "text") {
       message["content"].push_back(block.get<std::string>("text"));
+    } else if (type == "image") {
+      message["content"].push_back(image_block(block, call));
     } else if (type == "thinking") {
       reasoning += block.get<std::string>("thinking");
     } else if (type == "tool_use") {
@@ -38,10 +57,10 @@ void add_turn(Fields& turn, Json& messages) {
            {"function",
             {{"name", block.get<std::string>("name")}, {"arguments", block.object("input").json()}}}});
     } else if (type == "tool_result") {
-      messages.push_back(result_message(block));
+      messages.push_back(result_message(block, call));
     } else if (type != "redacted_thinking") {
-      throw UnsupportedError("{}: only text, thinking and tools are understood, not {}", block.name("type"),
-                             quote(type));
+      throw UnsupportedError("{}: only text, images, thinking and tools are understood, not {}",
+                             block.name("type"), quote(type));
     }
   }
   if (!reasoning.empty()) message["reasoning_content"] = reasoning;
@@ -81,7 +100,7 @@ Json read_anthropic_chat(Call& call) {
   if (std::string system = read_system(call.body); !system.empty())
     messages.push_back({{"role", "system"}, {"content", std::move(system)}});
   if (call.body.require("messages").empty()) reject("messages", "the list is empty");
-  for (Fields& turn : call.body.objects("messages")) add_turn(turn, messages);
+  for (Fields& turn : call.body.objects("messages")) add_turn(turn, call, messages);
   Json chat = {{"messages", std::move(messages)}};
   add_tools(call, chat);
   // Clients that do not ask for thinking expect the text first.

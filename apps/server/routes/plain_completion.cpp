@@ -121,7 +121,7 @@ HttpResponse plain_completion(Call& call) {
   Ask ask = read_ask(call);
   read_logprobs_count(call.body, ask.request);
   const std::vector<Prompt> prompts =
-      read_prompts(call.body.require("prompt"), "prompt", call.service.lexicon());
+      read_prompts(call.body.require("prompt"), "prompt", call.service.lexicon(), {}, Pictures::kTaken);
   return answer_plainly(call, ask, raw_requests(ask, prompts, call.service));
 }
 

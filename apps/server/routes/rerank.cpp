@@ -61,7 +61,7 @@ HttpResponse rerank_documents(Call& call) {
   if (documents.size() > kMaxResults) reject(field, fmt::format("it has more than {} items", kMaxResults));
   const bool shows_documents = body.get("return_documents", body.get("return_text", false));
 
-  EmbeddingRequest request{.score = true};
+  EmbeddingRequest request{.adapters = service.read_adapters(body), .score = true};
   for (const Json& document : documents) {
     const std::string name = fmt::format("{}[{}]", field, request.inputs.size());
     std::string text = document.is_object() ? Fields(document, name).get<std::string>("text")

@@ -227,11 +227,10 @@ HttpResponse create_response(Call& call) {
 }
 
 HttpResponse count_response_tokens(Call& call) {
-  ChatOptions options = read_ask(call).chat;
-  options.takes_prefill = false;
-  const PreparedChat chat = prepare_chat(call, chat_of_items(read_items(call), call), options);
-  return {200, dump({{"object", "response.input_tokens"},
-                     {"input_tokens", encode_chat(chat.prompt, call.service.tokenizer).size()}})};
+  Ask ask = read_ask(call);
+  ask.chat.takes_prefill = false;
+  const Request request = chat_request_for(call, chat_of_items(read_items(call), call), ask);
+  return {200, dump({{"object", "response.input_tokens"}, {"input_tokens", request.prompt.size()}})};
 }
 
 HttpResponse get_response(Call& call) {

@@ -16,14 +16,24 @@ Json& assistant_turn(Json& messages) {
   return messages.back();
 }
 
-void add_item(Fields item, Json& messages) {
+// Null for a part of another type.
+Json input_image(Fields& part, Call& call) {
+  if (part.get<std::string>("type") != "input_image") return nullptr;
+  if (part.find("file_id") != nullptr)
+    throw UnsupportedError("{}: the server stores no files; send the picture as a data URL",
+                           part.name("file_id"));
+  return picture_part(call, part.get<std::string>("image_url"), part.name("image_url"));
+}
+
+void add_item(Fields item, Call& call, Json& messages) {
+  const auto read_picture = [&](Fields& part) { return input_image(part, call); };
   const auto type = item.get<std::string>("type", "message");
   if (type == "message") {
     const auto role = item.get<std::string>("role");
     item.require("content");
-    std::string text = read_text_parts(item, "content");
-    if (role == "assistant") return assistant_turn(messages)["content"].push_back(std::move(text));
-    messages.push_back({{"role", role}, {"content", std::move(text)}});
+    if (role == "assistant")
+      return assistant_turn(messages)["content"].push_back(read_text_parts(item, "content"));
+    messages.push_back({{"role", role}, {"content", read_content(item, "content", read_picture)}});
   } else if (type == "reasoning") {
     const std::string text = read_text_parts(item, "content");
     assistant_turn(messages)["reasoning_content"] = text.empty() ? read_text_parts(item, "summary") : text;
@@ -35,7 +45,7 @@ void add_item(Fields item, Json& messages) {
   } else if (type == "function_call_output") {
     messages.push_back({{"role", "tool"},
                         {"tool_call_id", item.get<std::string>("call_id")},
-                        {"content", read_text_parts(item, "output")}});
+                        {"content", read_content(item, "output", read_picture)}});
   } else {
     throw UnsupportedError("{}: only messages, reasoning and function calls are understood, not {}",
                            item.name("type"), quote(type));
@@ -57,11 +67,7 @@ Json read_items(Call& call) {
     items.push_back({{"role", "user"}, {"content", input}});
     return items;
   }
-  Json checked = Json::array();  // here, where an error can name the item as the client counts
-  for (const Fields& item : call.body.objects("input")) {
-    add_item(item, checked);
-    items.push_back(item.json());
-  }
+  for (const Fields& item : call.body.objects("input")) items.push_back(item.json());
   if (items.empty()) reject("input", "the list is empty");
   return items;
 }
@@ -70,7 +76,14 @@ Json chat_of_items(const Json& items, Call& call) {
   Json messages = Json::array();
   if (const auto instructions = call.body.optional<std::string>("instructions"))
     messages.push_back({{"role", "system"}, {"content", *instructions}});
-  for (const Json& item : items) add_item(Fields(item), messages);
+  // An error names an item as the client counts.
+  const Json& input = call.body.require("input");
+  ptrdiff_t index = (input.is_array() ? std::ssize(input) : 1) - std::ssize(items);
+  for (const Json& item : items) {
+    add_item(Fields(item, index < 0 ? "previous_response_id" : fmt::format("input[{}]", index)), call,
+             messages);
+    ++index;
+  }
   Json chat = {{"messages", std::move(messages)}};
   copy_tool_fields(call, chat);
   return chat;

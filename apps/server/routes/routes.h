@@ -15,6 +15,7 @@ struct Call {
   Fields body;
   std::string_view parameter;  // the end of a path such as /slots/3
   std::string_view query;
+  std::vector<ChatImage> pictures;  // see `picture_part`
 };
 
 HttpResponse chat_completions(Call& call);
@@ -38,6 +39,7 @@ HttpResponse get_model(Call& call);
 HttpResponse get_properties(Call& call);
 HttpResponse get_metrics(Call& call);
 HttpResponse list_adapters(Call& call);
+HttpResponse set_adapters(Call& call);
 HttpResponse list_slots(Call& call);
 HttpResponse act_on_slot(Call& call);
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "engine/state_file.h"
 #include "server/routes/routes.h"
 
 namespace suri::server {
@@ -40,14 +41,26 @@ std::filesystem::path slot_file(const Service& service, const std::string& name,
   return path;
 }
 
-// What has been evicted of the prompt is read again.
-size_t save_whole(Engine& engine, const std::string& path, const std::vector<Token>& prompt) {
+// What has been evicted of the prompt is read again, unless that takes pictures or adapters that the slot
+// lacks.
+size_t save_whole(Engine& engine, const std::string& path, const SlotText& text) {
+  const std::vector<Token>& prompt = text.prompt;
+  const SaveOptions options{.adapters = text.adapter_key};
+  if (text.adapters.key() != text.adapter_key || std::ranges::any_of(prompt, is_image_token))
+    return engine.save_state(path, prompt, options);
   try {
-    if (const size_t saved = engine.save_state(path, prompt); saved >= prompt.size()) return saved;
+    if (const size_t saved = engine.save_state(path, prompt, options); saved >= prompt.size()) return saved;
   } catch (const ArgumentError&) {  // NOLINT(bugprone-empty-catch): all of it has
   }
-  engine.generate({.prompt = prompt, .max_tokens = 0}).collect();
-  return engine.save_state(path, prompt);
+  engine.generate({.prompt = prompt, .adapters = text.adapters, .max_tokens = 0}).collect();
+  return engine.save_state(path, prompt, options);
+}
+
+size_t restore_slot(Service& service, int id, const std::string& path) {
+  SlotText text{service.engine.load_state(path), summarise_state(path).adapters};
+  const size_t tokens = text.prompt.size();
+  service.slots.set_text(id, std::move(text));
+  return tokens;
 }
 
 Json save_or_restore(Call& call, int id, bool saves) {
@@ -55,9 +68,8 @@ Json save_or_restore(Call& call, int id, bool saves) {
   const auto name = call.body.get<std::string>("filename");
   const std::filesystem::path path = slot_file(service, name, !saves);
   const auto start = std::chrono::steady_clock::now();
-  std::vector<Token> prompt = saves ? service.slots.prompt_of(id) : service.engine.load_state(path);
-  const size_t tokens = saves ? save_whole(service.engine, path, prompt) : prompt.size();
-  if (!saves) service.slots.set_prompt(id, std::move(prompt));
+  const size_t tokens =
+      saves ? save_whole(service.engine, path, service.slots.text_of(id)) : restore_slot(service, id, path);
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
   std::error_code gone;
   return {{"id_slot", id},
@@ -75,14 +87,17 @@ HttpResponse list_slots(Call& call) {
   if (!query_value(call.query, "fail_on_no_slot").empty() &&
       service.engine.recent_stats().running >= service.options.context.parallel)
     throw Failure{503, "no slot available"};
+  const auto& [drafts, draft_model] = service.options.drafts;
+  const bool speculates =
+      drafts.limits.most > 0 && (drafts.lookup || drafts.forced || drafts.next_n || draft_model);
   Json list = Json::array();
   service.slots.for_each([&](const Slots::Slot& slot) {
     list.push_back({{"id", slot.id},
                     {"n_ctx", service.max_length()},
-                    {"speculative", false},
+                    {"speculative", speculates},
                     {"is_processing", slot.running > 0},
                     {"id_task", slot.last_task},
-                    {"n_prompt_tokens", slot.prompt.size()}});
+                    {"n_prompt_tokens", slot.text.prompt.size()}});
   });
   return {200, dump(list)};
 }
@@ -97,9 +112,9 @@ HttpResponse act_on_slot(Call& call) {
     return {200, dump(save_or_restore(call, id, action == "save"))};
   if (action != "erase")
     reject("action", fmt::format("expected save, restore or erase, not {}", quote(action)));
-  const std::vector<Token> prompt = call.service.slots.prompt_of(id);
+  const std::vector<Token> prompt = call.service.slots.text_of(id).prompt;
   const bool keeps_text = prompt.empty() || call.service.slots.shares_text(id);
-  call.service.slots.set_prompt(id, {});
+  call.service.slots.set_text(id, {});
   return {200, dump({{"id_slot", id},
                      {"n_erased",
                       keeps_text ? static_cast<int>(prompt.size()) : call.service.engine.forget(prompt)}})};

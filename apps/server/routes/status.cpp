@@ -27,6 +27,10 @@ Json describe_model(const Service& service) {
           {"lifecycle", "active"},
           {"created_at", fmt::format("{:%FT%TZ}", fmt::gmtime(service.started))},
           {"display_name", service.name()},
+          {"architecture",
+           {{"input_modalities",
+             service.engine.vision() ? Json::array({"text", "image"}) : Json::array({"text"})},
+            {"output_modalities", Json::array({"text"})}}},
           {"meta", std::move(meta)}};
 }
 
@@ -49,10 +53,11 @@ void describe_chat(const Service& service, Json& properties) {
 
 HttpResponse list_models(Call& call) {
   const Service& service = call.service;
-  const Json as_ollama_lists = {
+  Json as_ollama_lists = {
       {"name", service.name()},
       {"model", service.name()},
       {"capabilities", Json::array({service.model.generates() ? "completion" : "embedding"})}};
+  if (service.engine.vision()) as_ollama_lists["capabilities"].push_back("multimodal");
   return {200, dump({{"object", "list"},
                      {"data", Json::array({describe_model(service)})},
                      {"has_more", false},
@@ -75,7 +80,8 @@ HttpResponse get_properties(Call& call) {
       {"total_slots", options.context.parallel},
       {"model_alias", service.name()},
       {"model_path", service.checkpoint.path},
-      {"modalities", {{"vision", false}, {"audio", false}}},
+      {"modalities", {{"vision", service.engine.vision() != nullptr}, {"audio", false}}},
+      {"media_marker", kMediaMarker},
       {"endpoint_slots", options.shows_slots},
       {"endpoint_props", false},
       {"endpoint_metrics", options.shows_metrics},
@@ -93,7 +99,5 @@ HttpResponse get_metrics(Call& call) {
   if (!call.service.options.shows_metrics) throw UnsupportedError("the server was started without --metrics");
   return {200, call.service.metrics.report(call.service.engine.recent_stats()), "text/plain; version=0.0.4"};
 }
-
-HttpResponse list_adapters(Call& /*call*/) { return {200, "[]"}; }
 
 }  // namespace suri::server

@@ -134,15 +134,21 @@ HttpResponse text_completions(Call& call) {
   Ask ask = read_ask(call);
   read_logprobs_count(call.body, ask.request);
   const bool echoes = call.body.get("echo", false);
-  std::vector<Prompt> prompts = read_prompts(call.body.require("prompt"), "prompt", service.lexicon());
+  std::vector<Prompt> prompts =
+      read_prompts(call.body.require("prompt"), "prompt", service.lexicon(), {}, Pictures::kTaken);
+  const bool has_pictures =
+      !std::ranges::all_of(prompts, [](const Prompt& one) { return one.pictures.empty(); });
+  if (has_pictures && echoes && ask.request.logprobs)
+    reject("echo", "a prompt with pictures has no log-probabilities");
   std::vector<Request> requests = raw_requests(ask, prompts, service);
   if (const auto suffix = call.body.get<std::string>("suffix", ""); !suffix.empty()) {
-    if (echoes || prompts.size() > 1 || !prompts[0].text)
+    if (echoes || prompts.size() > 1 || !prompts[0].text || has_pictures)
       reject("suffix", "it needs one prompt, as a string, and no echo");
     service.infill.fill(requests[0], {*prompts[0].text, suffix}, INT_MAX);
   }
   if (echoes && ask.request.logprobs) requests = with_scored_prompts(requests);
   if (!echoes) prompts.clear();
+  for (Prompt& prompt : prompts) prompt.pictures.clear();  // they point into the body
 
   const ChoicesPresenter::Style style{
       random_id("cmpl-"),      service.name(),

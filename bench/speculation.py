@@ -14,12 +14,12 @@ from typing import Any
 from served import Server, served
 
 NOTICE = """\
-The library will be closed from Monday until the end of the month while the roof is repaired. During that time, \
-books may be returned through the slot beside the main door, and no fines will be charged. Readers who have \
-reserved a book can collect it from the town hall, where a desk will be open every morning from nine until noon. \
-The children's story hour moves to the school gymnasium, and the evening course in local history is put off until \
-the spring. Newspapers and the public computers will not be available. We are sorry for the trouble, and we hope \
-to welcome you back to a warmer and drier library very soon."""
+The library will be closed from Monday until the end of the month while the roof is repaired. During that \
+time, books may be returned through the slot beside the main door, and no fines will be charged. Readers \
+who have reserved a book can collect it from the town hall, where a desk will be open every morning from \
+nine until noon. The children's story hour moves to the school gymnasium, and the evening course in local \
+history is put off until the spring. Newspapers and the public computers will not be available. We are \
+sorry for the trouble, and we hope to welcome you back to a warmer and drier library very soon."""
 
 PROGRAM = """\
 def summarise(orders):
@@ -77,7 +77,8 @@ def measure(server: Server, task: str, rounds: int, tokens: int) -> str:
         ratios.append(timings["predicted_per_second"] / plain[-1])
         drafted += timings.get("draft_n", 0)
         accepted += timings.get("draft_n_accepted", 0)
-    return f"| {task} | {statistics.median(plain):.1f} | {statistics.median(ratios):.2f} | {accepted} of {drafted} |"
+    speed, ratio = statistics.median(plain), statistics.median(ratios)
+    return f"| {task} | {speed:.1f} | {ratio:.2f} | {accepted} of {drafted} |"
 
 
 def main() -> None:

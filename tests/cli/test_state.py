@@ -58,8 +58,9 @@ def test_a_foreign_file_is_refused_and_kept(run, suri, fixtures, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["gemma3", "granitehybrid"])
-def test_state_files_of_version_1_still_open(run, fixtures, name):
-    file = fixtures / "states" / f"{name}.v1"
+@pytest.mark.parametrize("version", [1, 2])
+def test_state_files_of_each_version_still_open(run, fixtures, name, version):
+    file = fixtures / "states" / f"{name}.v{version}"
     assert run(name, "--prompt-cache", file, "--prompt-cache-ro", prompt="Version 1. " * 9)[1] == 1
 
 

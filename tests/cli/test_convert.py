@@ -11,7 +11,9 @@ from mock_hub import MockHub
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FOLDERS = sorted(
-    path.parent for kind in ("models", "families") for path in FIXTURES.glob(f"{kind}/*/config.json")
+    path.parent
+    for kind in ("models", "families", "drafting")
+    for path in FIXTURES.glob(f"{kind}/*/config.json")
 )
 TOKENIZERS = json.loads((FIXTURES / "text" / "tokenizers.json").read_text())
 TENSOR_F32, TENSOR_F16, TENSOR_Q8_0, TENSOR_BF16 = 0, 1, 8, 30
@@ -103,6 +105,11 @@ def test_a_projector_is_named_as_one_and_needs_an_encoder(suri, tmp_path):
     assert "no vision encoder" in suri.error("convert", FIXTURES / "models" / "llama", tmp_path, "--mmproj")
     assert "Q8_0" in suri.error("convert", llava, tmp_path, "--mmproj", "--outtype", "q4_k_m")
     assert "--vocab-only" in suri.error("convert", llava, tmp_path, "--mmproj", "--vocab-only")
+
+
+@pytest.mark.parametrize("name", ["ling", "glm4moe", "qwen35"])
+def test_the_next_n_layer_is_kept(convert, name):
+    assert "blk.2.nextn.eh_proj.weight" in convert(FIXTURES / "drafting" / name).tensors
 
 
 def test_a_value_too_large_for_f16_is_an_error(suri, folder, tmp_path):

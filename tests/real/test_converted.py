@@ -27,6 +27,7 @@ CASES = {
             "phi3-long",
         )
     },
+    **{f"drafting/{name}": {} for name in ("glm4moe", "qwen35")},
     "models/gemma3": {"query_pre_attn_scalar": 8},
     "models/qwen2": {"use_sliding_window": False, "layer_types": None},
     "families/deepseek2": {"topk_method": "greedy"},

@@ -72,7 +72,7 @@ void import_granitehybrid(Importer& hf) {
   const bool rotates = hf.config().get<std::string>("position_embedding_type", "nope") == "rope";
   if (!rotates) hf.require("position_embedding_type", "nope");
   hf.set("rope.scaling.finetuned", rotates);
-  if (rotates) import_paired_rope(hf);
+  import_paired_rope(hf);  // files have that order even without rope, and adapters must follow it
   import_granite_multipliers(hf);
 
   hf.set("ssm.inner_size", hf.count("mamba_expand", 2) * hf.count("hidden_size"));

@@ -38,13 +38,15 @@ void import_nemotron_h(Importer& hf) {
   hf.set("block_count", kinds != nullptr ? std::ssize(*kinds) : hf.count("num_hidden_layers"));
 
   hf.also_known_as("head_dim", "attention_head_dim");
-  hf.set("attention.head_count", hf.count("num_attention_heads", 32));
+  hf.assume({{"num_attention_heads", 32}, {"head_dim", 128}});
+  hf.set("attention.head_count", hf.count("num_attention_heads"));
   hf.set("attention.head_count_kv", hf.count("num_key_value_heads", 8));
   for (const char* key : {"attention.key_length", "attention.value_length"})
-    hf.set(key, hf.count("head_dim", 128));
+    hf.set(key, hf.count("head_dim"));
   for (const char* part : {"q", "k", "v"})
     hf.rename(fmt::format("layers.#.mixer.{}_proj", part), fmt::format("blk.#.attn_{}", part));
   hf.rename("layers.#.mixer.o_proj", "blk.#.attn_output");
+  import_paired_rope(hf);  // files have that order even without rope, and adapters must follow it
 
   hf.set("ssm.time_step_rank", hf.count("mamba_num_heads", 128));
   hf.set("ssm.inner_size", hf.count("mamba_num_heads", 128) * hf.count("mamba_head_dim", 64));

@@ -2,20 +2,60 @@
 
 #include <algorithm>
 #include <bit>
+#include <climits>
 #include <cmath>
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "engine/context.h"
+#include "models/adapters/adapter_files.h"
 
 namespace suri {
+namespace {
 
-std::shared_ptr<const Adapter> load_lora(const Context& /*context*/, const std::string& path) {
-  throw UnsupportedError("{}: adapters are not supported", path);
+// State files hold it, so it must stay the same for the same adapter.
+uint64_t adapter_digest(const AdapterWeights& weights) {
+  std::vector<uint64_t> parts;
+  const auto add = [&](const std::vector<float>& values) {
+    parts.push_back(hash_bytes(values.data(), sizeof(float) * values.size()));
+  };
+  for (const auto* changes : {&weights.products, &weights.tables}) {
+    parts.push_back(changes->size());
+    for (const LowRankChange& change : *changes) {
+      parts.push_back(change.weight);
+      parts.push_back(change.part);
+      add(change.gains);
+      add(change.down);
+      add(change.up);
+    }
+  }
+  for (const auto& [layer, direction] : weights.directions) {
+    parts.push_back(layer);
+    add(direction);
+  }
+  return hash_bytes(parts.data(), sizeof(uint64_t) * parts.size());
 }
 
-std::shared_ptr<const Adapter> load_control_vector(const Context& /*context*/, const std::string& path,
-                                                   std::optional<LayerRange> /*layers*/) {
-  throw UnsupportedError("{}: control vectors are not supported", path);
+std::shared_ptr<const Adapter> load_into(const Context& context, Adapter::Kind kind, const std::string& path,
+                                         AdapterWeights weights) {
+  const uint64_t digest = adapter_digest(weights);
+  return std::make_shared<const Adapter>(
+      Adapter{kind, path, digest, &context, context.executor().load_adapter(std::move(weights))});
+}
+
+}  // namespace
+
+std::shared_ptr<const Adapter> load_lora(const Context& context, const std::string& path) {
+  return load_into(context, Adapter::Kind::kLora, path,
+                   read_lora(context.model(), path, context.vision() != nullptr));
+}
+
+std::shared_ptr<const Adapter> load_control_vector(const Context& context, const std::string& path,
+                                                   std::optional<LayerRange> layers) {
+  const int first = layers ? layers->first : 0;
+  const int last = layers && layers->last > 0 ? layers->last : INT_MAX;
+  return load_into(context, Adapter::Kind::kControlVector, path,
+                   read_control_vector(context.model(), path, first, last));
 }
 
 AdapterMix::AdapterMix(std::vector<AdapterUse> uses) : uses_(std::move(uses)) {

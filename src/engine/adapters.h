@@ -22,7 +22,7 @@ struct Adapter {
   std::shared_ptr<const LoadedAdapter> loaded;
 };
 
-// Layers counted as llama.cpp's control vectors count them, with both ends.
+// Layers counted as llama.cpp's control vectors count them, with both ends. An end below 1 sets no limit.
 struct LayerRange {
   int first = 0;
   int last = 0;

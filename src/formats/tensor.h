@@ -16,6 +16,17 @@ using Shape = std::vector<int64_t>;
 // "[64, 512]"
 std::string to_string(const Shape& shape);
 
+class RowSource;
+
+// The place of a value. Rows are counted over all further axes.
+struct Origin {
+  const RowSource* source = nullptr;
+  int64_t row = 0;
+  int64_t column = 0;
+
+  bool operator==(const Origin&) const = default;
+};
+
 // Where a tensor's rows come from: a file, memory, or other tensors. Safe to call from many threads.
 class RowSource {
  public:
@@ -29,6 +40,9 @@ class RowSource {
 
   // Drops a part of `mapped()` from this process's memory, if a file backs it. It stays readable.
   virtual void release(std::span<const std::byte> /*part*/) const {}
+
+  // Follows a value back through the views that only move or round it.
+  virtual Origin origin(int64_t row, int64_t column) const { return {this, row, column}; }
 };
 
 // A cheap handle: no data is read until rows are asked for, and the handle keeps its file open.

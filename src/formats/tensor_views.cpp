@@ -14,13 +14,19 @@ namespace {
 class WindowRows final : public CheckedRows {
  public:
   WindowRows(const Tensor& view, Tensor input, size_t offset)
-      : CheckedRows(view), input_(std::move(input)), offset_(offset) {}
+      : CheckedRows(view), input_(std::move(input)), offset_(offset), columns_(view.columns()) {}
 
   std::span<const std::byte> mapped() const override {
     const auto all = input_.source->mapped();
     return all.empty() ? all : all.subspan(offset_, total_bytes());
   }
   void release(std::span<const std::byte> part) const override { input_.source->release(part); }
+
+  Origin origin(int64_t row, int64_t column) const override {
+    const int64_t index = row * columns_ + column;
+    const auto first_row = static_cast<int64_t>(offset_ / input_.row_bytes());
+    return input_.source->origin(first_row + index / input_.columns(), index % input_.columns());
+  }
 
  private:
   void read_rows(int64_t first, int64_t /*count*/, std::span<std::byte> target) const override {
@@ -42,12 +48,17 @@ class WindowRows final : public CheckedRows {
 
   Tensor input_;
   size_t offset_;
+  int64_t columns_;
 };
 
 class SelectedRows final : public CheckedRows {
  public:
   SelectedRows(const Tensor& view, Tensor input, std::function<int64_t(int64_t)> source_row)
       : CheckedRows(view), input_(std::move(input)), source_row_(std::move(source_row)) {}
+
+  Origin origin(int64_t row, int64_t column) const override {
+    return input_.source->origin(source_row_(row), column);
+  }
 
  private:
   void read_rows(int64_t first, int64_t count, std::span<std::byte> target) const override {
@@ -85,6 +96,11 @@ class StackedRows final : public CheckedRows {
  public:
   StackedRows(const Tensor& view, std::vector<Tensor> parts) : CheckedRows(view), parts_(std::move(parts)) {}
 
+  Origin origin(int64_t row, int64_t column) const override {
+    const int64_t part_rows = parts_[0].rows();
+    return parts_[row / part_rows].source->origin(row % part_rows, column);
+  }
+
  private:
   void read_rows(int64_t first, int64_t count, std::span<std::byte> target) const override {
     const int64_t part_rows = parts_[0].rows();
@@ -107,6 +123,10 @@ class RecodedRows final : public CheckedRows {
     input_.require_decodable();
   }
 
+  Origin origin(int64_t row, int64_t column) const override {
+    return function_ ? CheckedRows::origin(row, column) : input_.source->origin(row, column);
+  }
+
  private:
   void read_rows(int64_t first, int64_t count, std::span<std::byte> target) const override {
     constexpr int64_t kBufferValues = 1 << 14;  // stays in the cache between decoding and encoding
@@ -126,7 +146,21 @@ class RecodedRows final : public CheckedRows {
   std::function<float(float)> function_;
 };
 
+class ZeroRows final : public CheckedRows {
+ public:
+  using CheckedRows::CheckedRows;
+
+ private:
+  void read_rows(int64_t /*first*/, int64_t /*count*/, std::span<std::byte> target) const override {
+    std::ranges::fill(target, std::byte{0});
+  }
+};
+
 }  // namespace
+
+Tensor placeholder(std::string name, Shape shape) {
+  return with_source<ZeroRows>({std::move(name), TensorType::kF32, std::move(shape)});
+}
 
 Tensor slice_rows(const Tensor& tensor, int64_t first, int64_t count) {
   if (first < 0 || count < 0 || first > tensor.rows() - count) {

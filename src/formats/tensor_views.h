@@ -8,6 +8,9 @@
 // Tensors derived from others. Each is computed as its rows are read, and keeps its input's name.
 namespace suri {
 
+// Zeros that take no memory, to see where views would put a tensor's values.
+Tensor placeholder(std::string name, Shape shape);
+
 // `count` rows from `first`, as a matrix. Stays mapped.
 Tensor slice_rows(const Tensor& tensor, int64_t first, int64_t count);
 

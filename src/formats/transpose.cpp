@@ -33,6 +33,10 @@ class TransposedRows final : public CheckedRows {
   TransposedRows(const Tensor& view, Tensor input)
       : CheckedRows(view), input_(std::move(input)), width_(view.shape[1]), height_(view.shape[0]) {}
 
+  Origin origin(int64_t row, int64_t column) const override {
+    return input_.source->origin(row / width_ * height_ + column, row % width_);
+  }
+
  private:
   using Copy = std::shared_ptr<const std::vector<std::byte>>;
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/adapter.h"
 #include "graph/step.h"
 
 namespace suri {
@@ -80,6 +81,9 @@ class Executor {
 
   // Writes a row of the pass's width to `output` for each of the step's outputs. Allocates nothing.
   virtual void run(const Step& step, std::span<float> output) = 0;
+
+  // Unlike the rest, any thread may call this at any time. The adapter must fit the program.
+  virtual std::unique_ptr<LoadedAdapter> load_adapter(AdapterWeights weights) const = 0;
 
   // From now on, `run` adds its times to `profile`, unless that is null.
   virtual void set_profile(Profile* profile) = 0;

@@ -19,6 +19,7 @@ struct Node {
   std::vector<ValueId> inputs;
   int width = 0;  // floats in a row of the result
   RowSet rows = RowSet::kAll;
+  int ends_layer = kAbsent;  // the result is the stream after this layer, and takes its control vectors
 };
 
 // Nodes in the order in which they run.

@@ -42,6 +42,11 @@ class ProgramBuilder {
   Value add(Op op, std::initializer_list<Value> inputs = {});
   int width(ValueId id) const { return nodes_[id].width; }
 
+  // The last op gave the stream that this layer passes on, unless it has no result.
+  void end_layer(int index) {
+    if (!nodes_.empty() && nodes_.back().width > 0) nodes_.back().ends_layer = index;
+  }
+
   // A pass that computes `output` and writes all the state recorded so far. With `Value{}` it has no output.
   void add_pass(PassId id, Value output);
 

@@ -20,6 +20,8 @@ class LoadedAdapter;
 struct ScaledAdapter {
   const LoadedAdapter* adapter = nullptr;
   float scale = 1;
+
+  bool operator==(const ScaledAdapter&) const = default;
 };
 
 // Consecutive tokens of one sequence.
@@ -70,9 +72,13 @@ struct Step {
     return &embeddings[row * std::max(width, embedding_width)];
   }
 
-  // Of a table for op::Embed::Index::kSideToken.
-  int64_t side_row(int token, int64_t rows) const {
-    return tokens.empty() || tokens[token] < 0 || tokens[token] >= rows ? 0 : tokens[token];
+  // The token's row in a table of `rows`; negative if a row of `embeddings` takes its place.
+  int64_t table_row(op::Embed::Index index, int token, int64_t rows) const {
+    if (index == op::Embed::Index::kPosition) return positions[token][0];
+    if (index == op::Embed::Index::kSegment)
+      return segments.empty() ? 0 : std::min<int64_t>(segments[token], rows - 1);
+    const Token id = tokens.empty() ? -1 : tokens[token];
+    return index == op::Embed::Index::kSideToken && (id < 0 || id >= rows) ? 0 : id;
   }
 
   const Range& range_of(int token) const {

@@ -1,1 +1,1 @@
-suri_library(models suri_graph)
+suri_library(models suri_graph suri_text)

@@ -31,7 +31,10 @@ void export_pooling(Exporter& gguf, const Model& model, const Metadata& config) 
 ExportedModel export_folder(const Checkpoint& folder, const std::vector<std::string>& overrides) {
   const Model model = build_model(folder);  // so that the steps below can trust every key and shape
   Exporter gguf(import_folder(folder));
-  if (const auto own_steps = find_hugging_face_architecture(folder.metadata).export_gguf) own_steps(gguf);
+  const Architecture& architecture = find_hugging_face_architecture(folder.metadata);
+  for (const auto own_steps : {architecture.lay_out_matrices, architecture.export_gguf}) {
+    if (own_steps != nullptr) own_steps(gguf);
+  }
   export_common_keys(gguf);
   export_pooling(gguf, model, folder.metadata);
 

@@ -21,6 +21,11 @@ Model record_model(const Checkpoint& stored, const Checkpoint& gguf, const Model
   Model model = builder.finish();
   model.settings.insert(0, describe_identity(stored, options));
   model.stored_tensors = stored.tensors();
+  model.stored_format = stored.format;
+  model.stored_keys = Metadata(stored.metadata.source());
+  for (const auto& [key, value] : stored.metadata.entries()) {
+    if (!key.starts_with("tokenizer.")) model.stored_keys.set(key, value);
+  }
   return model;
 }
 

@@ -57,6 +57,9 @@ struct Model {
   StateId first_drafting_rows = INT_MAX;  // the states of a NextN layer come last, and change no result
   std::string settings;  // with the tensors as the checkpoint has them, these tell models apart
   std::vector<Tensor> stored_tensors;
+  CheckpointFormat stored_format = CheckpointFormat::kGguf;
+  Metadata stored_keys{""};          // without the tokenizer's
+  std::vector<std::string> skipped;  // starts of the GGUF names of tensors that it may do without
   int64_t parameters = 0;
   size_t weight_bytes = 0;
 

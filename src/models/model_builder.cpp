@@ -21,7 +21,7 @@ ModelBuilder::ModelBuilder(const Checkpoint& checkpoint, Settings settings, cons
   model_.trained_context = static_cast<int>(std::min<int64_t>(context, kMaxContext));
 }
 
-std::vector<Layer> ModelBuilder::layers(const std::string& stack, std::string_view count_key) {
+Layers ModelBuilder::layers(const std::string& stack, std::string_view count_key) {
   const int stored = settings_.count(count_key);
   const int drafting = settings_.count_or_zero("nextn_predict_layers");
   if (stored > kMaxLayers) throw LimitError("{} layers are more than the limit of {}", stored, kMaxLayers);
@@ -30,7 +30,7 @@ std::vector<Layer> ModelBuilder::layers(const std::string& stack, std::string_vi
   result.reserve(stored);
   for (int index = 0; index < stored - drafting; ++index) result.emplace_back(*this, stack, index);
   for (int index = stored - drafting; index < stored; ++index) skip(fmt::format("{}.{}.", stack, index));
-  return result;
+  return Layers(std::move(result));
 }
 
 Value ModelBuilder::embed(std::string_view name) {

@@ -79,6 +79,37 @@ class Layer : public Scope {
   int index_;
 };
 
+// A stack of layers. In a loop over it, the last op of each turn must give the stream that goes on.
+class Layers {
+ public:
+  struct Iterator {
+    const Layer* layer;
+
+    const Layer& operator*() const { return *layer; }
+    void operator++() {
+      layer->graph().end_layer(layer->index());
+      ++layer;
+    }
+    bool operator==(const Iterator&) const = default;
+  };
+
+  explicit Layers(std::vector<Layer> layers) : layers_(std::move(layers)) {}
+
+  size_t size() const { return layers_.size(); }
+  const Layer& operator[](size_t index) const { return layers_[index]; }
+
+  // The tensors of the others may go unused.
+  void keep_first(size_t count) {
+    for (; size() > count; layers_.pop_back()) layers_.back().skip("");
+  }
+
+  Iterator begin() const { return {layers_.data()}; }
+  Iterator end() const { return {layers_.data() + size()}; }
+
+ private:
+  std::vector<Layer> layers_;
+};
+
 struct OutputOptions {
   float scale = 1;    // multiplies the hidden state
   float softcap = 0;  // if set, a logit y becomes softcap tanh(y / softcap)
@@ -94,7 +125,7 @@ class ModelBuilder : public Scope {
   const ModelOptions& options() const { return options_; }
 
   // Without the NextN layers at the end, which only draft tokens.
-  std::vector<Layer> layers(const std::string& stack = "blk", std::string_view count_key = "block_count");
+  Layers layers(const std::string& stack = "blk", std::string_view count_key = "block_count");
 
   Value embed(std::string_view name);
   Value embed_positions(std::string_view name);

@@ -81,6 +81,17 @@ bool wraps_any_language_model(const Metadata& config) {
   return model_type == "llava" || model_type == "idefics3" || model_type == "smolvlm";
 }
 
+std::vector<const Architecture*> architectures_like(std::string_view name) {
+  std::vector<const Architecture*> found;
+  std::ranges::copy_if(kArchitectures, std::back_inserter(found),
+                       [&](const Architecture* other) { return other->name == name; });
+  if (found.empty()) return found;
+  std::ranges::copy_if(kArchitectures, std::back_inserter(found), [&](const Architecture* other) {
+    return other->name != name && other->build == found.front()->build;
+  });
+  return found;
+}
+
 const Architecture& find_architecture(const Metadata& gguf) {
   const auto name = gguf.get<std::string>("general.architecture");
   if (name == "clip")

@@ -37,7 +37,10 @@ Value Scope::constant(std::span<const float> values) const {
       graph().add_weight(tensor_from_floats(prefix_ + "constant", {std::ssize(values)}, values))});
 }
 
-void Scope::skip(const std::string& start) const { model_->weights_.skip(prefix_ + start); }
+void Scope::skip(const std::string& start) const {
+  model_->weights_.skip(prefix_ + start);
+  model_->model_.skipped.push_back(prefix_ + start);
+}
 
 Value Scope::norm(std::string_view name, Value x, op::Norm norm) const {
   if (norm.size == 0) norm.size = x.width();

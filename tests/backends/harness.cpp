@@ -135,6 +135,13 @@ std::vector<Floats> run(const Backend& backend, const Program& program, const Wo
   }
 
   const std::unique_ptr<Executor> executor = backend.load(program, capacity, {});
+  std::vector<std::unique_ptr<LoadedAdapter>> adapters;
+  for (const AdapterWeights& weights : workload.adapters) adapters.push_back(executor->load_adapter(weights));
+  std::vector<std::vector<ScaledAdapter>> mixes(workload.inputs.size());
+  for (size_t sequence = 0; sequence < workload.mixes.size(); ++sequence) {
+    for (const auto& [index, scale] : workload.mixes[sequence])
+      mixes[sequence].push_back({adapters[index].get(), scale});
+  }
   for (int done = 0; done < capacity.context; done += workload.chunk) {
     Floats embeddings;
     std::vector<Position> positions;
@@ -150,7 +157,8 @@ std::vector<Floats> run(const Backend& backend, const Program& program, const Wo
                         .cache_index = done,
                         .bidirectional = workload.bidirectional,
                         .pages = tables[sequence],
-                        .slot = capacity.slots - 1 - static_cast<SlotId>(sequence)});
+                        .slot = capacity.slots - 1 - static_cast<SlotId>(sequence),
+                        .adapters = mixes[sequence]});
       embeddings.insert(embeddings.end(), input.begin() + done * in, input.begin() + (done + count) * in);
       for (int index = done; index < done + count; ++index) {
         if (index % workload.output_every == 0) {

@@ -62,6 +62,8 @@ struct Workload {
   bool bidirectional = false;
   TensorType key_type = TensorType::kF16;
   TensorType value_type = TensorType::kF16;
+  std::vector<AdapterWeights> adapters;
+  std::vector<std::vector<std::pair<int, float>>> mixes;  // for each sequence, its adapters and their scales
 };
 
 // A row for each token of each sequence.

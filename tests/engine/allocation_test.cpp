@@ -57,6 +57,22 @@ TEST_P(Allocation, NoneForADraft) {
             100);
 }
 
+TEST(AllocationWithAdapters, NoneInAStep) {
+  const Fixture mixtral("mixtral");
+  Context context(mixtral.model, {.threads = 2});
+  const AdapterMix mix({{load_lora(context, fixture("adapters/mixtral"))},
+                        {load_control_vector(context, fixture("adapters/control.gguf"))}});
+  Sequence sequence = context.new_sequence();
+  const Tokens text = random_text(20, 1);
+  context.decode({&sequence, text, {}, {}, {}, &mix}, PassId::kLogits, {});
+  std::vector<float> logits(mixtral.model.vocabulary);
+  const Input input{&sequence, text, last_of(text), {}, {}, &mix};
+  context.decode(input, PassId::kLogits, logits);
+  const int64_t before = allocations;
+  context.decode(input, PassId::kLogits, logits);
+  EXPECT_EQ(allocations, before);
+}
+
 }  // namespace
 }  // namespace suri::testing
 

@@ -7,6 +7,7 @@
 #include "backends/cpu/instruction_set.h"
 #include "backends/cpu/limits.h"
 #include "backends/cpu/lowering.h"
+#include "backends/cpu/packed_adapter.h"
 
 namespace suri {
 namespace cpu {
@@ -17,11 +18,13 @@ class CpuExecutor final : public Executor {
  public:
   CpuExecutor(const Program& program, const Capacity& capacity, const WeightOptions& options,
               const KernelTable& kernels, int threads)
-      : kernels_(kernels),
+      : program_(program),
+        kernels_(kernels),
         thread_count_(threads),
         weights_(program, kernels, options, threads),
         pages_(program.state, capacity),
-        slots_(program.state, capacity) {
+        slots_(program.state, capacity),
+        token_adapters_(capacity.tokens) {
     for (const auto& [id, pass] : program.passes) {
       CompiledPass& compiled = passes_[id];
       compiled.schedule =
@@ -30,6 +33,7 @@ class CpuExecutor final : public Executor {
       compiled.output = pass.output;
       buffer_bytes_ = std::max(buffer_bytes_, compiled.scratch.bytes);
       workspace_bytes_ = std::max(workspace_bytes_, compiled.schedule.workspace_bytes);
+      adapter_slots_ = std::max(adapter_slots_, compiled.schedule.adapter_slots);
     }
   }
 
@@ -64,7 +68,8 @@ class CpuExecutor final : public Executor {
                       *threads_,
                       pass.buffers,
                       scratch_.data() + buffer_bytes_,
-                      workspace_bytes_};
+                      workspace_bytes_,
+                      adapters_by_token(step)};
     for (const auto& stage : pass.schedule.stages) {
       if (step.is_abandoned && step.is_abandoned()) return;
       if (profile_ == nullptr) {
@@ -76,6 +81,10 @@ class CpuExecutor final : public Executor {
       (*profile_)[stage->name] +=
           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     }
+  }
+
+  std::unique_ptr<LoadedAdapter> load_adapter(AdapterWeights weights) const override {
+    return std::make_unique<PackedAdapter>(std::move(weights), program_, kernels_, adapter_slots_);
   }
 
   void set_profile(Profile* profile) override { profile_ = profile; }
@@ -114,11 +123,25 @@ class CpuExecutor final : public Executor {
     ValueId output = kAbsent;
   };
 
+  std::span<const std::span<const ScaledAdapter>> adapters_by_token(const Step& step) {
+    if (std::ranges::all_of(step.ranges, [](const Range& range) { return range.adapters.empty(); }))
+      return {};
+    std::span<const ScaledAdapter> adapters;
+    for (const Range& range : step.ranges) {
+      if (!std::ranges::equal(range.adapters, adapters)) adapters = range.adapters;
+      std::fill_n(token_adapters_.begin() + range.first, range.count, adapters);
+    }
+    return token_adapters_;
+  }
+
+  const Program& program_;
   const KernelTable& kernels_;
   int thread_count_;
   Weights weights_;
   PageStore pages_;
   SlotStore slots_;
+  std::vector<std::span<const ScaledAdapter>> token_adapters_;
+  int adapter_slots_ = 0;
   InputTallies tallies_;
   std::map<PassId, CompiledPass> passes_;
   Profile* profile_ = nullptr;

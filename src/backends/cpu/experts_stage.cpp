@@ -1,6 +1,6 @@
 #include "backends/cpu/experts_stage.h"
 
-#include "backends/cpu/panel_workspace.h"
+#include "backends/cpu/adapting.h"
 #include "backends/cpu/row_stage.h"
 #include "backends/cpu/tally_stage.h"
 
@@ -28,8 +28,8 @@ class ExpertsStage final : public Stage {
         experts_(static_cast<int>(context.program.weights[operands.op.up].shape[2])),
         tallies_{tally_of(operands.op.gate, context), tally_of(operands.op.up, context),
                  tally_of(operands.op.down, context)} {
-    if (context.tallies != nullptr) context.use(operands.input.buffer);
     const int visits = context.capacity.tokens * used_;
+    context.need_slots(2 * visits);
     const Matrix& down = context.weights.matrix(operands.op.down);
     hidden_ = {context.add_buffer(sizeof(float) * visits * down.columns), down.columns};
     down_input_ = {down.kernel.input, hidden_.buffer, down.columns};
@@ -39,8 +39,8 @@ class ExpertsStage final : public Stage {
     parties_ = context.add_buffer(sizeof(Party) * visits);
     counts_ = context.add_buffer(sizeof(int) * experts_);
     context.need_workspace(sizeof(PanelWorkspace) + sizeof(float) * kPanelRows * context.capacity.tokens);
-    for (const BufferId id : {operands.gate_input.buffer, operands.up_input.buffer, operands.routing.buffer,
-                              operands.out.buffer}) {
+    for (const BufferId id : {operands.input.buffer, operands.gate_input.buffer, operands.up_input.buffer,
+                              operands.routing.buffer, operands.out.buffer}) {
       context.use(id);
     }
   }
@@ -49,11 +49,13 @@ class ExpertsStage final : public Stage {
     const int rows = frame.step.row_count(operands_.rows);
     if (rows == 0) return;
     const std::span<const Party> parties = sort_visits(frame, rows);
+    take_adapters_down(frame, parties, std::array{operands_.op.gate, operands_.op.up});
     const int hidden_panels = divide_up(hidden_.width, kPanelRows);
     frame.threads.for_each(static_cast<int>(parties.size()) * hidden_panels, [&](int task, int thread) {
       expand(frame, parties, task / hidden_panels, task % hidden_panels, thread);
     });
     tally_inputs(frame, parties);
+    take_adapters_down(frame, parties, std::array{operands_.op.down});
     if (down_input_.form != InputForm::kFloats) {
       for_each_row(frame.threads, rows * used_, [&](int visit, int /*thread*/) {
         down_input_.quantize(frame, hidden_.at(frame, visit), visit, rows * used_);
@@ -82,6 +84,25 @@ class ExpertsStage final : public Stage {
         }
       });
     }
+  }
+
+  // The down matrix takes the slots of the up matrix over.
+  AdaptedRows adapted_rows(const Frame& frame, WeightId matrix, const Party& party) const {
+    const auto row_of = [&](int index) -> AdaptedRows::Row {
+      const int visit = party.first + index;
+      const int row = frame.buffer<Visit>(visits_)[visit].row;
+      return {frame.step.token_of(operands_.rows, row), 2 * visit + (matrix == operands_.op.gate),
+              matrix == operands_.op.down ? hidden_.at(frame, visit) : operands_.input.at(frame, row)};
+    };
+    return {frame, matrix, party.expert, matrix == kAbsent ? 0 : party.count, row_of};
+  }
+
+  void take_adapters_down(const Frame& frame, std::span<const Party> parties,
+                          std::span<const WeightId> matrices) const {
+    if (std::ranges::none_of(matrices, [&](WeightId matrix) { return is_adapted(frame, matrix); })) return;
+    frame.threads.for_each(static_cast<int>(parties.size() * matrices.size()), [&](int task, int /*thread*/) {
+      adapted_rows(frame, matrices[task % matrices.size()], parties[task / matrices.size()]).go_down();
+    });
   }
 
   // A counting sort by expert.
@@ -129,7 +150,10 @@ class ExpertsStage final : public Stage {
     const int width = whole.width_within(hidden_.width);
     const auto project = [&](PanelId id, PanelId then, const MatrixInput& input, WeightId bias,
                              PanelWorkspace::Sums& sums) {
+      const AdaptedRows adapted = adapted_rows(frame, id.matrix, party);
+      adapted.prefetch(whole);
       multiply_panel(frame, thread, id, whole, then, Operands{input, rows, party.count, row_of}, sums);
+      adapted.go_up(whole, sums);
       for (int i = 0; op.weighs_input && i < party.count; ++i)
         frame.kernels.scale(sums[i], visits[i].weight, sums[i], width);
       add_bias(frame, bias, party, whole, hidden_.width, sums);
@@ -178,8 +202,11 @@ class ExpertsStage final : public Stage {
       const bool is_last = index + 1 == parties.size();
       const PanelId next{operands_.op.down, panel + is_last, parties[is_last ? 0 : index + 1].expert};
       const auto row_of = [&](int i) { return party.first + i; };
+      const AdaptedRows adapted = adapted_rows(frame, operands_.op.down, party);
+      adapted.prefetch(strip);
       multiply_panel(frame, thread, {operands_.op.down, panel, party.expert}, strip, next,
                      Operands{down_input_, rows * used_, party.count, row_of}, workspace.sums);
+      adapted.go_up(strip, workspace.sums);
       add_bias(frame, operands_.op.down_bias, party, strip, down.rows, workspace.sums);
       for (int i = 0; i < party.count; ++i) {
         const Visit& visit = frame.buffer<Visit>(visits_)[party.first + i];

@@ -9,7 +9,7 @@ struct ExpertsOperands {
   RowSet rows = RowSet::kAll;
   MatrixInput gate_input;
   MatrixInput up_input;
-  Rows input;  // as floats, which only tallies read
+  Rows input;  // as floats, which tallies and adapters read
   Rows routing;
   Rows out;
 };

@@ -1,6 +1,6 @@
 #include "backends/cpu/head_matmul_stage.h"
 
-#include "backends/cpu/panel_workspace.h"
+#include "backends/cpu/adapting.h"
 #include "backends/cpu/row_stage.h"
 
 namespace suri::cpu {
@@ -18,6 +18,7 @@ class HeadMatMulStage final : public Stage {
     if (input_.form != InputForm::kFloats)
       input_.buffer = context.add_buffer(input_.bytes(heads_ * context.capacity.tokens));
     context.need_workspace(sizeof(PanelWorkspace));
+    context.need_slots(heads_ * context.capacity.tokens);
     context.use(input.buffer);
     context.use(out.buffer);
   }
@@ -31,6 +32,12 @@ class HeadMatMulStage final : public Stage {
     }
     const Matrix& matrix = frame.weights.matrix(matrix_);
     const int chunk = product_tokens(rows);
+    if (is_adapted(frame, matrix_)) {
+      frame.threads.for_each(divide_up(rows, chunk) * heads_, [&](int task, int /*thread*/) {
+        const int first = task / heads_ * chunk;
+        adapted_rows(frame, task % heads_, first, std::min(chunk, rows - first)).go_down();
+      });
+    }
     const int panels = heads_ * matrix.panels;
     frame.threads.for_each(divide_up(rows, chunk) * panels, [&](int task, int thread) {
       const int first = task / panels * chunk;
@@ -41,6 +48,7 @@ class HeadMatMulStage final : public Stage {
       PanelWorkspace::Sums& sums = PanelWorkspace::of(frame, thread).sums;
       multiply_panel(frame, thread, {matrix_, strip.panel(), head}, strip, {matrix_, strip.panel() + 1, head},
                      Operands{input_, rows * heads_, count, row_of}, sums);
+      adapted_rows(frame, head, first, count).go_up(strip, sums);
       for (int index = 0; index < count; ++index)
         std::copy_n(sums[index], strip.width_within(matrix.rows),
                     out_.at(frame, first + index) + head * matrix.rows + strip.first);
@@ -48,6 +56,14 @@ class HeadMatMulStage final : public Stage {
   }
 
  private:
+  AdaptedRows adapted_rows(const Frame& frame, int head, int first, int count) const {
+    const auto row_of = [&](int index) -> AdaptedRows::Row {
+      const int slot = (first + index) * heads_ + head;
+      return {frame.step.token_of(rows_, first + index), slot, floats_.at(frame, slot)};
+    };
+    return {frame, matrix_, head, count, row_of};
+  }
+
   WeightId matrix_;
   RowSet rows_;
   Rows out_;

@@ -59,6 +59,36 @@ struct MatrixKernel {
   void (*multiply_half)(const PanelProduct&, int first_row) = nullptr;
 };
 
+// An adapter's down matrix lies in groups of this many rows, as [group][run][row][kLowRankRun].
+inline constexpr int kLowRankGroup = 4;
+inline constexpr int kLowRankRun = 16;
+
+// out[t][i] = gains[i] scale (row i of one group times inputs[t])
+struct LowRankDown {
+  const std::byte* group;
+  int columns;
+  const float* gains;
+  float scale;
+  int tokens;
+  const float* const* inputs;
+  float* const* out;
+};
+
+// out[t][i] += the sum over k of inputs[t][k] weights[k][i], in the order of k.
+struct LowRankUp {
+  const std::byte* weights;  // [rank][kPanelRows]
+  int rank;
+  int width;  // a panel, or half of one
+  int tokens;
+  const float* const* inputs;
+  float* out;  // [tokens][kPanelRows]
+};
+
+struct LowRankKernel {
+  void (*down)(const LowRankDown&);
+  void (*up)(const LowRankUp&);
+};
+
 // Attention is summed in segments of this many rows, counted from row 0, and merged in rising order.
 inline constexpr int kSegmentPages = 4;
 inline constexpr int kSegmentRows = kSegmentPages * kPageRows;
@@ -179,6 +209,9 @@ struct KernelTable {
   // `remainders`, unless null, gets what the rounding left over.
   void (*quantize32)(const float* x, int size, std::byte* slabs, size_t slab_stride, float* remainders);
   void (*quantize256)(const float* x, int size, std::byte* slabs, size_t slab_stride, float* remainders);
+
+  LowRankKernel low_rank_singles;
+  LowRankKernel low_rank_halves;
 
   // To measure the processor's limits. The last two return the multiply-adds that they did.
   void (*read_streams)(const std::byte* data, size_t bytes, int streams);

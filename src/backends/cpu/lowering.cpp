@@ -5,6 +5,7 @@
 #include <climits>
 #include <map>
 
+#include "backends/cpu/adapting.h"
 #include "backends/cpu/attention_stage.h"
 #include "backends/cpu/channel_scan_stage.h"
 #include "backends/cpu/convolution_stage.h"
@@ -26,6 +27,7 @@ class Lowering {
       schedule.buffers.push_back({sizeof(float) * node.width * context.capacity.tokens, INT_MAX, -1});
       for (const ValueId input : node.inputs) ++readers_[input];
     }
+    for (size_t id = 0; id < nodes_.size(); ++id) readers_[id] += nodes_[id].ends_layer != kAbsent;
     if (pass.output != kAbsent) ++readers_[pass.output];
   }
 
@@ -59,6 +61,19 @@ class Lowering {
       lower_row_op(id);
     }
     return id + 1;
+  }
+
+  // In place, with the row-wise ops that start the next layer.
+  void add_directions(ValueId id) {
+    const Node& node = nodes_[id];
+    if (node.ends_layer == kAbsent) return;
+    row_stage(node.rows).add(
+        [&node, stream = rows(id)](const Frame& frame, int row, std::byte* /*workspace*/) {
+          if (frame.adapters.empty()) return;
+          adapt_stream(frame, frame.step.token_of(node.rows, row), node.ends_layer,
+                       {stream.at(frame, row), static_cast<size_t>(stream.width)});
+        });
+    context_.use(id);
   }
 
  private:
@@ -157,7 +172,8 @@ class Lowering {
         "{} {} from {} to {}{}", last.gate ? "gated matmul" : "matmul", type_name(last.linear.op.matrix),
         last.linear.input.width, projections.front().out.width, projections.size() > 1 ? " and more" : "");
     begin_stage();
-    add_stage(name, make_matmul_stage(std::move(projections), nodes_[first].rows, context_));
+    add_stage(name, make_matmul_stage(std::move(projections), nodes_[first].rows,
+                                      rows(nodes_[first].inputs[0]), context_));
     return next;
   }
 
@@ -197,7 +213,10 @@ Schedule lower(const Pass& pass, const Program& program, const Weights& weights,
   StageContext context(program, weights, capacity, threads, schedule);
   context.tallies = tallies;
   Lowering lowering(pass, schedule, context);
-  for (ValueId id = 0; id < std::ssize(pass.nodes);) id = lowering.lower_from(id);
+  for (ValueId id = 0; id < std::ssize(pass.nodes);) {
+    id = lowering.lower_from(id);
+    lowering.add_directions(id - 1);
+  }
   for (Lifetime& buffer : schedule.buffers) {
     if (buffer.last < 0) buffer = {};  // fused away
   }

@@ -9,6 +9,7 @@ namespace suri::cpu {
 struct Linear {
   op::MatMul op;
   MatrixInput input;
+  int first_slot = 0;  // of its narrow rows in an adapter; the stage sets it
 };
 
 // out = function(gate) linear, or residual + linear, or just linear.
@@ -20,8 +21,8 @@ struct Projection {
   Rows out;
 };
 
-// Projections that do not depend on each other, shared out by panel.
-std::unique_ptr<Stage> make_matmul_stage(std::vector<Projection> projections, RowSet rows,
+// Projections of one input, shared out by panel.
+std::unique_ptr<Stage> make_matmul_stage(std::vector<Projection> projections, RowSet rows, Rows input,
                                          StageContext& context);
 
 }  // namespace suri::cpu

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "backends/cpu/adapting.h"
 #include "backends/cpu/routing.h"
 
 namespace suri::cpu {
@@ -20,23 +21,17 @@ struct RowTasks {
 
   RowTask operator()(const op::Embed& embed) const {
     context.need_workspace(context.program.weights[embed.table].row_bytes());
-    const int64_t last_row = context.program.weights[embed.table].rows() - 1;
-    return [embed, last_row, rows = rows, y = y](const Frame& frame, int row, std::byte* workspace) {
-      const Step& step = frame.step;
-      const ptrdiff_t token = step.token_of(rows, row);
-      if (embed.index == op::Embed::Index::kPosition) {
-        frame.weights.look_up(embed.table, step.positions[token][0], y.at(frame, row), workspace);
-      } else if (embed.index == op::Embed::Index::kSegment) {
-        const int64_t segment = step.segments.empty() ? 0 : step.segments[token];
-        frame.weights.look_up(embed.table, std::min(segment, last_row), y.at(frame, row), workspace);
-      } else if (embed.index == op::Embed::Index::kSideToken) {
-        frame.weights.look_up(embed.table, step.side_row(static_cast<int>(token), last_row + 1),
-                              y.at(frame, row), workspace);
-      } else if (const float* given = step.embedding_of(static_cast<int>(token), y.width)) {
-        std::copy_n(given, y.width, y.at(frame, row));
-      } else {
-        frame.weights.look_up(embed.table, step.tokens[token], y.at(frame, row), workspace);
+    const int64_t size = context.program.weights[embed.table].rows();
+    return [embed, size, rows = rows, y = y](const Frame& frame, int row, std::byte* workspace) {
+      const int token = frame.step.token_of(rows, row);
+      const Floats values(y.at(frame, row), y.width);
+      const int64_t index = frame.step.table_row(embed.index, token, size);
+      if (index < 0) {
+        std::copy_n(frame.step.embedding_of(token, y.width), y.width, values.begin());
+        return;
       }
+      frame.weights.look_up(embed.table, index, values.data(), workspace);
+      if (!frame.adapters.empty()) adapt_table_row(frame, token, embed.table, index, values);
     };
   }
 

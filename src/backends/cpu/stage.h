@@ -25,6 +25,8 @@ struct Frame {
   std::span<std::byte* const> buffers;
   std::byte* workspaces;
   size_t workspace_bytes;
+  // For each token, or empty if none has any. Neighbours with equal adapters have the same span.
+  std::span<const std::span<const ScaledAdapter>> adapters;
 
   template <class T = std::byte>
   T* buffer(BufferId id) const {
@@ -84,6 +86,7 @@ struct Schedule {
   std::vector<std::unique_ptr<Stage>> stages;
   std::vector<Lifetime> buffers;
   size_t workspace_bytes = 0;  // for each thread
+  int adapter_slots = 0;       // the most narrow rows that a stage keeps in an adapter
 };
 
 // What a stage is told as it is made, and where it declares its needs.
@@ -108,6 +111,8 @@ class StageContext {
   void need_workspace(size_t bytes) {
     schedule_.workspace_bytes = std::max(schedule_.workspace_bytes, round_up(bytes, kScratchAlignment));
   }
+
+  void need_slots(int count) { schedule_.adapter_slots = std::max(schedule_.adapter_slots, count); }
 
   void begin_stage() { ++stage_; }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/reference/reference_adapter.h"
 #include "backends/reference/reference_ops.h"
 #include "base/error.h"
 
@@ -24,6 +25,7 @@ class Interpreter final : public Executor {
         std::vector<Floats> inputs(node.inputs.size());
         for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = values[node.inputs[i]][token];
         result[token] = evaluate(node.op, {program_, step, state_, token, inputs});
+        adapt_stream(step.range_of(token), node.ends_layer, result[token]);
       }
       values.push_back(std::move(result));
     }
@@ -32,6 +34,10 @@ class Interpreter final : public Executor {
     for (const int token : step.outputs) {
       target = std::copy(values[pass.output][token].begin(), values[pass.output][token].end(), target);
     }
+  }
+
+  std::unique_ptr<LoadedAdapter> load_adapter(AdapterWeights weights) const override {
+    return std::make_unique<Adapter>(std::move(weights));
   }
 
   void set_profile(Profile* profile) override {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "backends/reference/reference_adapter.h"
 #include "backends/reference/reference_math.h"
 #include "backends/reference/reference_scans.h"
 
@@ -39,6 +40,7 @@ struct Definitions : TokenContext {
     for (int64_t row = 0; row < rows; ++row) {
       y[row] = static_cast<float>(dot(weight_row(id, expert * rows + row).data(), x.data(), x.size()));
     }
+    adapt_product(step.range_of(token), id, expert, x, y);
     return y;
   }
 
@@ -49,16 +51,15 @@ struct Definitions : TokenContext {
   }
 
   Floats operator()(const op::Embed& embed) const {
-    if (embed.index == op::Embed::Index::kPosition) return weight_row(embed.table, step.positions[token][0]);
-    if (embed.index == op::Embed::Index::kSegment) {
-      const int64_t segment = step.segments.empty() ? 0 : step.segments[token];
-      return weight_row(embed.table, std::min(segment, program.weights[embed.table].rows() - 1));
+    const Tensor& table = program.weights[embed.table];
+    const int64_t row = step.table_row(embed.index, token, table.rows());
+    if (row < 0) {
+      const float* given = step.embedding_of(token, static_cast<int>(table.columns()));
+      return {given, given + table.columns()};
     }
-    if (embed.index == op::Embed::Index::kSideToken)
-      return weight_row(embed.table, step.side_row(token, program.weights[embed.table].rows()));
-    const auto width = static_cast<int>(program.weights[embed.table].columns());
-    const float* given = step.embedding_of(token, width);
-    return given == nullptr ? weight_row(embed.table, step.tokens[token]) : Floats(given, given + width);
+    Floats y = weight_row(embed.table, row);
+    adapt_table_row(step.range_of(token), embed.table, row, y);
+    return y;
   }
 
   Floats operator()(const op::Norm& norm) const {

@@ -50,6 +50,30 @@ void pair_rotated_rows(Exporter& gguf, const std::string& name, int64_t stride, 
     gguf.change(name + suffix, [&](const Tensor& tensor) { return reorder_rows(tensor, source_row); });
 }
 
+// Files have the keys' and the values' matrices apart, by head, and rotate pairs.
+void lay_out_deepseek2(Exporter& gguf) {
+  const int64_t rotated = gguf.count("rope.dimension_count");
+  const int64_t key_size =
+      gguf.count(gguf.find("attention.key_length_mla") ? "attention.key_length_mla" : "attention.key_length");
+  const int64_t plain = key_size - rotated;
+  if (const Tensor* first = gguf.tensor("blk.#.attn_kv_b.weight");
+      first && !gguf.tensor("blk.#.attn_k_b.weight")) {
+    const int64_t stride = first->rows() / gguf.count("attention.head_count");
+    if (stride <= plain) throw FormatError("tensor {} has only {} rows", quote(first->name), first->rows());
+    gguf.derive("blk.#.attn_kv_b.weight", "blk.#.attn_k_b.weight",
+                [&](const Tensor& both) { return transpose(part_of_each_group(both, stride, 0, plain)); });
+    gguf.derive("blk.#.attn_kv_b.weight", "blk.#.attn_v_b.weight",
+                [&](const Tensor& both) { return part_of_each_group(both, stride, plain, stride - plain); });
+    gguf.remove("blk.#.attn_kv_b.weight");
+  }
+  if (const MetaValue* paired = gguf.find("rope.interleaved"); paired && *paired == MetaValue(false)) {
+    for (const char* name : {"blk.#.attn_q", "blk.#.attn_q_b"})
+      pair_rotated_rows(gguf, name, key_size, rotated);
+    pair_rotated_rows(gguf, "blk.#.attn_kv_a_mqa", gguf.count("attention.kv_lora_rank") + rotated, rotated);
+  }
+  gguf.erase("rope.interleaved");
+}
+
 // The file describes the cache, which has one head of the latent and the rotated values.
 void export_deepseek2(Exporter& gguf) {
   const int64_t rank = gguf.count("attention.kv_lora_rank");
@@ -61,18 +85,6 @@ void export_deepseek2(Exporter& gguf) {
   gguf.set("attention.value_length", rank);
   gguf.set("attention.key_length_mla", plain + rotated);
   gguf.set("attention.value_length_mla", values);
-  gguf.derive("blk.#.attn_kv_b.weight", "blk.#.attn_k_b.weight", [&](const Tensor& both) {
-    return transpose(part_of_each_group(both, plain + values, 0, plain));
-  });
-  gguf.derive("blk.#.attn_kv_b.weight", "blk.#.attn_v_b.weight",
-              [&](const Tensor& both) { return part_of_each_group(both, plain + values, plain, values); });
-  gguf.remove("blk.#.attn_kv_b.weight");
-  if (const MetaValue* paired = gguf.find("rope.interleaved"); paired && *paired == MetaValue(false)) {
-    for (const char* name : {"blk.#.attn_q", "blk.#.attn_q_b"})
-      pair_rotated_rows(gguf, name, plain + rotated, rotated);
-    pair_rotated_rows(gguf, "blk.#.attn_kv_a_mqa", rank + rotated, rotated);
-  }
-  gguf.erase("rope.interleaved");
 
   gguf.assumes("rope.scaling.yarn_attn_factor", 1.0);
   if (gguf.find("rope.scaling.type") != nullptr && gguf.number("rope.scaling.yarn_log_multiplier") == 0)
@@ -84,10 +96,8 @@ void export_deepseek2(Exporter& gguf) {
 
 }  // namespace
 
-extern const Architecture kDeepSeek2 = {"deepseek2",
-                                        deepseek2,
-                                        {"deepseek_v2", "deepseek_v3", "kimi_k2", "glm4_moe_lite"},
-                                        import_deepseek2,
-                                        export_deepseek2};
+extern const Architecture kDeepSeek2 = {
+    "deepseek2",      deepseek2,        {"deepseek_v2", "deepseek_v3", "kimi_k2", "glm4_moe_lite"},
+    import_deepseek2, export_deepseek2, lay_out_deepseek2};
 
 }  // namespace suri

@@ -8,7 +8,7 @@ namespace {
 
 void minicpm3(ModelBuilder& model) {
   const Settings& settings = model.settings();
-  const std::vector<Layer> layers = model.layers();
+  const Layers layers = model.layers();
   const float residual = settings.number("depth_scale", 1.4F) / std::sqrt(static_cast<float>(layers.size()));
   Value x = model.embed("token_embd") * settings.number("embedding_scale", 12);
   for (const Layer& layer : layers) {

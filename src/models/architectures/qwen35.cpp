@@ -84,6 +84,9 @@ void import_qwen3next(Importer& hf) {
 
 // llama.cpp's Qwen3.5 has the first value head of each key head, then the second of each, and so on.
 void tile_value_heads(Exporter& gguf) {
+  const MetaValue* consecutive = gguf.find("ssm.consecutive_heads");
+  if (consecutive == nullptr || *consecutive != MetaValue(true)) return;
+  gguf.erase("ssm.consecutive_heads");
   const int64_t heads = gguf.count("ssm.time_step_rank");
   const int64_t keys = gguf.count("ssm.group_count");
   const int64_t size = gguf.count("ssm.inner_size") / heads;
@@ -118,13 +121,8 @@ void export_delta_net_model(Exporter& gguf) {
   if (gguf.count("expert_count") > 0) assume_plain_experts(gguf);
 }
 
-void export_qwen35(Exporter& gguf) {
-  tile_value_heads(gguf);
-  export_delta_net_model(gguf);
-}
-
 // A folder has q, k, v and the gates by key head. Files have all of each together, and the gates apart.
-void export_qwen3next(Exporter& gguf) {
+void split_key_heads(Exporter& gguf) {
   const int64_t heads = gguf.count("ssm.group_count");
   const int64_t key = gguf.count("ssm.state_size");
   const int64_t values = gguf.count("ssm.inner_size") / heads;
@@ -134,7 +132,9 @@ void export_qwen3next(Exporter& gguf) {
       for (int64_t row = 0; row < heads * size; ++row)
         rows.push_back(row / size * 2 * (key + values) + start + row % size);
     }
-    return [rows](const Tensor& all) {
+    return [rows, total = heads * 2 * (key + values)](const Tensor& all) {
+      if (all.rows() != total)
+        throw FormatError("tensor {} has {} rows, not {}", quote(all.name), all.rows(), total);
       return select_rows(all, std::ssize(rows), [rows](int64_t row) { return rows[row]; });
     };
   };
@@ -142,6 +142,9 @@ void export_qwen3next(Exporter& gguf) {
               parts({{0, key}, {key, key}, {2 * key, values}}));
   gguf.derive("blk.#.ssm_in.weight", "blk.#.attn_gate.weight", parts({{2 * key + values, values}}));
   gguf.remove("blk.#.ssm_in.weight");
+}
+
+void export_qwen3next(Exporter& gguf) {
   gguf.erase("rope.dimension_sections");
   export_delta_net_model(gguf);
 }
@@ -152,16 +155,16 @@ extern const Architecture kQwen35 = {"qwen35",
                                      qwen35<op::DeltaNet::Sharing::kTiled>,
                                      {"qwen3_5", "qwen3_5_text"},
                                      import_qwen35,
-                                     export_qwen35};
+                                     export_delta_net_model,
+                                     tile_value_heads};
 extern const Architecture kQwen35Moe = {"qwen35moe",
                                         qwen35<op::DeltaNet::Sharing::kTiled>,
                                         {"qwen3_5_moe", "qwen3_5_moe_text"},
                                         import_qwen35moe,
-                                        export_qwen35};
-extern const Architecture kQwen3Next = {"qwen3next",
-                                        qwen35<op::DeltaNet::Sharing::kConsecutive>,
-                                        {"qwen3_next"},
-                                        import_qwen3next,
-                                        export_qwen3next};
+                                        export_delta_net_model,
+                                        tile_value_heads};
+extern const Architecture kQwen3Next = {"qwen3next",      qwen35<op::DeltaNet::Sharing::kConsecutive>,
+                                        {"qwen3_next"},   import_qwen3next,
+                                        export_qwen3next, split_key_heads};
 
 }  // namespace suri

@@ -14,7 +14,7 @@ Value t5_ffn(const Layer& layer, Value x) {
 }
 
 Value t5_encode(ModelBuilder& model) {
-  const std::vector<Layer> layers = model.layers("enc.blk");
+  const Layers layers = model.layers("enc.blk");
   Value x = model.embed("token_embd");
   for (const Layer& layer : layers) {
     x += relative_attention(layer, layers[0], layer.rms_norm("attn_norm", x), Direction::kBothWays);
@@ -34,8 +34,7 @@ void t5(ModelBuilder& model) {
   if (!model.has("dec.output_norm")) return t5encoder(model);
   const Value encoded = t5_encode(model);
   const bool own_depth = model.settings().count_or_zero("decoder_block_count") > 0;
-  const std::vector<Layer> layers =
-      model.layers("dec.blk", own_depth ? "decoder_block_count" : "block_count");
+  const Layers layers = model.layers("dec.blk", own_depth ? "decoder_block_count" : "block_count");
   std::vector<StateId> sources(layers.size());
   for (const Layer& layer : layers) sources[layer.index()] = store_source(layer, encoded);
   model.end_source();

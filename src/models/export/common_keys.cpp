@@ -44,18 +44,6 @@ void export_expert_sizes(Exporter& gguf) {
   }
 }
 
-void split_fused_experts(Exporter& gguf) {
-  constexpr std::string_view kFused = "blk.#.ffn_gate_up_exps.weight";
-  for (const int half : {0, 1}) {
-    gguf.derive(kFused, half == 0 ? "blk.#.ffn_gate_exps.weight" : "blk.#.ffn_up_exps.weight",
-                [&](const Tensor& both) {
-                  const int64_t rows = both.shape[1] / 2;
-                  return part_of_each_group(both, 2 * rows, half * rows, rows);
-                });
-  }
-  gguf.remove(kFused);
-}
-
 // llama.cpp has no key for YaRN's whole magnitude, only one that multiplies the usual.
 void export_yarn_magnitude(Exporter& gguf) {
   constexpr std::string_view kWhole = "rope.scaling.yarn_attn_factor";

@@ -44,6 +44,18 @@ Tensor part_of_each_group(const Tensor& tensor, int64_t stride, int64_t first, i
   return reshape(select_rows(tensor, size * groups, source_row), {tensor.columns(), size, groups});
 }
 
+void split_fused_experts(Exporter& gguf) {
+  constexpr std::string_view kFused = "blk.#.ffn_gate_up_exps.weight";
+  for (const int half : {0, 1}) {
+    gguf.derive(kFused, half == 0 ? "blk.#.ffn_gate_exps.weight" : "blk.#.ffn_up_exps.weight",
+                [&](const Tensor& both) {
+                  const int64_t rows = both.shape[1] / 2;
+                  return part_of_each_group(both, 2 * rows, half * rows, rows);
+                });
+  }
+  gguf.remove(kFused);
+}
+
 void export_own_output(Exporter& gguf) {
   if (gguf.tensor("output.weight") != nullptr) return;
   const MetaValue* tied = gguf.find("tied_output");

@@ -17,6 +17,8 @@ Tensor reorder_rows(const Tensor& tensor, std::function<int64_t(int64_t)> source
 // Of each group of `stride` rows, the `size` from `first`: [columns, size, groups].
 Tensor part_of_each_group(const Tensor& tensor, int64_t stride, int64_t first, int64_t size);
 
+void split_fused_experts(Exporter& gguf);
+
 // Where llama.cpp does not fall back on the embedding.
 void export_own_output(Exporter& gguf);
 

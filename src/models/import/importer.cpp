@@ -41,8 +41,12 @@ std::string describe_setting(const MetaValue& value) {
 
 }  // namespace
 
-Importer::Importer(const Checkpoint& folder, std::string_view architecture)
-    : folder_(folder), architecture_(architecture), config_(folder.metadata), metadata_(config_.source()) {
+Importer::Importer(const Checkpoint& folder, std::string_view architecture, Extent extent)
+    : folder_(folder),
+      architecture_(architecture),
+      extent_(extent),
+      config_(folder.metadata),
+      metadata_(config_.source()) {
   if (config().contains("quantization_config.quant_method")) refuse("quantization_config.quant_method");
   metadata_.set("general.architecture", architecture_);
   for (const Tensor& tensor : folder.tensors()) left_.emplace(tensor.name, tensor);
@@ -99,11 +103,13 @@ void Importer::strip_prefix(std::string_view prefix, const std::string& other) {
 }
 
 bool Importer::has_any(std::string_view name) const {
+  if (extent_ == Extent::kPart) return true;
   return std::ranges::any_of(layer_indices(left_, name),
                              [&](const std::string& index) { return has(filled(name, '#', index)); });
 }
 
 int64_t Importer::count(std::string_view config_key, std::optional<int64_t> fallback) const {
+  if (extent_ == Extent::kPart && !fallback) fallback = 1;
   const auto value =
       fallback ? config().get<int64_t>(config_key, *fallback) : config().get<int64_t>(config_key);
   if (value < 1 || value > kMaxWidth) {
@@ -187,8 +193,19 @@ void Importer::change(std::string_view name, const Change& change) {
   }
 }
 
+void Importer::add_missing_experts(const std::string& pattern, int64_t experts) {
+  const auto name_of = [&](int64_t expert) {
+    return filled(pattern, '*', std::to_string(expert)) + ".weight";
+  };
+  int64_t present = 0;
+  while (present < experts && !has(name_of(present))) ++present;
+  for (int64_t expert = 0; present < experts && expert < experts; ++expert)
+    left_.emplace(name_of(expert), placeholder(name_of(expert), left_.at(name_of(present)).shape));
+}
+
 void Importer::stack_experts(std::string_view from, std::string_view to, int64_t experts) {
   for (const std::string& index : layer_indices(left_, from)) {
+    if (extent_ == Extent::kPart) add_missing_experts(filled(from, '#', index), experts);
     std::vector<Tensor> parts;
     while (std::ssize(parts) < experts) {
       const std::string name =

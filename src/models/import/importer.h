@@ -17,7 +17,11 @@ class Importer {
  public:
   using Change = std::function<Tensor(const Tensor&)>;
 
-  Importer(const Checkpoint& folder, std::string_view architecture);
+  // Of a part, such as the matrices that an adapter changes, any tensor may be missing, and so may any count
+  // of the config. Only the tensors that come of it mean anything.
+  enum class Extent { kWhole, kPart };
+
+  Importer(const Checkpoint& folder, std::string_view architecture, Extent extent = Extent::kWhole);
 
   const Metadata& config() const { return config_; }
   const Metadata& generation_config() const { return folder_.generation; }
@@ -82,9 +86,11 @@ class Importer {
   using Tensors = std::map<std::string, Tensor>;
 
   void move(const std::string& from, const std::string& to);
+  void add_missing_experts(const std::string& pattern, int64_t experts);
 
   const Checkpoint& folder_;
   std::string architecture_;
+  Extent extent_;
   Metadata config_;
   Metadata metadata_;
   Tensors left_;

@@ -7,14 +7,14 @@ namespace {
 constexpr std::string_view kFramingKey = "image_aspect_ratio";
 
 // A file holds only the layers that count, unless it names the last.
-void skip_later_layers(EncoderBuilder& encoder, std::vector<Layer>& layers) {
+void skip_later_layers(EncoderBuilder& encoder, Layers& layers) {
   const std::vector<int64_t>* read = encoder.settings().integers("feature_layer");
   if (read == nullptr || read->empty()) return;
   if (read->size() > 1 || read->front() < 1 || read->front() > std::ssize(layers)) {
     throw UnsupportedError("{} must name one of the {} layers", encoder.settings().full_key("feature_layer"),
                            layers.size());
   }
-  for (; std::ssize(layers) > read->front(); layers.pop_back()) layers.back().skip("");
+  layers.keep_first(read->front());
 }
 
 // LLaVA's own code pads a picture with the mean colour, and transformers' cuts out its middle.
@@ -40,7 +40,7 @@ void llava_vision(EncoderBuilder& encoder) {
   const bool pads = pads_pictures(encoder.settings());
   const int side = encoder.use_square_tiles();
   encoder.refuse_other_token_counts();
-  std::vector<Layer> layers = encoder.layers("v.blk");
+  Layers layers = encoder.layers("v.blk");
   skip_later_layers(encoder, layers);
   Value x = encoder.embed_patches();
   for (const Layer& layer : layers) x = encoder.transform(layer, x);

@@ -5,6 +5,7 @@ namespace suri::cpu::SURI_ISA {
 KernelTable make_kernels() {
   KernelTable table{};
   add_matrix_kernels(table);
+  add_low_rank_kernels(table);
   add_quantize_kernels(table);
   add_attention_kernels(table);
   add_recurrent_kernels(table);

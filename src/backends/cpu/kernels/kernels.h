@@ -7,6 +7,7 @@ namespace suri::cpu::SURI_ISA {
 
 void add_matrix_kernels(KernelTable& table);
 MatrixKernel expanding_kernel(TensorType type);
+void add_low_rank_kernels(KernelTable& table);
 void add_quantize_kernels(KernelTable& table);
 void add_attention_kernels(KernelTable& table);
 void add_recurrent_kernels(KernelTable& table);

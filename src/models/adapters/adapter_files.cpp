@@ -1,0 +1,93 @@
+#include "models/adapters/adapter_files.h"
+
+#include <charconv>
+#include <filesystem>
+
+#include "base/error.h"
+#include "formats/gguf_checkpoint.h"
+#include "models/adapters/lora_formats.h"
+#include "models/naming_file.h"
+
+namespace suri {
+namespace {
+
+AdapterWeights read_lora_in_any_format(const Model& model, const std::filesystem::path& path,
+                                       bool uses_other_parts) {
+  std::error_code error;
+  const bool is_folder = std::filesystem::is_directory(path, error);
+  const bool is_weights = !is_folder && path.extension() == ".safetensors";
+  if (!is_folder && !is_weights && path.filename() != kPeftConfigFile)
+    return read_gguf_lora(LoraTarget(model), open_gguf(path));
+
+  const std::filesystem::path folder = is_folder ? path : path.parent_path();
+  const std::filesystem::path weights = is_weights ? path : folder / "adapter_model.safetensors";
+  if (!std::filesystem::exists(folder / kPeftConfigFile, error) && std::filesystem::exists(path, error))
+    throw FormatError("not a PEFT adapter: there is no {}", kPeftConfigFile);
+  if (!std::filesystem::exists(weights, error) &&
+      std::filesystem::exists(folder / "adapter_model.bin", error)) {
+    throw UnsupportedError(
+        "adapter_model.bin is in PyTorch's format, which is not supported; load it in PEFT and call "
+        "save_pretrained");
+  }
+  return read_peft_lora(LoraTarget(model), folder / kPeftConfigFile, weights, uses_other_parts);
+}
+
+// The width of the stream, and how many layers pass it on.
+std::pair<int, int> stream_shape(const Program& program) {
+  int width = 0;
+  int layers = 0;
+  for (const auto& [id, pass] : program.passes) {
+    for (const Node& node : pass.nodes) {
+      const auto* embed = std::get_if<op::Embed>(&node.op);
+      if (embed != nullptr && embed->index == op::Embed::Index::kToken) width = node.width;
+      layers = std::max(layers, node.ends_layer + 1);
+    }
+  }
+  return {width, layers};
+}
+
+int layer_of_direction(const Tensor& tensor) {
+  constexpr std::string_view kStart = "direction.";
+  const char* end = tensor.name.data() + tensor.name.size();
+  int layer = 0;
+  if (!tensor.name.starts_with(kStart) ||
+      std::from_chars(&tensor.name[kStart.size()], end, layer).ptr != end || layer < 1)
+    throw FormatError("tensor {} is not direction.N, with N from 1 on", quote(tensor.name));
+  return layer;
+}
+
+AdapterWeights read_directions(const Model& model, const Checkpoint& file, int first, int last) {
+  if (file.metadata.contains("adapter.type")) throw FormatError("this is a LoRA, not a control vector");
+  if (file.tensors().empty()) throw FormatError("not a control vector: it has no tensors");
+  const auto [width, layers] = stream_shape(model.program);
+  AdapterWeights weights;
+  for (const Tensor& tensor : file.tensors()) {
+    const int layer = layer_of_direction(tensor);
+    if (tensor.columns() != width || tensor.rows() != 1) {
+      throw FormatError("tensor {} is for another model: it has shape {}, but this model's width is {}",
+                        quote(tensor.name), to_string(tensor.shape), width);
+    }
+    if (layer < first || layer > last) continue;
+    if (layer >= layers) {
+      throw FormatError("tensor {} is for another model: this one's last layer is {}, counted from 0",
+                        quote(tensor.name), layers - 1);
+    }
+    if (!weights.directions.try_emplace(layer, adapter_values(tensor)).second)
+      throw FormatError("tensor {} is a second direction for layer {}", quote(tensor.name), layer);
+  }
+  if (weights.directions.empty())
+    throw ArgumentError("it has no direction for the layers from {} to {}", first, last);
+  return weights;
+}
+
+}  // namespace
+
+AdapterWeights read_lora(const Model& model, const std::string& path, bool uses_other_parts) {
+  return naming_file(path, [&] { return read_lora_in_any_format(model, path, uses_other_parts); });
+}
+
+AdapterWeights read_control_vector(const Model& model, const std::string& path, int first, int last) {
+  return naming_file(path, [&] { return read_directions(model, open_gguf(path), first, last); });
+}
+
+}  // namespace suri

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "graph/adapter.h"
+#include "models/model.h"
+
+// Adapters from their files, bound to a model's program. Whatever does not fit it is refused by name.
+namespace suri {
+
+// A GGUF file, a PEFT folder, or one of that folder's two files. A PEFT adapter may also change parts that
+// the text model has nothing to do with, such as a vision tower. Those are passed over with a warning, unless
+// `uses_other_parts`.
+AdapterWeights read_lora(const Model& model, const std::string& path, bool uses_other_parts = false);
+
+// Of its directions, only those for the layers from `first` to `last`.
+AdapterWeights read_control_vector(const Model& model, const std::string& path, int first, int last);
+
+}  // namespace suri

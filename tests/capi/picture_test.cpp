@@ -17,7 +17,7 @@ Value reply_to(const api::Engine& engine, const std::string& request) {
   return value_of(engine.generate(request).result().json());
 }
 
-TEST(CapiPictures, AChatAndItsMarkedPromptAreTheSame) {
+TEST(CPictures, AChatAndItsMarkedPromptAreTheSame) {
   const api::Model model(vision_path("smolvlm"));
   const api::Engine engine(model, {.threads = 1, .any_image_file = true});
   const std::string chat = chat_about(vision_path("wide.png"));
@@ -37,7 +37,7 @@ TEST(CapiPictures, AChatAndItsMarkedPromptAreTheSame) {
   EXPECT_NE(reply_to(engine, chat_about(vision_path("tall.png")))["logprobs"], first["logprobs"]);
 }
 
-TEST(CapiPictures, AnEncoderComesAndGoes) {
+TEST(CPictures, AnEncoderComesAndGoes) {
   const api::Model model(vision_path("smolvlm"));
   const std::string folder = vision_path("");
   const std::string chat = chat_about("wide.png");
@@ -58,7 +58,7 @@ TEST(CapiPictures, AnEncoderComesAndGoes) {
                 [&] { api::Context(model, {.projector = folder.c_str()}); });
 }
 
-TEST(CapiPictures, FilesNeedLeave) {
+TEST(CPictures, FilesNeedLeave) {
   const api::Engine engine(api::Model(vision_path("smolvlm")), {.threads = 1});
   expect_status(SURI_ERROR_ARGUMENT, "image_folder",
                 [&] { engine.generate(chat_about(vision_path("wide.png"))); });

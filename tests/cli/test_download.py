@@ -138,6 +138,15 @@ class TestChoice:
         assert hub.fetched() == [path]
         assert path in output
 
+    def test_pull_brings_the_projector(self, hub, user):
+        hub.files |= {path: gguf(path) for path in ("mmproj-Q8_0.gguf", "other/mmproj-f16.gguf")}
+        user.suri.output("pull", REPOSITORY, "--no-mmproj", env=user.env)
+        assert hub.fetched() == [NAME]
+        offline = user.suri.run("pull", REPOSITORY, "--offline", env=user.env)
+        assert offline.returncode == 0 and b"no pictures" in offline.stderr
+        assert user.suri.output("pull", REPOSITORY, env=user.env).endswith(NAME + "\n")
+        assert hub.fetched()[-1] == "mmproj-F16.gguf"
+
     def test_unknown_tag_lists_the_others(self, user):
         assert user.fail(model=REPOSITORY + ":F16").endswith("the choices are BF16, Q4_K, Q4_K_M, Q8_0")
 

@@ -88,8 +88,7 @@ HttpResponse list_slots(Call& call) {
       service.engine.recent_stats().running >= service.options.context.parallel)
     throw Failure{503, "no slot available"};
   const auto& [drafts, draft_model] = service.options.drafts;
-  const bool speculates =
-      drafts.limits.most > 0 && (drafts.lookup || drafts.forced || drafts.next_n || draft_model);
+  const bool speculates = drafts.limits.most > 0 && (drafts.has_source() || draft_model);
   Json list = Json::array();
   service.slots.for_each([&](const Slots::Slot& slot) {
     list.push_back({{"id", slot.id},

@@ -1,4 +1,5 @@
 // The addon's exports, whose types are in src/native.ts.
+#include "additions.h"
 #include "models.h"
 #include "requests.h"
 
@@ -47,7 +48,12 @@ constexpr std::pair<const char*, napi_callback> kExports[] = {
     {"createEngine", exported<create_engine>},
     {"engineInfo", exported<engine_info>},
     {"closeEngine", exported<close_engine>},
+    {"loadAdapter", exported<load_adapter>},
+    {"adapterId", exported<adapter_id>},
+    {"setAdapters", exported<set_adapters>},
+    {"setProjector", exported<set_projector>},
     {"release", exported<release>},
+    {"describePrompt", exported<describe_prompt>},
     {"generate", exported<submit<suri_generate>>},
     {"embed", exported<submit<suri_embed>>},
     {"rerank", exported<submit<suri_rerank>>},

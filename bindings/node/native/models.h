@@ -99,17 +99,38 @@ inline napi_value create_engine(napi_env env, const Arguments& given) {
   options.no_mmap = settings["noMmap"].flag();
   options.lock = settings["lock"].flag();
   options.interleave = settings["interleave"].flag();
+  options.draft_max = static_cast<int32_t>(settings["draftMax"].number());
+  options.draft_min = static_cast<int32_t>(settings["draftMin"].number());
+  options.draft_p_min = static_cast<float>(settings["draftProbability"].number());
+  options.any_image_file = settings["imageFolder"].is_missing();
   options.on_progress = [](float done, void* data) { return static_cast<Channel*>(data)->send(done); };
-  return in_background(env,
-                       [model = given[0].held<suri_model>(), progress = given[2].held<Channel>(), options,
-                        keys = settings["keyType"].optional_text(),
-                        values = settings["valueType"].optional_text()]() mutable -> Answer {
-                         options.key_type = or_null(keys);
-                         options.value_type = or_null(values);
-                         options.progress_data = progress.get();
-                         auto engine = make<suri_engine>(suri_engine_create, model.get(), &options);
-                         return [engine](napi_env env) { return wrap(env, engine); };
-                       });
+
+  using TextField = const char* suri_load_options::*;
+  constexpr std::pair<TextField, const char*> kTexts[] = {
+      {&suri_load_options::key_type, "keyType"},
+      {&suri_load_options::value_type, "valueType"},
+      {&suri_load_options::speculation, "speculation"},
+      {&suri_load_options::draft_model, "draftModel"},
+      {&suri_load_options::draft_key_type, "draftKeyType"},
+      {&suri_load_options::draft_value_type, "draftValueType"},
+      {&suri_load_options::image_folder, "imageFolder"}};
+  std::vector<std::pair<TextField, std::optional<std::string>>> texts;
+  for (const auto& [field, name] : kTexts) texts.emplace_back(field, settings[name].optional_text());
+
+  auto work = [model = given[0].held<suri_model>(), progress = given[2].held<Channel>(), options,
+               texts]() mutable -> Answer {
+    for (const auto& [field, text] : texts) options.*field = or_null(text);
+    options.progress_data = progress.get();
+    auto engine = make<suri_engine>(suri_engine_create, model.get(), &options);
+    return [engine](napi_env env) { return wrap(env, engine); };
+  };
+  return in_background(env, std::move(work));
+}
+
+inline napi_value describe_prompt(napi_env env, const Arguments& given) {
+  return in_background(env, [engine = given[0].held<suri_engine>(), request = given[1].text()] {
+    return answer_with(make<suri_buffer>(suri_engine_tokenize, engine.get(), request.c_str()));
+  });
 }
 
 inline napi_value engine_info(napi_env env, const Arguments& given) {

@@ -140,6 +140,15 @@ struct Value {
     return flag;
   }
 
+  std::vector<Value> items() const {
+    uint32_t count = 0;
+    check(napi_get_array_length(env, raw, &count));
+    std::vector<Value> items(count, {env, nullptr});
+    for (uint32_t index = 0; index < count; ++index)
+      check(napi_get_element(env, raw, index, &items[index].raw));
+    return items;
+  }
+
   // Of an Int32Array.
   std::vector<suri_token> tokens() const {
     size_t count = 0;

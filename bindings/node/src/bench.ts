@@ -5,11 +5,20 @@ import { readPieces } from "./pieces";
 import type { BenchResult } from "./results";
 import { type Engine, released, type Session } from "./session";
 
+// The replies to these prompts repeat themselves, so drafts would flatter the speed.
+const NO_DRAFTS = { speculative: { n_max: 0 } };
+
 async function secondsFor(engine: Engine, control: Control, prompts: number[][], tokens: number) {
   const start = performance.now();
   const outcomes = await Promise.allSettled(
     prompts.map(async (prompt) => {
-      const request = JSON.stringify({ prompt, max_tokens: tokens, ignore_eos: true, temperature: 0 });
+      const request = JSON.stringify({
+        prompt,
+        max_tokens: tokens,
+        ignore_eos: true,
+        temperature: 0,
+        ...NO_DRAFTS,
+      });
       await readPieces(await native.generate(engine.handle, request), control, {
         onPiece: (piece) => {
           if (piece.finish === "cancelled") throw released();

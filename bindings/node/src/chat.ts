@@ -2,6 +2,7 @@
 import * as check from "./checks";
 import type { Fields } from "./checks";
 import { type ChatPrompt, native } from "./native";
+import { countMarkers } from "./pictures";
 import type { FormattedChatResult } from "./results";
 import type { Session } from "./session";
 
@@ -21,7 +22,6 @@ function message(value: unknown, name: string): Fields {
     check
       .listOf(check.object)(fields.content, `${name}.content`)
       .forEach(({ type }) => {
-        if (type === "image_url") throw check.notSupported(`${name}: images`);
         if (type === "input_audio") throw check.notSupported(`${name}: audio clips`);
       });
   }
@@ -82,11 +82,13 @@ export function formatChat(session: Session, fields: Fields): FormattedChatResul
   const chat = readChat(session, fields, "auto");
   chat.json_schema = readSchema(fields);
   chat.now ??= Math.floor(Date.now() / 1000);
-  const { prompt, preserved_tokens } = render(session, chat);
-  const plain = { prompt, has_media: false, media_paths: [] };
+  const { prompt, images, preserved_tokens } = render(session, chat);
+  const plain = { prompt, has_media: images.length > 0, media_paths: images };
   const hasTemplate = Boolean(session.facts.chat_template ?? fields.chat_template);
   const jinja = (check.optional(fields, "jinja", check.flag) ?? true) && hasTemplate;
-  if (!jinja && !chat.tools && !chat.json_schema) return { type: "llama-chat", ...plain };
+  // Only the chat itself tells a marker that was typed from a picture's.
+  const isAmbiguous = plain.has_media && countMarkers(prompt) !== images.length;
+  if (!jinja && !chat.tools && !chat.json_schema && !isAmbiguous) return { type: "llama-chat", ...plain };
   return {
     type: "jinja",
     ...plain,

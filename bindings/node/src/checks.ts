@@ -1,4 +1,5 @@
 // Checks of what callers pass, which may be anything. The engine checks the ranges of its own fields.
+import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
 export type Fields = Record<string, unknown>;
@@ -37,6 +38,12 @@ export function path(value: unknown, name: string): string {
   if (given !== value) throw new TypeError(`${name}: the path has a lone surrogate`);
   if (given === "") throw new TypeError(`${name}: the path is empty`);
   return given.startsWith("file:///") ? cText(fileURLToPath(given), name) : given;
+}
+
+/** For calls whose work is done later, and which llama.node's programs expect to throw at once. */
+export function exists(file: string): string {
+  if (!existsSync(file)) throw failure("IO", `${file}: there is no such file or folder`);
+  return file;
 }
 
 export function flag(value: unknown, name: string): boolean {

@@ -1,5 +1,5 @@
 import type { Control } from "./control";
-import { ADD_SPECIAL, native, PARSE_SPECIAL, type Piece, type StreamHandle } from "./native";
+import { native, type Piece, type PromptFacts, type StreamHandle } from "./native";
 import { readPieces } from "./pieces";
 import { Reply } from "./reply";
 import type { Request } from "./request";
@@ -7,15 +7,9 @@ import type { LlamaCompletionToken } from "./results";
 import type { Engine, Session } from "./session";
 
 /** Whether a refusal for some limit was for that of the context. */
-async function promptIsTooLong(session: Session, engine: Engine, request: Request): Promise<boolean> {
-  const { prompt } = request.fields;
-  const text =
-    typeof prompt === "string"
-      ? prompt
-      : (JSON.parse(native.formatChat(session.model, JSON.stringify(request.fields))) as { prompt: string })
-          .prompt;
-  const tokens = new Int32Array(await native.tokenize(session.model, text, ADD_SPECIAL | PARSE_SPECIAL));
-  return tokens.length >= engine.plan.max_length;
+async function promptIsTooLong(engine: Engine, request: Request): Promise<boolean> {
+  const facts = await native.describePrompt(engine.handle, JSON.stringify(request.fields));
+  return (JSON.parse(facts) as PromptFacts).tokens.length >= engine.plan.max_length;
 }
 
 async function submit(session: Session, engine: Engine, request: Request): Promise<StreamHandle | undefined> {
@@ -26,12 +20,13 @@ async function submit(session: Session, engine: Engine, request: Request): Promi
   // As in llama.node, a shift keeps no more than leaves it some room.
   const keep = request.fields.n_keep as number | undefined;
   const n_keep = keep && Math.min(keep, Math.max(engine.plan.max_length - 4, 0));
-  const fields = { ...request.fields, n_keep, context_shift: shifts, truncate_prompt: shifts };
+  const lora = request.loras && engine.adapters.resolve(request.loras);
+  const fields = { ...request.fields, n_keep, lora, context_shift: shifts, truncate_prompt: shifts };
   try {
     return await native.generate(engine.handle, JSON.stringify(fields));
   } catch (error) {
     const isLimit = (error as { code?: string }).code === "SURI_ERROR_LIMIT";
-    if (isLimit && (await promptIsTooLong(session, engine, request))) return undefined;
+    if (isLimit && (await promptIsTooLong(engine, request))) return undefined;
     throw error;
   }
 }
@@ -42,7 +37,9 @@ export function complete(
   control: Control,
   onItem?: (item: LlamaCompletionToken, piece: Piece) => void,
 ): Promise<Reply> {
-  const work = async (engine: Engine) => {
+  const work = async (engine: Engine, submitted: () => void) => {
+    session.loras.check();
+    if (request.hasPictures) session.vision.check();
     const reply = new Reply(session.model, request);
     if (request.loadPath) await native.loadState(engine.handle, request.loadPath);
     const stream = control.stopped ? undefined : await submit(session, engine, request);
@@ -50,7 +47,10 @@ export function complete(
       reply.add({ index: 0, finish: control.stopped ? "cancelled" : "context_full" });
       return reply;
     }
+    // The encoder of pictures is needed until the prompt has been read.
+    if (!request.hasPictures) submitted();
     const onPiece = (piece: Piece) => {
+      submitted();
       const item = reply.add(piece);
       if (item && !control.failed) onItem?.(item, piece);
     };

@@ -1,3 +1,4 @@
+import { loraFiles } from "./adapters";
 import { bench } from "./bench";
 import { formatChat } from "./chat";
 import * as check from "./checks";
@@ -5,9 +6,11 @@ import { complete } from "./completion";
 import { Control, ignore } from "./control";
 import { DEVICE, modelInfo, systemInfo } from "./facts";
 import { iterate } from "./iterator";
-import { native, PARSE_SPECIAL } from "./native";
+import { native, PARSE_SPECIAL, type PromptFacts } from "./native";
 import type * as In from "./options";
 import { LlamaParallelAPI, QUEUE } from "./parallel";
+import { markedPrompt, readMediaPaths, tokenizedWithPictures } from "./pictures";
+import { loadProjector } from "./projector";
 import { Queue } from "./queue";
 import { readRequest } from "./request";
 import type * as Out from "./results";
@@ -74,8 +77,16 @@ export class LlamaContext extends UnsupportedCalls {
   }
 
   async tokenize(text: string, params?: { media_paths?: string[] }): Promise<Out.TokenizeResult> {
-    check.refuse(check.object(params ?? {}, "params"), "media_paths", "images and audio clips");
+    const images = readMediaPaths(check.object(params ?? {}, "params"));
     const session = this.#session;
+    if (images.length > 0) {
+      const request = check.toJson(markedPrompt(check.text(text, "text"), images));
+      const facts = await session.withEngine(new Control(), ({ handle }) => {
+        session.vision.check();
+        return native.describePrompt(handle, request);
+      });
+      return tokenizedWithPictures(JSON.parse(facts) as PromptFacts);
+    }
     const tokens = await session.call(new Control(), () =>
       native.tokenize(session.model, check.text(text, "text"), PARSE_SPECIAL),
     );
@@ -101,20 +112,61 @@ export class LlamaContext extends UnsupportedCalls {
   /** Saves the state of the latest completion, or of the session that was loaded after it. */
   async saveSession(path: string): Promise<void> {
     const file = check.path(path, "path");
-    await this.#open.inTurn((engine) => native.saveState(engine, file, null, 0));
+    await this.#open.inTurn(({ handle }) => native.saveState(handle, file, null, 0));
   }
 
   /** Adds a saved session to the cache, for any prompt that starts alike. */
   async loadSession(path: string): Promise<void> {
     const file = check.path(path, "path");
-    await this.#open.inTurn((engine) => native.loadState(engine, file));
+    await this.#open.inTurn(({ handle }) => native.loadState(handle, file));
   }
 
   /** Returns at once. Later calls wait until the cache is empty. */
   clearCache(clearData = false): void {
     check.flag(clearData, "clearData");
     // It fails only without an engine, and then there is no cache.
-    this.#open.inTurn((engine) => native.clearCache(engine)).catch(ignore);
+    this.#open.inTurn(({ handle }) => native.clearCache(handle)).catch(ignore);
+  }
+
+  /** Replaces the LoRAs for later calls, which wait for them. So it need not be awaited. */
+  applyLoraAdapters(adapters: In.LoraAdapter[]): Promise<true> {
+    const session = this.#open;
+    const files = loraFiles(adapters, "adapters");
+    if (session.settings.tokenizerOnly && files.length === 0) return Promise.resolve(true);
+    for (const { path } of files) check.exists(path);
+    return session.change(session.loras, files, (engine) => engine.adapters.replaceLoras(files));
+  }
+
+  removeLoraAdapters(): Promise<true> {
+    return this.applyLoraAdapters([]);
+  }
+
+  getLoadedLoraAdapters(): Required<In.LoraAdapter>[] {
+    return this.#open.loras.expected.map(({ path, scale }) => ({ path, scaled: scale }));
+  }
+
+  /** Loads an encoder of pictures for later calls, which wait for it. So it need not be awaited. */
+  initMultimodal(options: In.MultimodalOptions): Promise<true> {
+    const session = this.#open;
+    const fields = check.object(options, "options");
+    const tokens = (name: string) => Math.max(check.optional(fields, name, check.integer) ?? 0, 0);
+    const [least, most] = [tokens("image_min_tokens"), tokens("image_max_tokens")];
+    const path = check.exists(check.path(fields.path, "path"));
+    return session.change(session.vision, true, (engine) => loadProjector(engine, path, least, most));
+  }
+
+  releaseMultimodal(): Promise<true> {
+    const session = this.#open;
+    if (session.settings.tokenizerOnly) return Promise.resolve(true);
+    return session.change(session.vision, false, ({ handle }) => native.setProjector(handle, null, 0, 0));
+  }
+
+  isMultimodalEnabled(): boolean {
+    return this.#open.vision.expected;
+  }
+
+  getMultimodalSupport(): { vision: boolean; audio: boolean } {
+    return { vision: this.isMultimodalEnabled(), audio: false };
   }
 
   /** Times `pl` prompts of `pp` tokens, each with `tg` further ones, `nr` times over. It clears the cache. */

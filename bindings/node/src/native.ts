@@ -9,12 +9,22 @@ interface Handle<Kind> {
 export type ModelHandle = Handle<"model">;
 export type EngineHandle = Handle<"engine">;
 export type StreamHandle = Handle<"stream">;
+export type AdapterHandle = Handle<"adapter">;
 export type ChannelHandle = Handle<"channel">;
 
-export const ADD_SPECIAL = 1;
 export const PARSE_SPECIAL = 2;
 
-export interface EngineSettings {
+export interface DraftSettings {
+  speculation?: string;
+  draftModel?: string;
+  draftKeyType?: string;
+  draftValueType?: string;
+  draftMax: number;
+  draftMin: number;
+  draftProbability: number;
+}
+
+export interface EngineSettings extends DraftSettings {
   context: number;
   parallel: number;
   stepTokens: number;
@@ -26,6 +36,21 @@ export interface EngineSettings {
   noMmap: boolean;
   lock: boolean;
   interleave: boolean;
+  /** Without it, a request may name any file. */
+  imageFolder?: string;
+}
+
+export interface AdapterFile {
+  path: string;
+  scale: number;
+  isVector: boolean;
+  firstLayer: number;
+  lastLayer: number;
+}
+
+export interface AdapterUse {
+  handle: AdapterHandle;
+  scale: number;
 }
 
 export interface OpenedModel {
@@ -69,11 +94,21 @@ export interface ModelFacts {
   tool_template: TemplateFacts | null;
 }
 
-export type Plan = Record<"threads" | "context" | "max_length" | "parallel" | "step_tokens", number>;
+export type Plan = Record<"threads" | "context" | "max_length" | "parallel" | "step_tokens", number> & {
+  vision: boolean;
+};
 
 export interface ChatPrompt {
   prompt: string;
+  images: string[];
   preserved_tokens: string[];
+}
+
+export interface PromptFacts {
+  /** Those of pictures are negative. */
+  tokens: number[];
+  images: { hash: string }[];
+  tiles: { first: number; tokens: number }[];
 }
 
 export interface Logprob {
@@ -110,7 +145,12 @@ interface Addon {
   createEngine(model: ModelHandle, settings: EngineSettings, progress: ChannelHandle): Promise<EngineHandle>;
   engineInfo(engine: EngineHandle): string;
   closeEngine(engine: EngineHandle): Promise<void>;
-  release(handle: ModelHandle | EngineHandle): Promise<void>;
+  loadAdapter(engine: EngineHandle, file: AdapterFile): Promise<AdapterHandle>;
+  adapterId(adapter: AdapterHandle): number;
+  setAdapters(engine: EngineHandle, uses: AdapterUse[]): Promise<void>;
+  setProjector(engine: EngineHandle, path: string | null, least: number, most: number): Promise<void>;
+  release(handle: ModelHandle | EngineHandle | AdapterHandle): Promise<void>;
+  describePrompt(engine: EngineHandle, request: string): Promise<string>;
   generate(engine: EngineHandle, request: string): Promise<StreamHandle>;
   embed(engine: EngineHandle, request: string): Promise<StreamHandle>;
   rerank(engine: EngineHandle, request: string): Promise<StreamHandle>;

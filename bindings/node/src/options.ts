@@ -13,11 +13,73 @@ export interface Abortable {
 }
 
 export interface LoraAdapter {
+  /** A GGUF file or a PEFT folder. */
   path: string;
-  scaled: number;
+  /** 1 by default. With 0 it is only loaded, for completions that choose it. */
+  scaled?: number;
 }
 
-export interface LlamaModelOptions extends Abortable {
+export interface ControlVector {
+  path: string;
+  scaled?: number;
+  /** Counted from 1, with both ends. By default it applies to all layers. */
+  layer_start?: number;
+  layer_end?: number;
+}
+
+export interface MultimodalOptions {
+  /** llama.cpp's mmproj file, or a Hugging Face folder. */
+  path: string;
+  /** The tokens of one picture, if the encoder takes any size. */
+  image_min_tokens?: number;
+  image_max_tokens?: number;
+  /** Without effect. */
+  use_gpu?: boolean;
+}
+
+/** "mtp" is another name for "draft-mtp", the model's own NextN layer. "draft-simple" is the draft model. */
+export type SpeculativeType = "none" | "ngram" | "grammar" | "draft-mtp" | "mtp" | "draft-simple";
+
+export interface DraftLimits {
+  n_max?: number;
+  n_min?: number;
+  p_min?: number;
+  /** Without effect. */
+  p_split?: number;
+}
+
+export interface LlamaSpeculativeOptions extends DraftLimits {
+  enabled?: boolean;
+  type?: SpeculativeType;
+  types?: SpeculativeType[];
+  draft?: DraftLimits & {
+    /** These four are names for `model_draft`. */
+    model?: string;
+    path?: string;
+    model_draft?: string;
+    draft_model?: string;
+    cache_type_k?: CacheType;
+    cache_type_v?: CacheType;
+    n_gpu_layers?: number;
+  };
+}
+
+/** Drafts change no result. A completion can limit them or turn them off, but not choose their sources. */
+export interface DraftOptions {
+  /** `false` turns them off. The object is another way to give the fields below. */
+  speculative?: LlamaSpeculativeOptions | SpeculativeType | boolean;
+  /** By default all sources that can be had. */
+  spec_type?: SpeculativeType | SpeculativeType[];
+  /** The tokens of one draft: at most 16 by default. One that is shorter than `spec_draft_n_min` is dropped. */
+  spec_draft_n_max?: number;
+  spec_draft_n_min?: number;
+  /** A model stops drafting at a token that it finds less likely. */
+  spec_draft_p_min?: number;
+  /** Without effect. */
+  spec_draft_p_split?: number;
+}
+
+export interface LlamaModelOptions extends Abortable, DraftOptions {
   /** A GGUF file or a Hugging Face folder. */
   model: string;
   /** Tokens that all running requests hold together: 512 by default, and 0 for the trained length. */
@@ -47,12 +109,23 @@ export interface LlamaModelOptions extends Abortable {
   rope_freq_base?: number;
   rope_freq_scale?: number;
 
-  // Not supported.
+  /** One adapter, which comes before those of `lora_list`. */
   lora?: string;
   lora_scaled?: number;
   lora_list?: LoraAdapter[];
+  control_vectors?: ControlVector[];
+
+  /** A small model with the same tokens, to draft with. `draft_model` is another name for it. */
+  model_draft?: string;
+  draft_model?: string;
+  spec_draft_cache_type_k?: CacheType;
+  spec_draft_cache_type_v?: CacheType;
+
+  /** Pictures that are named by a path must lie in this folder. By default any file is read. */
+  media_folder?: string;
 
   // Without effect.
+  spec_draft_n_gpu_layers?: number;
   n_gpu_layers?: number;
   n_cpu_moe?: number;
   devices?: string[];
@@ -123,7 +196,7 @@ export interface ChatOptions {
   chat_template_kwargs?: JsonObject;
 }
 
-export interface LlamaCompletionOptions extends ChatOptions, Abortable {
+export interface LlamaCompletionOptions extends ChatOptions, DraftOptions, Abortable {
   prompt?: string;
   /** Takes the place of `prompt`. */
   messages?: ChatMessage[];
@@ -132,6 +205,10 @@ export interface LlamaCompletionOptions extends ChatOptions, Abortable {
   reasoning_format?: string;
   /** The start of the reply. It is part of `content`, but not of `text`. */
   prefill_text?: string;
+  /** Pictures, as paths or data URLs. Each takes the place of a `<__media__>`, or else they follow the text. */
+  media_paths?: string | string[];
+  /** In place of the context's LoRAs. An `id` is a place in the list of `getLoadedLoraAdapters`. */
+  lora?: { id: number; scale?: number }[];
 
   /** The most tokens, or -1 for no limit. `max_tokens` and `max_length` are other names for it. */
   n_predict?: number;
@@ -180,7 +257,6 @@ export interface LlamaCompletionOptions extends ChatOptions, Abortable {
   additional_stops?: string[];
 
   // Not supported.
-  media_paths?: string | string[];
   guide_tokens?: number[] | Int32Array;
 }
 

@@ -85,6 +85,8 @@ export class Reply {
       chat_format: this.request.chatFormat,
       tokens_predicted: usage?.completion_tokens ?? 0,
       tokens_evaluated: usage?.prompt_tokens ?? 0,
+      draft_tokens: timings?.draft_n ?? 0,
+      draft_tokens_accepted: timings?.draft_n_accepted ?? 0,
       truncated: truncated ?? false,
       context_full: finish === "context_full",
       interrupted: finish === "cancelled",

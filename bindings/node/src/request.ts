@@ -1,9 +1,12 @@
 // From the options of a completion to a request of the engine.
+import { type LoraChoice, loraChoices } from "./adapters";
 import { carriedChat, type Chat, prefilled, readChat, readSchema, WITH_TOOLS } from "./chat";
 import * as check from "./checks";
 import type { Fields } from "./checks";
+import { DRAFT_NAMES, readDraftLimits } from "./drafts";
 import { log } from "./log";
 import { native } from "./native";
+import { isSameList, markedPrompt, picturesOf, readMediaPaths, withPictures } from "./pictures";
 import { readSampling, SAMPLING_NAMES } from "./sampling";
 import type { Session } from "./session";
 
@@ -15,6 +18,8 @@ export interface Request {
   chatFormat: number;
   /** Whether the engine takes reasoning or calls out of the text. */
   isSplit: boolean;
+  hasPictures: boolean;
+  loras?: LoraChoice[];
   loadPath?: string;
   savePath?: string;
   saveSize: number;
@@ -23,7 +28,8 @@ export interface Request {
 
 const KNOWN = new Set([
   ...SAMPLING_NAMES,
-  ...["prompt", "messages", "prefill_text", "media_paths", "guide_tokens", "stop", "signal"],
+  ...DRAFT_NAMES,
+  ...["prompt", "messages", "prefill_text", "media_paths", "guide_tokens", "stop", "lora", "signal"],
   ...["jinja", "chat_template", "chat_template_kwargs", "tools", "tool_choice", "parallel_tool_calls", "now"],
   ...["enable_thinking", "add_generation_prompt", "reasoning_format"],
   ...["grammar", "grammar_lazy", "grammar_triggers", "json_schema", "response_format"],
@@ -45,12 +51,15 @@ function trigger(session: Session): check.Check<Fields> {
   };
 }
 
-type Input = { prefill: string } & ({ chat: Chat } | { chat?: undefined; prompt: string });
+type Input = { prefill: string } & ({ chat: Chat } | { chat?: undefined; prompt: string; images: string[] });
 
 function readInput(session: Session, fields: Fields, grammar: string | undefined, reasons: boolean): Input {
   const prefill = check.optional(fields, "prefill_text", check.text) ?? "";
-  if (fields.messages != null)
-    return { prefill, chat: prefilled(readChat(session, fields, "none"), prefill) };
+  const images = readMediaPaths(fields);
+  if (fields.messages != null) {
+    const chat = readChat(session, fields, "none");
+    return { prefill, chat: prefilled({ ...chat, messages: withPictures(chat.messages, images) }, prefill) };
+  }
   const given = check.optional(fields, "prompt", check.text);
   if (!given) throw new TypeError("a completion needs a prompt or messages");
   const prompt = given.endsWith(prefill) ? given : given + prefill;
@@ -63,11 +72,17 @@ function readInput(session: Session, fields: Fields, grammar: string | undefined
     if (check.optional(fields, "tools", check.listOf(check.object))?.length) {
       throw new RangeError("tools: need messages, or the grammar that getFormattedChat gave");
     }
-    return { prefill, prompt };
+    return { prefill, prompt, images };
   }
-  if (!carried.chat.tools && !carried.chat.json_schema && !reasons) return { prefill, prompt };
-  if (!prompt.startsWith(carried.prompt)) {
-    throw new RangeError("prompt: must start with the one that getFormattedChat gave with this grammar");
+  const pictures = picturesOf(carried.chat.messages);
+  const isIntact = prompt.startsWith(carried.prompt) && (images.length === 0 || isSameList(images, pictures));
+  const isParsed = Boolean(carried.chat.tools ?? carried.chat.json_schema) || reasons;
+  // As a chat, it has its pictures where the template wants them.
+  if (!isParsed && !(isIntact && pictures.length > 0)) return { prefill, prompt, images };
+  if (!isIntact) {
+    throw new RangeError(
+      "prompt: must start with the one that getFormattedChat gave with this grammar, and keep its media_paths",
+    );
   }
   const added = prompt.slice(carried.prompt.length);
   return { prefill: added, chat: prefilled(carried.chat, added) };
@@ -76,7 +91,6 @@ function readInput(session: Session, fields: Fields, grammar: string | undefined
 export function readRequest(session: Session, options: unknown): Request {
   const fields = check.object(options, "options");
   const get = <T>(name: string, kind: check.Check<T>) => check.optional(fields, name, kind);
-  check.refuse(fields, "media_paths", "images and audio clips");
   check.refuse(fields, "guide_tokens", "audio completions");
   for (const name of Object.keys(fields)) {
     if (!KNOWN.has(name)) log("warn", `${name}: not an option of a completion`);
@@ -90,8 +104,9 @@ export function readRequest(session: Session, options: unknown): Request {
   const request = {
     ...(input.chat
       ? { ...input.chat, reasoning_format: reasons ? "auto" : "none" }
-      : { prompt: input.prompt }),
+      : markedPrompt(input.prompt, input.images)),
     ...readSampling(fields),
+    speculative: readDraftLimits(fields),
     stop,
     json_schema: readSchema(fields) ?? input.chat?.json_schema,
     ...(grammar &&
@@ -107,6 +122,8 @@ export function readRequest(session: Session, options: unknown): Request {
     stop,
     chatFormat: input.chat?.tools ? WITH_TOOLS : 0,
     isSplit: Boolean(input.chat && (input.chat.tools ?? reasons)),
+    hasPictures: (input.chat ? picturesOf(input.chat.messages) : input.images).length > 0,
+    loras: get("lora", loraChoices),
     loadPath: fields.load_state_path === "" ? undefined : get("load_state_path", check.path),
     savePath: fields.save_state_path === "" ? undefined : get("save_state_path", check.path),
     saveSize: Math.max(get("save_state_size", check.integer) ?? 0, 0),

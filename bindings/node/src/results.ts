@@ -42,6 +42,9 @@ export interface LlamaCompletionResult {
   chat_format: number;
   tokens_predicted: number;
   tokens_evaluated: number;
+  /** Tokens that were guessed ahead, and those of them that were right. */
+  draft_tokens: number;
+  draft_tokens_accepted: number;
   /** Whether tokens were dropped to make room in the context. */
   truncated: boolean;
   context_full: boolean;
@@ -68,9 +71,12 @@ export interface CompletionStream extends AsyncIterableIterator<LlamaCompletionT
 }
 
 export interface TokenizeResult {
+  /** Those of pictures are -1. */
   tokens: Int32Array;
   has_media: boolean;
+  /** One for each picture. */
   bitmap_hashes?: string[];
+  /** Where each run of text and each tile of a picture starts; and the same for the tiles alone. */
   chunk_pos?: number[];
   chunk_pos_media?: number[];
 }

@@ -18,9 +18,10 @@ function vectors(
   const signal = check.optional(params, "signal", check.signal);
   return (control) =>
     control.run(signal, () =>
-      session.withEngine(control, async (engine) => {
+      session.withEngine(control, async (engine, submitted) => {
+        session.loras.check();
         const found: Float32Array[] = [];
-        await readPieces(await native[kind](engine.handle, json), control, {
+        await readPieces(await native[kind](engine.handle, json).finally(submitted), control, {
           onPiece: (piece) => {
             if (piece.finish === "cancelled") throw released();
             if (piece.embedding) found[piece.index] = piece.embedding;

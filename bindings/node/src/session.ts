@@ -1,13 +1,24 @@
 // The lifetime of a model and its engine.
+import { Adapters } from "./adapters";
+import { Changeable } from "./changeable";
 import { failure } from "./checks";
 import { Control, ignore } from "./control";
-import type { EngineHandle, FileFacts, ModelFacts, ModelHandle, OpenedModel, Plan } from "./native";
+import type {
+  AdapterFile,
+  EngineHandle,
+  FileFacts,
+  ModelFacts,
+  ModelHandle,
+  OpenedModel,
+  Plan,
+} from "./native";
 import { native } from "./native";
 import type { Settings } from "./settings";
 
 export interface Engine {
   handle: EngineHandle;
   plan: Plan;
+  adapters: Adapters;
 }
 
 interface Handles {
@@ -17,6 +28,7 @@ interface Handles {
 
 async function free({ model, engine }: Handles): Promise<void> {
   if (engine) {
+    await engine.adapters.release();
     await native.closeEngine(engine.handle);
     await native.release(engine.handle);
   }
@@ -35,7 +47,10 @@ export const released = () => failure("CLOSED", "the context was released");
 export class Session {
   readonly facts: ModelFacts;
   readonly file: FileFacts;
+  readonly loras: Changeable<AdapterFile[]>;
+  readonly vision = new Changeable(false);
   readonly #handles: Handles;
+  readonly #unsubmitted = new Set<Promise<void>>();
   readonly #calls = new Map<Promise<unknown>, Control>();
   #loading: Promise<void> = Promise.resolve();
   #turn: Promise<void> = Promise.resolve();
@@ -47,6 +62,7 @@ export class Session {
   ) {
     this.facts = JSON.parse(opened.facts) as ModelFacts;
     this.file = JSON.parse(opened.file) as FileFacts;
+    this.loras = new Changeable(settings.tokenizerOnly ? [] : settings.loras);
     this.#handles = { model: opened.model };
     forgotten.register(this, this.#handles, this);
   }
@@ -88,7 +104,12 @@ export class Session {
       // Programs share their options between models. Rope settings cannot change one that has no rope.
       const unused = this.facts.rope?.style === "none" && { ropeBase: 0, ropeFactor: 0 };
       const handle = await native.createEngine(this.model, { ...this.settings.engine, ...unused }, progress);
-      this.#handles.engine = { handle, plan: JSON.parse(native.engineInfo(handle)) as Plan };
+      const plan = JSON.parse(native.engineInfo(handle)) as Plan;
+      const adapters = new Adapters(handle);
+      this.#handles.engine = { handle, plan, adapters };
+      this.vision.settled = plan.vision;
+      await adapters.addVectors(this.settings.vectors);
+      await adapters.replaceLoras(this.settings.loras);
     } finally {
       loads.delete(control);
       native.closeChannel(progress);
@@ -107,18 +128,36 @@ export class Session {
     }
   }
 
-  withEngine<T>(control: Control, work: (engine: Engine) => Promise<T>): Promise<T> {
+  /** Later changes of the engine wait until the work has ended, or has called `submitted`. */
+  withEngine<T>(control: Control, work: (engine: Engine, submitted: () => void) => Promise<T>): Promise<T> {
     return this.call(control, async () => {
-      await Promise.all([this.#loading, this.#turn]);
-      const { engine } = this.#handles;
-      if (!engine) throw failure("UNSUPPORTED", "vocab_only: the model was loaded without its weights");
-      return work(engine);
+      let submitted = ignore;
+      const waiting = new Promise<void>((resolve) => (submitted = resolve));
+      this.#unsubmitted.add(waiting);
+      try {
+        await Promise.all([this.#loading, this.#turn]);
+        const { engine } = this.#handles;
+        if (!engine) throw failure("UNSUPPORTED", "vocab_only: the model was loaded without its weights");
+        return await work(engine, submitted);
+      } finally {
+        submitted();
+        this.#unsubmitted.delete(waiting);
+      }
     });
   }
 
-  /** For work on the cache, which later calls must see even if nobody awaits it. */
-  inTurn(work: (engine: EngineHandle) => Promise<void>): Promise<void> {
-    const done = this.withEngine(new Control(), (engine) => work(engine.handle));
+  /** Earlier calls keep the old value, and later ones get the new. */
+  change<T>(setting: Changeable<T>, value: T, work: (engine: Engine) => Promise<void>): Promise<true> {
+    this.checkOpen();
+    const earlier = Promise.all(this.#unsubmitted);
+    return setting.change(value, (record) =>
+      this.inTurn((engine) => record(earlier.then(() => work(engine)))),
+    );
+  }
+
+  /** For work on the engine, which later calls must see even if nobody awaits it. */
+  inTurn(work: (engine: Engine) => Promise<void>): Promise<void> {
+    const done = this.withEngine(new Control(), work);
     this.#turn = done.catch(ignore);
     return done;
   }

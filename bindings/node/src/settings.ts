@@ -1,12 +1,16 @@
 // Load options, checked and in the engine's terms.
+import { readLoras, vectorFiles } from "./adapters";
 import * as check from "./checks";
-import type { EngineSettings } from "./native";
+import { readDraftSettings } from "./drafts";
+import type { AdapterFile, EngineSettings } from "./native";
 
 export interface Settings {
   path: string;
   template?: string;
   tokenizerOnly: boolean;
   engine: EngineSettings;
+  loras: AdapterFile[];
+  vectors: AdapterFile[];
   shifts: boolean;
   pooling?: string;
   norm?: number;
@@ -25,8 +29,6 @@ function ropeValue(value: unknown, name: string): number {
 export function readSettings(options: unknown): Settings {
   const fields = check.object(options, "options");
   const get = <T>(name: string, kind: check.Check<T>) => check.optional(fields, name, kind);
-  check.refuse(fields, "lora", "adapters");
-  check.refuse(fields, "lora_list", "adapters");
   const batch = get("n_batch", check.countFrom(1)) ?? 2048;
   const microBatch = get("n_ubatch", check.countFrom(1)) ?? 512;
   const ropeScale = get("rope_freq_scale", ropeValue);
@@ -47,7 +49,11 @@ export function readSettings(options: unknown): Settings {
       noMmap: get("use_mmap", check.flag) === false,
       lock: get("use_mlock", check.flag) ?? false,
       interleave: get("numa", check.integer) === NUMA_DISTRIBUTE,
+      imageFolder: get("media_folder", check.path),
+      ...readDraftSettings(fields, CACHE_TYPE),
     },
+    loras: readLoras(fields),
+    vectors: get("control_vectors", vectorFiles) ?? [],
     shifts: get("ctx_shift", check.flag) ?? true,
     pooling: pooling === "rank" ? undefined : pooling,
     norm: get("embd_normalize", check.integer),

@@ -58,14 +58,10 @@ test("wrong requests name their field, and leave the context working", async (t)
   assert.equal((await context.completion(greedy("a"))).tokens_predicted, 8);
 });
 
-test("adapters, images and audio are not supported", async (t) => {
+test("audio, and pictures without an encoder, are not supported", async (t) => {
   const context = await load(t);
   const withPart = (part) => ({ messages: [{ role: "user", content: [part] }] });
   for (const call of [
-    () => loadModel({ model, lora: "a.gguf" }),
-    () => loadModel({ model, lora_list: [{ path: "a.gguf", scaled: 1 }] }),
-    () => context.applyLoraAdapters([{ path: "a.gguf", scaled: 1 }]),
-    () => context.initMultimodal({ path: "a.gguf" }),
     () => context.initVocoder({ path: "a.gguf" }),
     () => context.getFormattedAudioCompletion(null, "a"),
     () => context.getAudioCompletionGuideTokens("a"),

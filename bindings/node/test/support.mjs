@@ -8,6 +8,7 @@ import { loadModel } from "@suri/node";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 export const fixture = (name) => here(`../../../tests/fixtures/models/${name}`);
+export const data = (name) => here(`../../../tests/fixtures/${name}`);
 
 export const HELLO = [{ role: "user", content: "Hello" }];
 export const ENDLESS = { prompt: "Once", ignore_eos: true };

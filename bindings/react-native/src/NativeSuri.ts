@@ -2,6 +2,15 @@
 import type { CodegenTypes, TurboModule } from "react-native";
 import { TurboModuleRegistry } from "react-native";
 
+/** A LoRA, or a control vector with its layers. */
+export type AdapterFile = {
+  path: string;
+  scale: number;
+  isVector: boolean;
+  firstLayer: number;
+  lastLayer: number;
+};
+
 /** As in `suri_model_options` and `suri_load_options`, where 0 and "" stand for the default. */
 export type LoadOptions = {
   path: string;
@@ -19,6 +28,15 @@ export type LoadOptions = {
   yarnBetaSlow: number;
   noMmap: boolean;
   lock: boolean;
+  adapters: AdapterFile[];
+  projector: string;
+  imageMinTokens: number;
+  imageMaxTokens: number;
+  speculation: string;
+  draftModel: string;
+  draftMax: number;
+  draftMin: number;
+  draftProbability: number;
 };
 
 /** A model or a stream. The garbage collector frees what was not released or dropped. */

@@ -27,7 +27,12 @@ export interface EngineResult {
   tool_calls?: { id?: string; name?: string; arguments?: string }[];
   finish?: "end" | "tool_calls" | "stop_string" | "max_tokens" | "context_full" | "cancelled";
   usage?: { prompt_tokens?: number; completion_tokens?: number };
-  timings?: Partial<Record<"cache_n" | "queue_ms" | `${"prompt" | "predicted"}_${"n" | "ms"}`, number>>;
+  timings?: Partial<
+    Record<
+      "cache_n" | "queue_ms" | "draft_n" | "draft_n_accepted" | `${"prompt" | "predicted"}_${"n" | "ms"}`,
+      number
+    >
+  >;
 }
 
 export function modelFacts(model: Handle): ModelFacts {

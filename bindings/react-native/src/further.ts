@@ -10,10 +10,11 @@ export const COMPLETION_FIELDS = `
   mirostat_eta logit_bias samplers max_completion_tokens stop_token_ids ignore_eos context_shift truncate_prompt
   regex json_schema response_format grammar_lazy grammar_triggers negative_prompt guidance_scale add_special
   parse_special parallel_tool_calls chat_template_kwargs add_generation_prompt now enable_thinking
-  reasoning_effort reasoning_budget cache_prompt skip_special_tokens preserved_tokens lora image_data audio`
+  reasoning_effort reasoning_budget cache_prompt skip_special_tokens preserved_tokens lora control_vectors
+  images image_data audio speculative`
   .trim()
   .split(/\s+/);
-export const EMBEDDING_FIELDS = ["dimensions", "embd_normalize", "parse_special"];
+export const EMBEDDING_FIELDS = ["dimensions", "embd_normalize", "parse_special", "lora", "control_vectors"];
 
 const warned = new Set<string>();
 

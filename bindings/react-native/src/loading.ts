@@ -1,7 +1,7 @@
 // From llamarn's load parameters to the engine's.
 import * as read from "./arguments";
 import { onlyKnown } from "./further";
-import type { LoadOptions } from "./NativeSuri";
+import type { AdapterFile, LoadOptions } from "./NativeSuri";
 
 /** What each completion takes unless it has its own. */
 export interface CompletionDefaults {
@@ -29,6 +29,15 @@ export const NO_WEIGHTS: Omit<LoadOptions, "path"> = {
   ...OWN_ROPE,
   noMmap: false,
   lock: false,
+  adapters: [],
+  projector: "",
+  imageMinTokens: 0,
+  imageMaxTokens: 0,
+  speculation: "",
+  draftModel: "",
+  draftMax: 0,
+  draftMin: 0,
+  draftProbability: 0,
 };
 
 // None of these can change a result.
@@ -65,6 +74,38 @@ function ropeOptions(take: Take): Partial<LoadOptions> {
   };
 }
 
+function adapterFiles(isVector: boolean): (value: unknown, name: string) => AdapterFile[] {
+  return (value, name) =>
+    read.list(value, name).map((item, index) => {
+      const place = `${name}[${index}]`;
+      const file = read.object(item, place);
+      const layer = (key: string) => (isVector ? read.count(0)(file[key] ?? 0, `${place}.${key}`) : 0);
+      return {
+        path: read.path(file.path, `${place}.path`),
+        scale: read.number(file.scale ?? 1, `${place}.scale`),
+        isVector,
+        firstLayer: layer("layer_start"),
+        lastLayer: layer("layer_end"),
+      };
+    });
+}
+
+function pathOrNone(value: unknown, name: string): string {
+  return value === "" ? "" : read.path(value, name);
+}
+
+function draftOptions(take: Take): Partial<LoadOptions> {
+  const sources = take("spec_type", read.cText) ?? "";
+  const most = take("spec_draft_n_max", read.count(0));
+  return {
+    speculation: most === 0 ? "none" : sources,
+    draftModel: take("model_draft", pathOrNone) ?? "",
+    draftMax: most ?? 0,
+    draftMin: take("spec_draft_n_min", read.count(0)) ?? 0,
+    draftProbability: take("spec_draft_p_min", real(0)) ?? 0,
+  };
+}
+
 export function readLoadParams(given: unknown): { options: LoadOptions; defaults: CompletionDefaults } {
   const params = read.object(given, "params");
   const known = new Set(["model", ...WITHOUT_EFFECT]);
@@ -73,15 +114,13 @@ export function readLoadParams(given: unknown): { options: LoadOptions; defaults
     return read.optional(params[name], name, reader);
   };
 
-  if (take("lora_adapters", read.list)?.length) throw new Error("lora_adapters: adapters are not supported");
-  for (const name of ["lora", "mmproj"]) {
-    if (params[name]) throw new TypeError(`the parameter ${name} is not supported`);
-  }
+  if (params.lora) throw new TypeError("the parameter lora is not supported; use lora_adapters");
   const tokenizerOnly = take("vocab_only", read.flag) ?? false;
   const batch = (name: string) => take(name, read.count(1)) ?? 512;
   const options: LoadOptions = {
     ...NO_WEIGHTS,
     ...ropeOptions(take),
+    ...draftOptions(take),
     path: read.path(params.model, "model"),
     chatTemplate: take("chat_template", read.cText) ?? "",
     tokenizerOnly,
@@ -91,6 +130,13 @@ export function readLoadParams(given: unknown): { options: LoadOptions; defaults
     threads: Math.max(take("n_threads", read.count(-1)) ?? 0, 0),
     noMmap: take("use_mmap", read.flag) === false,
     lock: take("use_mlock", read.flag) ?? false,
+    adapters: [
+      ...(take("lora_adapters", adapterFiles(false)) ?? []),
+      ...(take("control_vectors", adapterFiles(true)) ?? []),
+    ],
+    projector: take("mmproj", pathOrNone) ?? "",
+    imageMinTokens: Math.max(take("image_min_tokens", read.count(-1)) ?? 0, 0),
+    imageMaxTokens: Math.max(take("image_max_tokens", read.count(-1)) ?? 0, 0),
   };
   const defaults = {
     seed: take("seed", read.seed),

@@ -13,6 +13,8 @@ export function plainResult({ text = "", usage = {}, timings = {} }: EngineResul
     prompt_ms = 0,
     predicted_n = 0,
     predicted_ms = 0,
+    draft_n = 0,
+    draft_n_accepted = 0,
   } = timings;
   return {
     success: true,
@@ -27,6 +29,8 @@ export function plainResult({ text = "", usage = {}, timings = {} }: EngineResul
       prompt_ms,
       predicted_n,
       predicted_ms,
+      draft_n,
+      draft_n_accepted,
       total_ms: queue_ms + prompt_ms + predicted_ms,
     },
   };

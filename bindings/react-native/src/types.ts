@@ -31,8 +31,24 @@ export interface LlamaModelParams {
   yarn_beta_fast?: number;
   yarn_beta_slow?: number;
 
-  /** Not supported: the list must be empty. */
+  /** GGUF files or PEFT folders. One with a scale of 0 is only loaded, for completions that choose it. */
   lora_adapters?: { path: string; scale?: number }[];
+  /** Layers are counted from 1, with both ends. */
+  control_vectors?: { path: string; scale?: number; layer_start?: number; layer_end?: number }[];
+
+  /** The encoder of pictures: llama.cpp's mmproj file, or a Hugging Face folder, which may be the model's. */
+  mmproj?: string;
+  /** The tokens of one picture, if the encoder takes any size. */
+  image_min_tokens?: number;
+  image_max_tokens?: number;
+
+  /** A small model with the same tokens, to draft with. Drafts change no result. */
+  model_draft?: string;
+  /** "none", or some of "ngram", "grammar", "draft-mtp" and "draft-simple", with commas. By default all. */
+  spec_type?: string;
+  spec_draft_n_max?: number;
+  spec_draft_n_min?: number;
+  spec_draft_p_min?: number;
 
   /** These have no effect. */
   n_gpu_layers?: number;
@@ -60,6 +76,15 @@ export interface LlamaToolCall {
   type: string;
   /** `arguments` is JSON text. */
   function: { name: string; arguments: string };
+}
+
+/** `url` is a path, a `file://` URL or a data URL. */
+export type LlamaMessagePart =
+  { type: "text"; text: string } | { type: "image_url"; image_url: { url: string } };
+
+/** `LlamaMessage` keeps llamarn's type, so that apps can go on showing its content. */
+export interface LlamaMessageWithParts extends Omit<LlamaMessage, "content"> {
+  content: string | LlamaMessagePart[];
 }
 
 export interface LlamaMessage {
@@ -99,7 +124,9 @@ export interface LlamaTool {
 export interface LlamaCompletionParams {
   /** Raw text to carry on. Beside `system_prompt` or `tools`, it is the user's message. */
   prompt?: string;
-  messages?: LlamaMessage[];
+  /** The pictures of `prompt`, which has a `<__media__>` for each. */
+  images?: string[];
+  messages?: LlamaMessageWithParts[];
   system_prompt?: string;
   chat_template?: string;
   tools?: LlamaTool[];
@@ -126,6 +153,12 @@ export interface LlamaCompletionParams {
   frequency_penalty?: number;
   presence_penalty?: number;
 
+  /** In place of the load's. An `id` is a place in `lora_adapters`, or in the load's `control_vectors`. */
+  lora?: { id: number; scale: number }[];
+  control_vectors?: { id: number; scale: number }[];
+  /** In place of the load's limits of a draft. An `n_max` of 0 turns drafts off. */
+  speculative?: { n_max?: number; n_min?: number; p_min?: number };
+
   /** No effect: the callback decides. */
   stream?: boolean;
 }
@@ -149,6 +182,9 @@ export interface LlamaCompletionResult {
     prompt_ms: number;
     predicted_n: number;
     predicted_ms: number;
+    /** Tokens that were guessed ahead, and those of them that were right. */
+    draft_n: number;
+    draft_n_accepted: number;
     total_ms: number;
   };
 
@@ -223,7 +259,7 @@ export interface LlamaContextMethods {
   detokenize(options: { tokens: (number | { id: number })[] }): Awaitable<DetokenizeResult>;
   embedding(options: EmbeddingOptions): Awaitable<EmbeddingResponse>;
   /** The source of the model's template for such a chat. */
-  detectTemplate(messages: LlamaMessage[]): Promise<string>;
+  detectTemplate(messages: LlamaMessageWithParts[]): Promise<string>;
   /** Writes the state of the latest completion. */
   saveSession(path: string): Promise<boolean>;
   /** Adds a saved state to the cache, for any prompt that starts alike. */

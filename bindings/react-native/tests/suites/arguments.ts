@@ -22,7 +22,7 @@ suite({
       [{ model: LLAMA, use_mmap: "no" }, TypeError, /use_mmap/],
       [{ model: LLAMA, rope_freq_base: -1 }, RangeError, /rope_freq_base/],
       [{ model: LLAMA, rope_freq_base: 1e300 }, RangeError, /rope_freq_base/],
-      [{ model: LLAMA, mmproj: "a.gguf" }, TypeError, /mmproj is not supported/],
+      [{ model: LLAMA, mmproj: 1 }, TypeError, /mmproj must be a string/],
     ];
     for (const [params, type, pattern] of cases) await rejects(initLlama(wrong(params)), type, pattern);
     await rejects(loadLlamaModelInfo(wrong(5)), TypeError, /modelPath/);

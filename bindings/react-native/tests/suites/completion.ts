@@ -162,7 +162,7 @@ suite({
     const cases: [object, RegExp, number][] = [
       [{ prompt: "x", grammar: "root ::= (" }, /grammar/, 0],
       [{ prompt: "x", top_p: 7 }, /top.p/, 0],
-      [{ prompt: "x", lora: [1] }, /not supported/, 0],
+      [{ prompt: "x", lora: [{ id: 0, scale: 1 }] }, /lora.0..id/, 0],
       [{ prompt: "x".repeat(100) }, /context/, 2],
       [{ messages: image }, /not supported/, 0],
     ];

@@ -51,7 +51,7 @@ suite({
         [true, error.message.toUpperCase(), error.message],
       );
     }
-    await rejects(load({ lora_adapters: [{ path: "a.gguf" }] }), Error, /not supported/);
+    await rejects(load({ lora_adapters: [{ path: "a.gguf" }] }), Error, /a\.gguf/);
   },
 
   async "settings that cannot change a reply do not, and those of the rope do"() {

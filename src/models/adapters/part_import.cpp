@@ -33,6 +33,8 @@ Metadata config_of_gguf(const Model& model) {
                                           : std::ranges::max(*each);
     if (count > 0) config.set(config_key, count);
   }
+  config.set("rope_interleave",
+             !model.stored_keys.get(model.architecture + ".rope.paired_from_halves", false));
   config.set("enable_moe_block", config.contains("num_experts"));
   if (!config.contains("num_experts")) config.set("num_local_experts", int64_t{0});
   return config;

@@ -70,6 +70,7 @@ void lay_out_deepseek2(Exporter& gguf) {
     for (const char* name : {"blk.#.attn_q", "blk.#.attn_q_b"})
       pair_rotated_rows(gguf, name, key_size, rotated);
     pair_rotated_rows(gguf, "blk.#.attn_kv_a_mqa", gguf.count("attention.kv_lora_rank") + rotated, rotated);
+    gguf.set("rope.paired_from_halves", true);  // which a PEFT adapter for the folder must follow
   }
   gguf.erase("rope.interleaved");
 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { button, eventually, idle, openPage, shownMessages, storedItems } from "./support/page.js";
+import { button, eventually, exported, idle, openPage, shownMessages, storedItems } from "./support/page.js";
 
 // Written by version 1 of the format. Never change it: every later release must open it.
 const fixture = JSON.parse(readFileSync(new URL("fixtures/storage-v1.json", import.meta.url)));
@@ -10,11 +10,6 @@ const VERSION_1 = Object.fromEntries(
 );
 
 const titles = (page) => page.locator("#conversations a").allTextContents();
-
-async function exported(page) {
-  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Export").click()]);
-  return readFileSync(await download.path());
-}
 
 test("data of version 1 opens whole", async (t) => {
   const { page, ask } = await openPage(t, { stored: VERSION_1 });
@@ -45,7 +40,7 @@ test("newer and damaged data is reported, kept and exported", async (t) => {
     messages: [{ parent: 0, role: "user", content: "" }],
   };
   const stored = {
-    "suri.conversation.newer": '{"version":2,"turns":[]}',
+    "suri.conversation.newer": '{"version":3,"turns":[]}',
     "suri.conversation.cut": '{"version":1,"title":"Cut sh',
     "suri.conversation.loop": JSON.stringify(loop),
     "suri.settings": '{"version":2}',

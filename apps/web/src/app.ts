@@ -9,6 +9,7 @@ import { Drawer } from "./views/drawer";
 import { Follower } from "./views/follower";
 import { askForKey } from "./views/key_dialog";
 import { announce, showOutcome } from "./views/notices";
+import { offerPictures } from "./views/picture_tray";
 import { editSettings } from "./views/settings_dialog";
 import { showConnection, showContextUse, showStorageState } from "./views/status";
 import { isComposing } from "./views/text_box";
@@ -68,6 +69,7 @@ export class App {
     this.composer.show(chat);
     this.list.show(this.library.newestFirst(), chat);
     showConnection(connection);
+    offerPictures(connection.props.modalities?.vision === true);
     showContextUse(chat, connection.contextSize);
     showStorageState(this.library);
     document.title = chat.conversation.title ? `${chat.conversation.title} · suri` : "suri";
@@ -116,6 +118,7 @@ export class App {
       this.show();
     } else {
       this.blank.draft ||= this.chat.draft;
+      this.blank.attachments.pictures.push(...this.chat.attachments.pictures);
       this.open(this.blank);
     }
   }

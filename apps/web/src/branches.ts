@@ -1,6 +1,6 @@
 // A conversation is a tree: editing or regenerating adds a version of a turn and loses nothing.
-import type { Turn } from "./server/api";
-import type { Message } from "./storage/format";
+import type { Part, Turn } from "./server/api";
+import { picturesOf, type Conversation, type Message, type Picture } from "./storage/format";
 
 /** The messages from the first one to `leaf`, each with its index. */
 export function branchTo(messages: Message[], leaf: number | null): [number, Message][] {
@@ -28,13 +28,26 @@ export function newestUnder(messages: Message[], root: number): number {
   return newest;
 }
 
+function contentOf(text: string, pictures: Picture[]): Turn["content"] {
+  if (pictures.length === 0) return text;
+  const parts = pictures.map(({ url }): Part => ({ type: "image_url", image_url: { url } }));
+  return text ? [...parts, { type: "text", text }] : parts;
+}
+
 /** What the server is sent. Many templates demand that roles alternate, so neighbours are joined. */
-export function turnsTo(messages: Message[], leaf: number, systemPrompt: string): Turn[] {
-  const turns: Turn[] = systemPrompt.trim() ? [{ role: "system", content: systemPrompt }] : [];
-  for (const [, { role, content }] of branchTo(messages, leaf)) {
+export function turnsTo(conversation: Conversation, leaf: number, systemPrompt: string): Turn[] {
+  const turns: { role: Turn["role"]; text: string; pictures: Picture[] }[] = [];
+  if (systemPrompt.trim()) turns.push({ role: "system", text: systemPrompt, pictures: [] });
+  for (const [, message] of branchTo(conversation.messages, leaf)) {
+    const { role, content: text } = message;
+    const pictures = picturesOf(conversation, message);
     const last = turns.at(-1);
-    if (last?.role === role) last.content += `\n\n${content}`;
-    else if (content) turns.push({ role, content });
+    if (last?.role === role) {
+      last.text = [last.text, text].filter(Boolean).join("\n\n");
+      last.pictures.push(...pictures);
+    } else if (text || pictures.length > 0) {
+      turns.push({ role, text, pictures });
+    }
   }
-  return turns;
+  return turns.map(({ role, text, pictures }) => ({ role, content: contentOf(text, pictures) }));
 }

@@ -1,8 +1,9 @@
 import { newestUnder, turnsTo } from "./branches";
+import { Attachments } from "./pictures";
 import { addChunk, hasText } from "./reply";
 import { Failure, streamReply, type Chunk } from "./server/api";
 import { newId, readConversation, writeConversation } from "./storage/conversations";
-import { VERSION, type Conversation, type Message } from "./storage/format";
+import { keepPicture, type Conversation, type Message, type Picture } from "./storage/format";
 import { loadSettings } from "./storage/settings";
 
 const SAVE_EVERY_MS = 3000;
@@ -30,12 +31,13 @@ export class Chat {
   /** Storage refused the last save. */
   unsaved = false;
   draft = "";
+  attachments = new Attachments();
   private deleted = false;
 
   constructor(
     private readonly report: (chat: Chat, event: ChatEvent) => void,
     public id = newId(),
-    public conversation: Conversation = { version: VERSION, title: "", updated: 0, messages: [], leaf: null },
+    public conversation: Conversation = { version: 1, title: "", updated: 0, messages: [], leaf: null },
     /** The item as this tab last read or wrote it. */
     public storedText: string | null = null,
   ) {}
@@ -45,10 +47,13 @@ export class Chat {
   }
 
   /** Adds a message after `parent` and asks for a reply. An earlier parent makes it an edit. */
-  send(content: string, parent = this.conversation.leaf): void {
+  send(content: string, pictures: Picture[], parent = this.conversation.leaf): void {
     if (this.running) return;
-    this.conversation.title ||= titleFrom(content);
-    const question = this.append({ parent, role: "user", content });
+    this.conversation.title ||= titleFrom(content || (pictures[0]?.name ?? ""));
+    const message: Message = { parent, role: "user", content };
+    if (pictures.length > 0)
+      message.pictures = pictures.map((picture) => keepPicture(this.conversation, picture));
+    const question = this.append(message);
     this.save();
     void this.answer(question);
   }
@@ -57,7 +62,7 @@ export class Chat {
     if (this.running) return;
     const { conversation } = this;
     const { systemPrompt, sampling } = loadSettings();
-    const turns = turnsTo(conversation.messages, question, systemPrompt);
+    const turns = turnsTo(conversation, question, systemPrompt);
     const leafBefore = conversation.leaf;
     const reply: Message = { parent: question, role: "assistant", content: "" };
     const running: Running = { reply, abort: new AbortController() };

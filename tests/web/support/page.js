@@ -1,5 +1,6 @@
 // Opens the page for a test, and has the steps that many tests take.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { after } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { launchChromium } from "./chromium.js";
@@ -13,11 +14,11 @@ const browser = await launchChromium();
 after(() => Promise.all([browser.close(), suri.stop()]));
 
 /**
- * Opens `url`, or else a puppet, in a new profile whose localStorage holds `stored`. The test fails on an
+ * Opens `url`, or else a puppet with `props`, in a new profile whose localStorage holds `stored`. The test fails on an
  * uncaught error, a breach of the content security policy, or a request to any other place.
  */
-export async function openPage(t, { url, stored = {}, ...options } = {}) {
-  const puppet = url ? undefined : await startPuppet(suri.url);
+export async function openPage(t, { url, stored = {}, props, ...options } = {}) {
+  const puppet = url ? undefined : await startPuppet(suri.url, props);
   const home = url ?? puppet.url;
   const localStorage = Object.entries(stored).map(([name, value]) => ({ name, value }));
   const context = await browser.newContext({
@@ -79,6 +80,11 @@ export function shownMessages(page) {
 
 export function storedItems(page) {
   return page.evaluate(() => ({ ...localStorage }));
+}
+
+export async function exported(page) {
+  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Export").click()]);
+  return readFileSync(await download.path());
 }
 
 export function clipboard(page) {

@@ -40,12 +40,14 @@ class Reply {
   }
 }
 
-export async function startPuppet(suriUrl) {
+/** `props`, if given, is the answer to /props. */
+export async function startPuppet(suriUrl, props) {
   const waiting = [];
   const arrivals = new EventEmitter();
   const server = createServer(async (request, response) => {
     if (!request.url.startsWith(`${PREFIX}/`)) return response.writeHead(404).end();
     const path = request.url.slice(PREFIX.length + 1);
+    if (path === "props" && props) return response.end(JSON.stringify(props));
     if (path === "v1/chat/completions") {
       waiting.push(new Reply(await json(request), response));
       return arrivals.emit("request");

@@ -16,12 +16,15 @@ export class Failure extends Error {
 
 export interface Props {
   model_alias?: string;
+  modalities?: { vision?: boolean };
   default_generation_settings?: { n_ctx?: number; params?: Record<string, unknown> };
 }
 
+export type Part = { type: "text"; text: string } | { type: "image_url"; image_url: { url: string } };
+
 export interface Turn {
   role: "system" | "user" | "assistant";
-  content: string;
+  content: string | Part[];
 }
 
 export interface Chunk {

@@ -1,5 +1,6 @@
 import type { Chat } from "../chat";
 import { byId } from "./dom";
+import { PictureTray } from "./picture_tray";
 import { fitHeight, isComposing, isTouchDevice, setUpTextBox } from "./text_box";
 
 /** The box for the next message, with Send and Stop. */
@@ -7,9 +8,13 @@ export class Composer {
   private readonly box = byId("prompt", HTMLTextAreaElement);
   private readonly send = byId("send", HTMLButtonElement);
   private readonly stop = byId("stop", HTMLButtonElement);
+  private readonly tray = new PictureTray(this.box, document.documentElement, () => {
+    if (this.chat) this.show(this.chat);
+  });
   private chat?: Chat;
 
   constructor(private readonly actions: { sent: () => void; editLast: () => void }) {
+    this.box.before(this.tray.root, this.tray.button);
     setUpTextBox(this.box, () => this.submit());
     byId("composer", HTMLFormElement).addEventListener("submit", (event) => {
       event.preventDefault();
@@ -39,7 +44,8 @@ export class Composer {
       fitHeight(this.box);
     }
     if (!chat.running && document.activeElement === this.stop) this.focus();
-    this.send.disabled = !chat.draft.trim();
+    this.tray.show(chat.attachments);
+    this.send.disabled = !chat.attachments.canSendWith(chat.draft);
     this.send.hidden = Boolean(chat.running);
     this.stop.hidden = !chat.running;
   }
@@ -51,10 +57,10 @@ export class Composer {
 
   private submit(): void {
     const { chat } = this;
-    if (!chat || chat.running || !chat.draft.trim()) return;
+    if (!chat || chat.running || !chat.attachments.canSendWith(chat.draft)) return;
     const text = chat.draft.trimEnd();
     chat.draft = "";
-    chat.send(text);
+    chat.send(text, chat.attachments.pictures.splice(0));
     this.actions.sent();
   }
 }

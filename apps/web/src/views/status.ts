@@ -38,6 +38,6 @@ export function showStorageState(library: Library): void {
   report("damaged", "damaged in the browser's storage");
   const full =
     "The browser's storage is full or blocked, so the latest messages are not saved. " +
-    "Export keeps them; deleting old conversations makes room.";
+    "Export keeps them; deleting old conversations makes room, above all those with pictures.";
   showNotice("full", library.unsaved().length > 0 ? full : "");
 }

@@ -1,7 +1,9 @@
 import type { Chat } from "../chat";
-import type { Message } from "../storage/format";
+import { Attachments } from "../pictures";
+import { picturesOf, type Message } from "../storage/format";
 import { copyButton } from "./copy_button";
 import { element, iconButton, textButton } from "./dom";
+import { PictureTray, thumbnail } from "./picture_tray";
 import { fitHeight, isComposing, setUpTextBox } from "./text_box";
 import { VersionSwitch } from "./version_switch";
 
@@ -21,8 +23,12 @@ export class UserMessage {
   ) {
     this.versions = new VersionSwitch(chat, index, message);
     const copy = copyButton("Copy message", () => message.content);
+    const pictures = picturesOf(chat.conversation, message).map(thumbnail);
     this.atRest = [
-      element("div", { class: "bubble", dir: "auto" }, message.content),
+      ...(pictures.length > 0
+        ? [element("ul", { class: "pictures", "aria-label": "Pictures" }, ...pictures)]
+        : []),
+      ...(message.content ? [element("div", { class: "bubble", dir: "auto" }, message.content)] : []),
       element("div", { class: "actions" }, copy, this.editButton, this.versions.root),
     ];
     this.root.append(...this.atRest);
@@ -48,15 +54,14 @@ export class UserMessage {
   private openEditor(): NonNullable<UserMessage["editor"]> {
     const box = element("textarea", { dir: "auto", rows: "1", "aria-label": "Edited message" });
     box.value = this.message.content;
-    setUpTextBox(box, () => this.submit(box.value));
-    const send = textButton("Send", () => this.submit(box.value), "primary");
+    const attachments = new Attachments(picturesOf(this.chat.conversation, this.message));
+    setUpTextBox(box, () => this.submit(box.value, attachments));
+    const send = textButton("Send", () => this.submit(box.value, attachments), "primary");
     const cancel = textButton("Cancel", () => this.closeEditor());
-    const frame = element(
-      "div",
-      { class: "editor" },
-      box,
-      element("div", { class: "buttons" }, cancel, send),
-    );
+    const frame = element("div", { class: "editor" });
+    const tray: PictureTray = new PictureTray(box, frame, () => tray.show(attachments));
+    tray.show(attachments);
+    frame.append(tray.root, box, element("div", { class: "buttons" }, tray.button, cancel, send));
     frame.addEventListener("keydown", (event) => {
       if (event.key !== "Escape" || isComposing(event)) return;
       event.preventDefault();
@@ -73,10 +78,10 @@ export class UserMessage {
     this.editButton.focus();
   }
 
-  private submit(text: string): void {
-    if (!text.trim() || this.chat.running) return;
+  private submit(text: string, attachments: Attachments): void {
+    if (!attachments.canSendWith(text) || this.chat.running) return;
     this.closeEditor();
-    this.chat.send(text.trimEnd(), this.message.parent);
+    this.chat.send(text.trimEnd(), attachments.pictures, this.message.parent);
     this.onAsk();
   }
 }

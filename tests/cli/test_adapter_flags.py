@@ -47,7 +47,11 @@ def test_each_command_applies_them(suri, model, adapters, tmp_path):
     lora = ["--lora", adapters / "llama.gguf"]
     text = tmp_path / "text"
     text.write_text("The quick brown fox jumps over the lazy dog. " * 8)
-    for command in (["run", "-p", "Hi", "--temp", 0, "-n", 12], ["embed", "-p", "Hi"], ["perplexity", "-f", text, "-c", 64]):
+    for command in (
+        ["run", "-p", "Hi", "--temp", 0, "-n", 12],
+        ["embed", "-p", "Hi"],
+        ["perplexity", "-f", text, "-c", 64],
+    ):
         assert suri.output(*command, *model, *lora) != suri.output(*command, *model)
     assert "adapters" in suri.output("plan", *model, *lora)
     assert json.loads(suri.output("bench", *model, *lora, "-p", 8, "-n", 0, "-r", 1, "-o", "json"))

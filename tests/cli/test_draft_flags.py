@@ -9,7 +9,9 @@ def run(suri):
     """The reply, and the count of accepted tokens."""
 
     def reply(model, *flags):
-        done = suri.run("run", "-m", model, "-t", 1, "-p", "Hi", "-n", 60, "--temp", 0, "--show-timings", *flags)
+        done = suri.run(
+            "run", "-m", model, "-t", 1, "-p", "Hi", "-n", 60, "--temp", 0, "--show-timings", *flags
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout, int(re.search(rb"(\d+) accepted", done.stderr)[1])
 

@@ -41,7 +41,9 @@ def test_a_chat_takes_a_dropped_file_and_keeps_its_bytes(suri, answer, vision, t
 
 def test_the_encoder_is_planned_unless_it_is_left_out(suri, vision):
     def planned(*flags):
-        return json.loads(suri.output("plan", "--json", "-m", vision / "smolvlm", *flags))["devices"][0]["vision"]
+        return json.loads(suri.output("plan", "--json", "-m", vision / "smolvlm", *flags))["devices"][0][
+            "vision"
+        ]
 
     assert planned() == planned("--no-mmproj", "--mmproj", vision / "smolvlm") > planned("--no-mmproj") == 0
 

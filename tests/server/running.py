@@ -97,7 +97,11 @@ class Server:
 
 
 def command(*flags, model="llama"):
-    longer = [] if model.startswith(("bert", "t5", "../")) else ["--override-kv", f"{model}.context_length=int:8192"]
+    longer = (
+        []
+        if model.startswith(("bert", "t5", "../"))
+        else ["--override-kv", f"{model}.context_length=int:8192"]
+    )
     return [SURI, "serve", *map(str, ["-m", MODELS / model, *longer, "--port", 0, "-t", 1, *flags])]
 
 

@@ -60,7 +60,10 @@ def test_every_protocol_gives_the_same_prompt(seeing):
     assert seeing.post("/v1/messages", messages=messages, **SHORT)["content"][0]["text"] == text
     assert seeing.post("/v1/messages/count_tokens", messages=messages)["input_tokens"] == tokens
 
-    prompt = {"prompt_string": seeing.post("/apply-template", **chat(URL))["prompt"], "multimodal_data": [WIDE]}
+    prompt = {
+        "prompt_string": seeing.post("/apply-template", **chat(URL))["prompt"],
+        "multimodal_data": [WIDE],
+    }
     plain = seeing.post("/completion", prompt=prompt, **SHORT)
     assert (plain["content"], plain["timings"]["cache_n"]) == (text, tokens - 1)
     assert plain["prompt"].count("<__media__>") == 1
@@ -90,10 +93,23 @@ def test_base64_may_be_written_in_any_way(seeing):
 
 def test_files_come_only_from_inside_the_folder(seeing, serve, folder):
     expected = scores(seeing, URL)
-    for url in ("file://inner/a%20ch%C3%A2t.png", "file://inner/a chât.png", "near.png", f"file://{folder}/near.png"):
+    for url in (
+        "file://inner/a%20ch%C3%A2t.png",
+        "file://inner/a chât.png",
+        "near.png",
+        f"file://{folder}/near.png",
+    ):
         assert scores(seeing, url) == expected
     outside = ["../outside.png", "%2e%2e/outside.png", "far.png", "up/outside.png", f"{folder}-twin/twin.png"]
-    for name in [*outside, f"{folder.parent}/outside.png", "pipe.png", "inner", "", "near.png%00", "none.png"]:
+    for name in [
+        *outside,
+        f"{folder.parent}/outside.png",
+        "pipe.png",
+        "inner",
+        "",
+        "near.png%00",
+        "none.png",
+    ]:
         assert "messages[0].content[0]" in seeing.refusal(CHAT, chat(f"file://{name}"))
     closed = serve(model=MODEL)
     assert "--media-path" in closed.refusal(CHAT, chat(f"file://{folder}/near.png"))

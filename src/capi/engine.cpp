@@ -41,17 +41,10 @@ void suri_engine::close() {
   engine_.reset();
 }
 
-void suri_engine::set_vision(std::shared_ptr<const Vision> vision) {
+void suri_engine::set_vision(const std::shared_ptr<const Vision>& vision) {
   const std::lock_guard lock(setting_vision_);
-  use([&](Engine& open) {
-    try {
-      open.set_vision(std::move(vision));
-    } catch (...) {
-      has_vision = open.vision() != nullptr;
-      throw;
-    }
-    has_vision = open.vision() != nullptr;
-  });
+  use([&](Engine& open) { open.set_vision(vision); });
+  has_vision = vision != nullptr;
 }
 
 void suri_engine::add_stream(Stream& stream) {

@@ -142,7 +142,8 @@ class MessageTidier {
                                                string_field(message, "reasoning", path, "").c_str());
     if (reasoning.empty()) return;
     message["reasoning_content"] = reasoning;
-    if (!has_calls(message) || message["content"] == "") message["thinking"] = reasoning;
+    const auto* text = message["content"].get_ptr<const std::string*>();
+    if (!has_calls(message) || (text != nullptr && text->empty())) message["thinking"] = reasoning;
   }
 
   std::vector<ChatImage>* images_;

@@ -98,11 +98,16 @@ std::optional<uint8_t> Matcher::only_byte(State state) {
 void Matcher::find_forced_tokens(std::vector<Token>& tokens) {
   std::array<char, 96> text{};
   size_t size = 0;
-  for (State state = state_; size < text.size();) {
-    const std::optional<uint8_t> byte = only_byte(state);
-    if (!byte) break;
-    text[size++] = static_cast<char>(*byte);
-    state = automaton_->next(state, *byte);
+  try {
+    for (State state = state_; looks_ahead_ && size < text.size();) {
+      const std::optional<uint8_t> byte = only_byte(state);
+      if (!byte) break;
+      text[size++] = static_cast<char>(*byte);
+      state = automaton_->next(state, *byte);
+    }
+  } catch (const LimitError&) {
+    looks_ahead_ = false;  // the reply may end before it gets there
+    restart();
   }
   for (std::string_view rest(text.data(), size);
        const std::optional<Token> token = index_.longest_token(rest);) {
@@ -177,8 +182,14 @@ const TokenMask& Matcher::allowed() {
   if (mask_is_current_) return mask_;
   if (const auto known = masks_.find(state_); known != masks_.end() && !drops_space_) return known->second;
   mask_.clear();
-  const size_t steps = add_text_tokens();
-  add_whole_tokens();
+  size_t steps = 0;
+  try {
+    steps = add_text_tokens();
+    add_whole_tokens();
+  } catch (const LimitError&) {
+    restart();  // what is half learnt would give a wrong mask to whoever asks again
+    throw;
+  }
   if (steps >= kStepsWorthKeeping && !drops_space_) masks_.emplace(state_, mask_);
   mask_is_current_ = true;
   return mask_;

@@ -49,6 +49,7 @@ class Matcher {
 
   const Grammar& grammar_;
   const TokenIndex& index_;
+  bool looks_ahead_ = true;
   const bool drops_first_space_;
   size_t cache_bytes_;
   std::vector<Token> accepted_;

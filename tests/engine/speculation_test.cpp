@@ -123,6 +123,17 @@ TEST_P(Drafts, ComeFromWhatAGrammarForces) {
   EXPECT_EQ(timings.accepted_tokens, timings.drafted_tokens);
 }
 
+TEST(ForcedText, ThatLeadsPastALimitEndsNoReplyThatStopsShortOfIt) {
+  const Fixture llama("llama");
+  Request request = request_for(random_text(20, 1));
+  request.grammar = compile_constraint(
+      {Constraint::Kind::kGbnf, R"(root ::= "abcdefghijkl" ("x"?){1100000})", "test"}, llama.tokenizer);
+  Rig rig(llama, drafting_with({}));
+  Stream neighbour = rig.submit(request_for(random_text(20, 2), 8));
+  EXPECT_EQ(rig.run(request).text, "abcd");
+  EXPECT_EQ(neighbour.collect()[0].tokens.size(), 8);
+}
+
 TEST(DraftModels, NeedTheSameVocabularyAndADecoder) {
   const Fixture llama("llama");
   const TempFolder folder;

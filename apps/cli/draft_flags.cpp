@@ -42,6 +42,7 @@ DraftChoice DraftFlags::read(const ModelSource& main) const {
   if (kinds_.empty() ? source.given()
                      : choose_draft_sources(kinds, "--spec-type", source.given(), choice.options))
     choice.model = source.open();
+  if (choice.model) choice.options.next_n = false;  // or the layer would be loaded in vain
   return choice;
 }
 

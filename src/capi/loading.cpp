@@ -54,6 +54,7 @@ SpeculationOptions speculation_of(const suri_model& source, const suri_load_opti
   if (given.speculation ? choose_draft_sources(given.speculation, "speculation", has_model, options)
                         : has_model)
     options.draft_model = build_draft_model(open_checkpoint(given.draft_model), source.tokenizer);
+  if (options.draft_model) options.next_n = false;  // or the layer would be loaded in vain
   return options;
 }
 

@@ -1,6 +1,7 @@
 #include "models/model.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "models/identity.h"
 #include "models/import/importer.h"
 #include "models/import/sentence_modules.h"
@@ -29,6 +30,18 @@ Model record_model(const Checkpoint& stored, const Checkpoint& gguf, const Model
   return model;
 }
 
+// Tools that prune or merge models pass over the NextN layer, and the model does without it.
+Model record_usable(const Checkpoint& stored, const Checkpoint& gguf, ModelOptions options) {
+  try {
+    return record_model(stored, gguf, options);
+  } catch (const Error& error) {
+    if (!std::exchange(options.drafts, false)) throw;
+    Model model = record_model(stored, gguf, options);
+    log(LogLevel::kWarning, fmt::format("{}: its NextN layer will not draft: {}", stored.path, error.what()));
+    return model;
+  }
+}
+
 }  // namespace
 
 std::string_view pooling_name(Pooling pooling) {
@@ -53,14 +66,14 @@ Checkpoint import_folder(const Checkpoint& folder) {
 
 Model build_model(const Checkpoint& checkpoint, const ModelOptions& options) {
   return naming_file(checkpoint.path, [&] {
-    if (checkpoint.format == CheckpointFormat::kGguf) return record_model(checkpoint, checkpoint, options);
+    if (checkpoint.format == CheckpointFormat::kGguf) return record_usable(checkpoint, checkpoint, options);
     for (const std::string& assignment : options.overrides) {
       if (assignment.starts_with("tokenizer.")) {
         throw UnsupportedError("cannot override {}: a folder's tokenizer has no GGUF keys",
                                quote(assignment));
       }
     }
-    Model model = record_model(checkpoint, import_folder(checkpoint), options);
+    Model model = record_usable(checkpoint, import_folder(checkpoint), options);
     if (!model.pooling && model.pooling_refusal.empty()) read_sentence_modules(checkpoint.path, model);
     return model;
   });

@@ -33,7 +33,17 @@ def test_the_plan_has_what_drafts_take(suri, fixtures):
 
     model = fixtures / "drafting/glm4moe"
     assert plan()["weights"] > plan("--spec-type", "ngram-mod,ngram-simple")["weights"]
+    assert plan("-md", model)["weights"] == plan("--spec-type", "none")["weights"]
     assert plan("-md", model, "-ctkd", "f32")["draft"] > plan("-md", model)["draft"] > plan()["draft"] == 0
+
+
+def test_a_model_runs_without_a_nextn_layer_that_is_faulty(suri, run, fixtures, tmp_path):
+    path = tmp_path / "model.gguf"
+    suri.output("convert", fixtures / "drafting/glm4moe", "--outfile", path)
+    text, _ = run(path)
+    path.write_bytes(path.read_bytes().replace(b"blk.2.attn_q.weight", b"blk.2.attn_x.weight"))
+    assert run(path)[0] == text
+    assert b"blk.2.attn_q.weight" in suri.run("run", "-m", path, "-p", "Hi", "-n", 1).stderr
 
 
 def test_bad_values_are_named(suri, fixtures):

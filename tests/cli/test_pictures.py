@@ -68,3 +68,8 @@ def test_bad_values_are_named(suri, vision):
         (["--image", wide, "--image-min-tokens", 9, "--image-max-tokens", 8], "tokens of a picture"),
     ]:
         assert words in suri.error("run", "-m", vision / "smolvlm", "-p", "Hi", *flags)
+
+
+def test_a_size_that_the_encoder_cannot_give_is_an_error(suri, fixtures):
+    model = fixtures / "vision/qwen2vl"
+    assert "limit of 16384" in suri.error("plan", "-m", model, "--image-max-tokens", 20000)

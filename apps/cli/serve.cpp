@@ -147,6 +147,7 @@ int serve_command(const Arguments& arguments) {
   if (!listen_flags.limits_body() &&
       (!options.projector.path.empty() || (options.projector.uses_own && has_vision(checkpoint))))
     http_options.most_body_bytes *= 2;
+  options.most_pixel_bytes = 32 * http_options.most_body_bytes;
   options.request.sampling = sampling_flags.options(checkpoint);
   options.has_seed = sampling_flags.has_seed();
 

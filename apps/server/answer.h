@@ -46,6 +46,7 @@ struct Work {
   int results_per_prompt = 1;
   bool has_logprobs = false;
   std::shared_ptr<const int> slot;
+  std::shared_ptr<void> pixels;  // their share of the server's budget
 };
 
 HttpResponse answer_with(Work work, std::unique_ptr<Presenter> presenter, bool is_stream, Metrics& metrics);

@@ -10,6 +10,7 @@
 #include "protocol/projector.h"
 #include "protocol/prompt_fields.h"
 #include "server/metrics.h"
+#include "server/pixel_budget.h"
 #include "server/response_store.h"
 #include "server/slots.h"
 
@@ -21,6 +22,7 @@ struct ServiceOptions {
   DraftChoice drafts;
   ProjectorChoice projector;
   ImageAccess image_access;
+  size_t most_pixel_bytes = SIZE_MAX;  // of the resized pictures of all requests
   std::vector<AdapterFile> adapters;
   bool applies_loras = true;
   DiskCacheOptions disk;
@@ -66,6 +68,7 @@ class Service {
   Metrics metrics;
   Slots slots;
   ResponseStore responses;
+  PixelBudget pixels{options.most_pixel_bytes};
 
  private:
   ChatFormats load_formats() const;

@@ -3,7 +3,7 @@ import os
 import shutil
 
 import pytest
-from running import CHAT, MODELS, running, start_error
+from running import CHAT, MODELS, running, start_error, wait_until
 
 VISION = MODELS.parent / "vision"
 MODEL = "../vision/qwen2vl"
@@ -134,6 +134,23 @@ def test_bad_pictures_name_their_field(seeing):
     assert "echo" in seeing.refusal("/v1/completions", {"prompt": prompt, "echo": True, "logprobs": 1})
     assert "at most 1024" in seeing.refusal(CHAT, chat(*["near.png"] * 1025))
     assert seeing.ask(CHAT, chat(*["near.png"] * 1024), 400)["error"]["type"] == "exceed_context_size_error"
+
+
+def test_the_queue_holds_only_so_many_pixels(serve):
+    limits = ["--max-body", 1, "--image-min-tokens", 1400, "-np", 1, "--context-shift"]
+    longer = ["--override-kv", "qwen2vl.context_length=int:16384", "-c", 16384]
+    server = serve(*limits, *longer, "--metrics", model=MODEL)
+    held = [server.send("/completion", {"prompt": "a", "ignore_eos": True})]
+    wait_until(lambda: server.metrics()["llamacpp:requests_processing"] == 1)
+    pictures = {"prompt_string": "<__media__>" * 8, "multimodal_data": [WIDE] * 8}
+    body = {"prompt": [pictures] * 8, "n_predict": 1}  # 17 MiB once resized
+    held.append(server.send("/completion", body))
+    wait_until(lambda: server.metrics()["llamacpp:requests_deferred"] == 8)
+    assert "too many pictures" in server.refusal("/completion", body, 429)
+    held.pop().close()
+    wait_until(lambda: server.metrics()["llamacpp:requests_deferred"] == 0)
+    held.append(server.send("/completion", body))
+    wait_until(lambda: server.metrics()["llamacpp:requests_deferred"] == 8)
 
 
 def test_the_server_says_whether_it_sees(seeing, serve):

@@ -100,7 +100,8 @@ Work start_work(Service& service, const Ask& ask, std::vector<Request> requests,
   SlotText last{requests.back().prompt, ask.request.adapters.key(), ask.request.adapters};
   Work work{.results_each = requests[0].completions,
             .results_per_prompt = ask.request.completions,
-            .has_logprobs = ask.request.logprobs.has_value()};
+            .has_logprobs = ask.request.logprobs.has_value(),
+            .pixels = service.pixels.take(requests)};
   for (Request& request : requests) work.streams.push_back(service.engine.generate(std::move(request)));
   work.slot = service.slots.occupy(ask.slot, std::move(last));
   return work;

@@ -26,15 +26,15 @@ def gguf_tensors(path):
     return {tensor.name: np.array(tensor.data) for tensor in gguf.GGUFReader(path).tensors}
 
 
-def error_of_llama_cpp(suri, file, model):
+def error_of_llama_cpp(suri, file, model, *shared_flags):
     """The worst relative error of its logits for `file`, against suri's for `model`."""
     results, ids, expected = (file.with_name(name) for name in ("results.gguf", "ids.txt", "logits.npy"))
-    flags = ("-dev", "none", "-t", 1, "-fa", "off", *F32_CACHE)
+    flags = ("-dev", "none", "-t", 1, "-fa", "off", *F32_CACHE, *shared_flags)
     llama_cpp("llama-results", "-m", file, "-p", PROMPT, "-o", results, *flags)
     theirs = gguf_tensors(results)
     ids.write_text(suri.output("tokenize", "-m", model, "-p", PROMPT, "--ids"))
     assert theirs["tokens"].tolist() == json.loads(ids.read_text())
-    suri.output("logits", "-m", model, "--ids-file", ids, "-o", expected, "-t", 1, *F32_CACHE)
+    suri.output("logits", "-m", model, "--ids-file", ids, "-o", expected, "-t", 1, *F32_CACHE, *shared_flags)
     ours = np.load(expected)
     difference = theirs["logits"].reshape(ours.shape) - ours
     return np.max(np.linalg.norm(difference, axis=1) / np.linalg.norm(ours, axis=1))

@@ -27,20 +27,26 @@ CASES = {
             "phi3-long",
         )
     },
-    **{f"drafting/{name}": {} for name in ("glm4moe", "qwen35")},
+    "drafting/glm4moe": {},
+    "drafting/qwen35": {"rms_norm_eps": 1e-6},  # which llama.cpp also uses for a delta net's keys
     "models/gemma3": {"query_pre_attn_scalar": 8},
     "models/qwen2": {"use_sliding_window": False, "layer_types": None},
     "families/deepseek2": {"topk_method": "greedy"},
 }
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_llama_cpp_computes_what_the_folder_does(suri, tmp_path, name):
+def convert_case(suri, tmp_path, name):
+    """The file and its folder."""
     folder = shutil.copytree(FIXTURES / name, tmp_path / "folder")
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | CASES[name]))
     suri.output("convert", folder, tmp_path / "m.gguf", "--outtype", "f32")
-    assert error_of_llama_cpp(suri, tmp_path / "m.gguf", folder) < BOUND
+    return tmp_path / "m.gguf", folder
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_llama_cpp_computes_what_the_folder_does(suri, tmp_path, name):
+    assert error_of_llama_cpp(suri, *convert_case(suri, tmp_path, name)) < BOUND
 
 
 def test_shards_pass_both_ways(suri, tmp_path):

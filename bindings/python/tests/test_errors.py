@@ -36,7 +36,8 @@ AUDIO = {"type": "input_audio", "input_audio": {"format": "wav", "data": "AAAA"}
         ({"schema": DEEP}, ValueError, "schema|deep"),
         ({"grammar": "root ::= missing"}, ValueError, "missing"),
         ({"grammar": 'root ::= "a"', "regex": "a"}, ValueError, "one"),
-        ({"lora": "adapter.gguf"}, suri.UnsupportedError, "not supported"),
+        ({"adapters": ["adapter.gguf"]}, TypeError, "each item of adapters must be Adapter"),
+        ({"audio": b"RIFF"}, suri.UnsupportedError, "not supported"),
     ],
 )
 def test_wrong_options(model, options, error, text):
@@ -51,7 +52,7 @@ def test_wrong_options(model, options, error, text):
         ("chat", [{"role": "user"}], TypeError, "messages"),
         ("chat", [["Hi"]], TypeError, "each item of messages"),
         ("chat", [[{"content": "a"}]], ValueError, "role"),
-        ("chat", [[{"role": "user", "content": [IMAGE]}]], suri.UnsupportedError, "not supported"),
+        ("chat", [[{"role": "user", "content": [IMAGE]}]], suri.UnsupportedError, "picture|image"),
         ("chat", [[{"role": "user", "content": [AUDIO]}]], suri.UnsupportedError, "not supported"),
         ("complete", [b"bytes"], TypeError, "prompt"),
         ("complete", [[999]], ValueError, "999"),
@@ -93,7 +94,7 @@ def test_wrong_arguments(model, method, arguments, error, text):
         ({"key_type": "f16\0"}, ValueError, "key_type"),
         ({"on_progress": 1}, TypeError, "on_progress"),
         ({"overrides": {"a": []}}, TypeError, "overrides"),
-        ({"mmproj": "vision.gguf"}, suri.UnsupportedError, "not supported"),
+        ({"draft_max": -1}, ValueError, "draft"),
     ],
 )
 def test_wrong_loads(options, error, text):
@@ -109,4 +110,4 @@ def test_a_state_file_that_cannot_be_written(model, tmp_path):
 
 
 def test_none_for_an_unsupported_option_counts_as_absent(model):
-    assert model.complete("a", max_tokens=1, lora=None).usage.completion_tokens == 1
+    assert model.complete("a", max_tokens=1, adapters=None).usage.completion_tokens == 1

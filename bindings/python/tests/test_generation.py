@@ -67,7 +67,8 @@ def test_the_engine_knows_every_option(model):
     shared |= {"dry_allowed_length": 2, "dry_penalty_last_n": 8, "dry_sequence_breakers": ("\n",)}
     shared |= {"mirostat": 0, "mirostat_tau": 5, "mirostat_eta": 0.1, "samplers": ["top_k", "temperature"]}
     shared |= {"logit_bias": {7: 1}, "negative_prompt": "no", "guidance_scale": 1.5}
-    raw = shared | {"add_special": True, "parse_special": False}
+    shared |= {"adapters": [], "speculative": {"n_max": 2, "n_min": 1, "p_min": 0.5}}
+    raw = shared | {"add_special": True, "parse_special": False, "images": []}
     chat = shared | {"tools": TOOLS, "tool_choice": "none", "parallel_tool_calls": False}
     chat |= {"chat_template": "chatml", "chat_template_kwargs": {}, "add_generation_prompt": True}
     chat |= {"continue_final_message": False, "enable_thinking": False, "reasoning_effort": "low"}

@@ -47,6 +47,14 @@ def test_load_options_count():
         assert model.info.trained_context == 96
 
 
+def test_drafts_are_counted_and_change_nothing():
+    with load(speculation="none") as plain, load(draft_model=LLAMA, draft_max=4) as drafting:
+        expected, reply = plain.complete("Hello", **GREEDY), drafting.complete("Hello", **GREEDY)
+        assert reply.tokens == expected.tokens and "draft_n" not in expected.timings
+        assert reply.timings["draft_n"] >= reply.timings["draft_n_accepted"] > 0
+        assert "draft_n" not in drafting.complete("Hello", speculative={"n_max": 0}, **GREEDY).timings
+
+
 def test_progress_reaches_the_calling_thread():
     seen = []
     load(on_progress=lambda share: seen.append((share, threading.current_thread()))).close()

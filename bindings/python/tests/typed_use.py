@@ -24,7 +24,11 @@ def blocking(model: suri.Model) -> None:
         assert_type([chunk.text for chunk in stream], list[str])
         assert_type(next(stream), suri.Chunk)
     assert_type(model.embed(["a", "b"], pooling="mean"), NDArray[np.float32])
+    lora = model.load_lora("lora.gguf")
+    model.set_adapters({lora: 0.5, model.load_control_vector("vector.gguf", layers=(1, 9)): -1})
+    model.chat([{"role": "user", "content": [suri.image_part("cat.png")]}], adapters=[lora])
 
+    model.chat("Hi", adapters=["lora.gguf"])  # type: ignore[list-item]
     model.chat("Hi", temprature=0)  # type: ignore[call-arg]
     model.chat("Hi", top_k=0.5)  # type: ignore[arg-type]
     model.complete("Hi", tools=[])  # type: ignore[call-arg]

@@ -5,6 +5,8 @@ require_relative "suri/version"
 require_relative "suri/errors"
 require_relative "suri/arguments"
 require_relative "suri/native"
+require_relative "suri/adapter"
+require_relative "suri/pictures"
 require_relative "suri/reply"
 require_relative "suri/stream"
 require_relative "suri/model"
@@ -24,5 +26,8 @@ module Suri
     ensure
       model&.close if block_given?
     end
+
+    # A part of a message's content, from the path of a PNG or a JPEG, or from an IO that reads one.
+    def image_part(source) = { type: "image_url", image_url: { url: Pictures.data_url(:source, source) } }
   end
 end

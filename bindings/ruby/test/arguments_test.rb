@@ -45,12 +45,11 @@ class ArgumentsTest < Minitest::Test
     end
   end
 
-  def test_refuses_adapters_images_and_audio
-    assert_refused(/not supported/, Suri::UnsupportedError) { load_model(lora: "a.gguf") }
+  def test_refuses_audio_and_pictures_without_an_encoder
     model = load_model
     [{ type: "image_url", image_url: { url: "data:," } },
      { type: "input_audio", input_audio: { data: "", format: "wav" } }].each do |part|
-      assert_refused(/not supported/, Suri::UnsupportedError) do
+      assert_refused(/not supported|picture|image/, Suri::UnsupportedError) do
         model.chat([{ role: "user", content: [part] }])
       end
     end

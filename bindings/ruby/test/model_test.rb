@@ -142,4 +142,13 @@ class ModelTest < Minitest::Test
   ensure
     Suri.logger = nil
   end
+
+  def test_drafts_are_counted_and_change_nothing
+    options = { max_tokens: 24, temperature: 0, ignore_eos: true }
+    plain = load_model(speculation: :none).complete("Hello", **options)
+    reply = load_model(draft_model: path_of("llama"), draft_max: 4).complete("Hello", **options)
+    assert_equal plain.tokens, reply.tokens
+    assert_nil plain.timings[:draft_n]
+    assert_includes 1..reply.timings[:draft_n], reply.timings[:draft_n_accepted]
+  end
 end

@@ -13,8 +13,7 @@ import numpy as np
 from ._errors import UnsupportedError
 from ._results import Completion
 
-_UNSUPPORTED = {"adapters": "adapters", "lora": "adapters", "images": "images", "mmproj": "images"}
-_UNSUPPORTED |= {"audio": "audio inputs"}
+_UNSUPPORTED = {"audio": "audio inputs"}
 _hints = cache(get_type_hints)
 
 
@@ -73,6 +72,12 @@ def to_int32(name: str, value: int) -> int:
     if not -(2**31) <= value < 2**31:  # ctypes would wrap it around
         raise ValueError(f"{name}: {value} is out of range")
     return int(value)
+
+
+def to_float32(name: str, value: float) -> float:
+    if not abs(value) < 3.4e38:
+        raise ValueError(f"{name}: {value} is out of range")
+    return float(value)
 
 
 def to_utf8(name: str, text: str) -> bytes:

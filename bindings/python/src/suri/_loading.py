@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import check_options, check_type, to_c_path, to_c_string, to_int32
+from ._arguments import check_options, check_type, to_c_path, to_c_string, to_float32, to_int32
 from ._errors import Error
 from ._handles import HeavyHandle, callback, read_json
 from ._jobs import Job
@@ -17,6 +17,7 @@ from ._native import PROGRESS_CALLBACK, LoadSettings, ModelSettings, lib
 from ._options import LoadOptions, StrPath
 from ._results import ModelInfo, make_info
 
+_PATHS = ("cache_folder", "draft_model", "projector", "image_folder")
 _exiting = False
 _loads_under_way: set[threading.Event] = set()
 
@@ -49,10 +50,10 @@ def _fill(settings: ctypes.Structure, options: Mapping[str, Any]) -> None:
         value = options[name]
         if kind is ctypes.c_int32:
             value = to_int32(name, value)
-        elif kind is ctypes.c_float and not abs(value) < 3.4e38:
-            raise ValueError(f"{name}: {value} is out of range")
+        elif kind is ctypes.c_float:
+            value = to_float32(name, value)
         elif kind is ctypes.c_char_p:
-            value = to_c_path(name, value) if name == "cache_folder" else to_c_string(name, value)
+            value = to_c_path(name, value) if name in _PATHS else to_c_string(name, value)
         setattr(settings, name, value)
 
 
@@ -90,6 +91,7 @@ def loading(path: StrPath, keywords: Mapping[str, object]) -> Job[tuple[HeavyHan
     options["overrides"] = (ctypes.c_char_p * len(overrides))(*overrides)
     options["override_count"] = len(overrides)
     options["no_mmap"] = not options.get("mmap", True)
+    options["no_projector"] = not options.get("vision", True)
     model_settings, load_settings = ModelSettings(), LoadSettings()
     _fill(model_settings, options)
     _fill(load_settings, options)

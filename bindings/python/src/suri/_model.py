@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ._adapters import Adapter, Adapters, Choice, loading_adapter
 from ._calls import detokenizing, loading_state, saving_state, tokenizing
 from ._handles import Handle
 from ._jobs import Job
 from ._loading import loading
 from ._native import lib
 from ._options import ChatOptions, CompletionOptions, EmbeddingOptions, LoadOptions, Messages, Prompt, StrPath
-from ._requests import Gates, chat_request, closed_error, completion_request, submission
+from ._requests import Gates, Request, chat_request, closed_error, completion_request, submission
 from ._results import Completion, ModelInfo, Ranking
 from ._streams import AsyncStream, Stream, generate, start_stream
 from ._vectors import Floats, Inputs, embedding, reranking
@@ -113,10 +114,10 @@ class Model:
     def astream_complete(self, prompt: Prompt, **options: Unpack[CompletionOptions]) -> AsyncStream:
         return AsyncStream(self._generation(completion_request(prompt, options)))
 
-    def _generation(self, request: bytes) -> Job[Handle]:
+    def _generation(self, request: Request) -> Job[Handle]:
         return submission(lib.suri_generate, self._engine, request)
 
-    async def _agenerate(self, request: bytes) -> Completion:
+    async def _agenerate(self, request: Request) -> Completion:
         async with self._gates.current():
             return await AsyncStream(self._generation(request)).result()
 
@@ -132,14 +133,36 @@ class Model:
         async with self._gates.current():
             return await call.arun(self._engine)
 
-    def rerank(self, query: str, documents: Sequence[str]) -> list[Ranking]:
+    def rerank(
+        self, query: str, documents: Sequence[str], *, adapters: Adapters | None = None
+    ) -> list[Ranking]:
         """Scores the documents, and gives the most relevant first."""
-        return reranking(query, documents).run(self._engine)
+        return reranking(query, documents, adapters).run(self._engine)
 
-    async def arerank(self, query: str, documents: Sequence[str]) -> list[Ranking]:
-        call = reranking(query, documents)
+    async def arerank(
+        self, query: str, documents: Sequence[str], *, adapters: Adapters | None = None
+    ) -> list[Ranking]:
+        call = reranking(query, documents, adapters)
         async with self._gates.current():
             return await call.arun(self._engine)
+
+    def load_lora(self, path: StrPath) -> Adapter:
+        """Loads a GGUF file or a PEFT folder. It has no effect until it is among a call's `adapters`."""
+        return Job(loading_adapter(self._engine, "lora", path)).run()
+
+    async def aload_lora(self, path: StrPath) -> Adapter:
+        return await Job(loading_adapter(self._engine, "lora", path)).arun()
+
+    def load_control_vector(self, path: StrPath, *, layers: tuple[int, int] | None = None) -> Adapter:
+        """`layers` are the first and the last that it changes."""
+        return Job(loading_adapter(self._engine, "control_vector", path, layers)).run()
+
+    async def aload_control_vector(self, path: StrPath, *, layers: tuple[int, int] | None = None) -> Adapter:
+        return await Job(loading_adapter(self._engine, "control_vector", path, layers)).arun()
+
+    def set_adapters(self, adapters: Adapters) -> None:
+        """Sets those of the later calls that give none: a list, or a mapping to their scales."""
+        Choice(adapters).make_default(self._engine)
 
     def tokenize(self, text: str, *, add_special: bool = False, parse_special: bool = True) -> list[int]:
         """`add_special` adds BOS and its like. `parse_special` reads control tokens from their spelling."""

@@ -52,7 +52,28 @@ class LoadSettings(ctypes.Structure):
         ("no_mmap", c_bool),
         ("lock", c_bool),
         ("interleave", c_bool),
+        ("speculation", c_char_p),
+        ("draft_model", c_char_p),
+        ("draft_key_type", c_char_p),
+        ("draft_value_type", c_char_p),
+        ("draft_max", c_int32),
+        ("draft_min", c_int32),
+        ("draft_p_min", c_float),
+        ("no_projector", c_bool),
+        ("projector", c_char_p),
+        ("image_min_tokens", c_int32),
+        ("image_max_tokens", c_int32),
+        ("image_folder", c_char_p),
+        ("any_image_file", c_bool),
     ]
+
+
+class AdapterSettings(ctypes.Structure):
+    _fields_ = [("size", c_size_t), ("kind", c_int32), ("first_layer", c_int32), ("last_layer", c_int32)]
+
+
+class AdapterUse(ctypes.Structure):
+    _fields_ = [("adapter", c_void_p), ("scale", c_float)]
 
 
 _OUT = POINTER(c_void_p)
@@ -66,6 +87,8 @@ _FALLIBLE: dict[str, list[Any]] = {
     "suri_detokenize": [c_void_p, c_void_p, c_size_t, c_uint32, _OUT],
     "suri_engine_create": [c_void_p, POINTER(LoadSettings), _OUT],
     "suri_engine_info": [c_void_p, _OUT],
+    "suri_engine_load_adapter": [c_void_p, c_char_p, POINTER(AdapterSettings), _OUT],
+    "suri_engine_set_adapters": [c_void_p, POINTER(AdapterUse), c_size_t],
     "suri_generate": [c_void_p, c_char_p, _OUT],
     "suri_embed": [c_void_p, c_char_p, _OUT],
     "suri_rerank": [c_void_p, c_char_p, _OUT],
@@ -84,6 +107,7 @@ _INFALLIBLE: dict[str, tuple[Any, list[Any]]] = {
     "suri_buffer_data": (c_void_p, [c_void_p]),
     "suri_buffer_size": (c_size_t, [c_void_p]),
     "suri_set_log_callback": (None, [LOG_CALLBACK, c_void_p]),
+    "suri_adapter_id": (c_int32, [c_void_p]),
     "suri_engine_close": (None, [c_void_p]),
     "suri_stream_is_done": (c_bool, [c_void_p]),
     "suri_stream_cancel": (None, [c_void_p]),

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict, runtime_checkable
 
+from ._adapters import Adapters
 from ._results import Completion
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -46,6 +47,21 @@ class LoadOptions(TypedDict, total=False):
     yarn_beta_fast: float | None
     yarn_beta_slow: float | None
 
+    speculation: str | None  # "none", or sources with commas between them; by default all that can be had
+    draft_model: StrPath | None  # a small model with the same tokens
+    draft_key_type: str | None
+    draft_value_type: str | None
+    draft_max: int | None
+    draft_min: int | None
+    draft_p_min: float | None
+
+    projector: StrPath | None  # llama.cpp's mmproj file; a folder brings its own
+    vision: bool | None  # False leaves a folder's encoder of pictures unloaded
+    image_min_tokens: int | None
+    image_max_tokens: int | None
+    image_folder: StrPath | None  # the URL of a picture may name a file inside it
+    any_image_file: bool | None  # it may name any file: only for messages that you trust
+
 
 class GenerationOptions(TypedDict, total=False):
     max_tokens: int | None
@@ -58,6 +74,8 @@ class GenerationOptions(TypedDict, total=False):
     skip_special_tokens: bool | None
     n_probs: int | None
     post_sampling_probs: bool | None
+    adapters: Adapters | None  # in place of the model's defaults
+    speculative: Mapping[str, float] | None  # n_max, n_min and p_min, in place of the draft_ options
 
     schema: Mapping[str, Any] | HasJsonSchema | None
     grammar: str | None
@@ -97,6 +115,7 @@ class GenerationOptions(TypedDict, total=False):
 class CompletionOptions(GenerationOptions, total=False):
     """The keywords of `Model.complete` and its streaming and async forms."""
 
+    images: Sequence[bytes | StrPath] | None  # one for each <__media__> of the prompt; a str is a URL
     add_special: bool | None
     parse_special: bool | None
 
@@ -123,5 +142,6 @@ class EmbeddingOptions(TypedDict, total=False):
     pooling: Literal["none", "mean", "cls", "last"] | None
     normalize: bool | None  # to unit length; by default pooled vectors are, and those of tokens are not
     dimensions: int | None
+    adapters: Adapters | None
     add_special: bool | None
     parse_special: bool | None

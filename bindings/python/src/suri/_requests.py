@@ -7,17 +7,33 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from ._adapters import Choice
 from ._arguments import check_options, check_type, to_json
 from ._errors import ClosedError
 from ._handles import Borrowed, Handle
 from ._jobs import SIGNAL_CHECK_MS, Job
 from ._native import lib
 from ._options import ChatOptions, CompletionOptions, Messages, Prompt
+from ._pictures import data_url
 
 T = TypeVar("T")
 
 
-def _generation(fields: dict[str, Any]) -> bytes:
+class Request:
+    """The fields as JSON, with the adapters that they name."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        rest = dict(fields)
+        adapters = rest.pop("adapters", None)
+        self.choice = None if adapters is None else Choice(adapters)
+        self.json = to_json(rest | (self.choice.fields() if self.choice else {}))
+
+
+def _generation(fields: dict[str, Any]) -> Request:
+    if "images" in fields:
+        fields["images"] = [
+            image if isinstance(image, str) else data_url(image) for image in fields["images"]
+        ]
     if "schema" in fields:
         schema = fields.pop("schema")
         fields["json_schema"] = schema if isinstance(schema, Mapping) else schema.model_json_schema()
@@ -27,17 +43,17 @@ def _generation(fields: dict[str, Any]) -> bytes:
             check_type("each value of logit_bias", bias, float)
         biases = fields["logit_bias"].items()
         fields["logit_bias"] = [[token, False if bias == -math.inf else bias] for token, bias in biases]
-    return to_json(fields)
+    return Request(fields)
 
 
-def chat_request(messages: Messages, options: Mapping[str, object]) -> bytes:
+def chat_request(messages: Messages, options: Mapping[str, object]) -> Request:
     check_type("messages", messages, Messages)
     if isinstance(messages, str):
         messages = [{"role": "user", "content": messages}]
     return _generation({"messages": messages, **check_options(options, ChatOptions)})
 
 
-def completion_request(prompt: Prompt, options: Mapping[str, object]) -> bytes:
+def completion_request(prompt: Prompt, options: Mapping[str, object]) -> Request:
     check_type("prompt", prompt, Prompt)
     return _generation({"prompt": prompt, **check_options(options, CompletionOptions)})
 
@@ -46,13 +62,15 @@ def closed_error() -> ClosedError:
     return ClosedError("the model is closed")
 
 
-def submission(function: Callable[..., None], engine: Handle, request: bytes) -> Job[Handle]:
+def submission(function: Callable[..., None], engine: Handle, request: Request) -> Job[Handle]:
     """The job gives a stream. Templates, tokenizing and grammars make it slow."""
+    if request.choice:
+        request.choice.check_owner(engine)
 
     def submit() -> Handle:
         stream = Handle()
         stream.parent = engine
-        function(engine, request, stream)
+        function(engine, request.json, stream)
         return stream
 
     return Job(submit)

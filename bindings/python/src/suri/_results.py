@@ -116,6 +116,8 @@ class ModelInfo:
     generates: bool
     embeds: bool
     reranks: bool
+    vision: bool
+    """Whether it reads pictures."""
     bos_token: int | None
     eos_token: int | None
     chat_template: str | None = field(repr=False)

@@ -9,12 +9,13 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import check_options, check_type, to_json
+from ._adapters import Adapters
+from ._arguments import check_options, check_type
 from ._handles import Borrowed, Handle
 from ._logs import deliver_logs
 from ._native import FINISH_CANCELLED, lib
 from ._options import EmbeddingOptions
-from ._requests import anext_piece, closed_error, next_piece, submission
+from ._requests import Request, anext_piece, closed_error, next_piece, submission
 from ._results import ModelInfo, Ranking
 
 T = TypeVar("T")
@@ -35,7 +36,7 @@ def _read_floats(piece: Borrowed) -> tuple[int, bytes]:
 @dataclass
 class VectorCall(Generic[T]):
     function: Callable[..., None]
-    requests: list[bytes]
+    requests: list[Request]
     arrange: Callable[[Floats], T]  # gets the floats of all inputs, in order
 
     def run(self, engine: Handle) -> T:
@@ -67,9 +68,9 @@ class VectorCall(Generic[T]):
         return self.arrange(np.frombuffer(bytearray().join(piece[2] for piece in pieces), np.float32))
 
 
-def _requests(fields: dict[str, Any], name: str, items: list[Any]) -> list[bytes]:
+def _requests(fields: dict[str, Any], name: str, items: list[Any]) -> list[Request]:
     starts = range(0, len(items), _MOST_INPUTS)
-    return [to_json({**fields, name: items[start : start + _MOST_INPUTS]}) for start in starts]
+    return [Request({**fields, name: items[start : start + _MOST_INPUTS]}) for start in starts]
 
 
 def embedding(info: ModelInfo, inputs: Inputs, options: Mapping[str, object]) -> VectorCall[Floats]:
@@ -87,7 +88,7 @@ def embedding(info: ModelInfo, inputs: Inputs, options: Mapping[str, object]) ->
     return VectorCall(lib.suri_embed, _requests(fields, "input", items), lambda floats: floats.reshape(shape))
 
 
-def reranking(query: str, documents: Sequence[str]) -> VectorCall[list[Ranking]]:
+def reranking(query: str, documents: Sequence[str], adapters: Adapters | None) -> VectorCall[list[Ranking]]:
     check_type("query", query, str)
     check_type("documents", documents, Sequence[str])
     texts = list(documents)
@@ -96,4 +97,6 @@ def reranking(query: str, documents: Sequence[str]) -> VectorCall[list[Ranking]]
         order = np.argsort(-scores, kind="stable").tolist()
         return [Ranking(index=index, document=texts[index], score=float(scores[index])) for index in order]
 
-    return VectorCall(lib.suri_rerank, _requests({"query": query}, "documents", texts), rank)
+    return VectorCall(
+        lib.suri_rerank, _requests({"query": query, "adapters": adapters}, "documents", texts), rank
+    )

@@ -72,6 +72,12 @@ static float float_option(VALUE options, const char* name) {
   return NIL_P(value) ? 0 : (float)NUM2DBL(value);
 }
 
+// It keeps the copy in `*kept`, which must be on the stack.
+static const char* text_option(VALUE options, const char* name, VALUE* kept) {
+  *kept = private_text(option(options, name));
+  return text_or_null(*kept);
+}
+
 typedef struct {
   suri_load_options options;  // first, so that `work` finds them at `call->arguments`
   suri_status (*work)(Call* call);
@@ -94,22 +100,19 @@ static suri_status load_work(Call* call) {
 // Without a target, it gives the bytes that the work makes.
 VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)(Call* call)) {
   expect_class(model, model_class);
-  VALUE key_type = private_text(option(options, "key_type"));
-  VALUE value_type = private_text(option(options, "value_type"));
-  VALUE cache_folder = private_text(option(options, "cache_folder"));
-  VALUE rope_scaling = private_text(option(options, "rope_scaling"));
+  VALUE texts[10] = {0};
   Call call = {.work = load_work, .owner = model, .cancellable = true};
   suri_load_options settings = {.size = sizeof settings,
                                 .context = int_option(options, "context"),
                                 .parallel = int_option(options, "parallel"),
                                 .step_tokens = int_option(options, "step_tokens"),
                                 .threads = int_option(options, "threads"),
-                                .key_type = text_or_null(key_type),
-                                .value_type = text_or_null(value_type),
-                                .cache_folder = text_or_null(cache_folder),
+                                .key_type = text_option(options, "key_type", &texts[0]),
+                                .value_type = text_option(options, "value_type", &texts[1]),
+                                .cache_folder = text_option(options, "cache_folder", &texts[2]),
                                 .on_progress = keep_going,
                                 .progress_data = &call,
-                                .rope_scaling = text_or_null(rope_scaling),
+                                .rope_scaling = text_option(options, "rope_scaling", &texts[3]),
                                 .rope_base = float_option(options, "rope_base"),
                                 .rope_factor = float_option(options, "rope_factor"),
                                 .yarn_original_context = int_option(options, "yarn_original_context"),
@@ -118,7 +121,20 @@ VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)
                                 .yarn_beta_fast = float_option(options, "yarn_beta_fast"),
                                 .yarn_beta_slow = float_option(options, "yarn_beta_slow"),
                                 .no_mmap = option(options, "mmap") == Qfalse,
-                                .lock = RTEST(option(options, "lock"))};
+                                .lock = RTEST(option(options, "lock")),
+                                .speculation = text_option(options, "speculation", &texts[4]),
+                                .draft_model = text_option(options, "draft_model", &texts[5]),
+                                .draft_key_type = text_option(options, "draft_key_type", &texts[6]),
+                                .draft_value_type = text_option(options, "draft_value_type", &texts[7]),
+                                .draft_max = int_option(options, "draft_max"),
+                                .draft_min = int_option(options, "draft_min"),
+                                .draft_p_min = float_option(options, "draft_p_min"),
+                                .no_projector = option(options, "vision") == Qfalse,
+                                .projector = text_option(options, "projector", &texts[8]),
+                                .image_min_tokens = int_option(options, "image_min_tokens"),
+                                .image_max_tokens = int_option(options, "image_max_tokens"),
+                                .image_folder = text_option(options, "image_folder", &texts[9]),
+                                .any_image_file = RTEST(option(options, "any_image_file"))};
   Loading job = {settings, work};
   call.arguments = &job;
   if (NIL_P(target)) {
@@ -126,10 +142,7 @@ VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)
   } else {
     run_call(&call, target);
   }
-  RB_GC_GUARD(key_type);
-  RB_GC_GUARD(value_type);
-  RB_GC_GUARD(cache_folder);
-  RB_GC_GUARD(rope_scaling);
+  for (size_t i = 0; i < sizeof texts / sizeof *texts; ++i) RB_GC_GUARD(texts[i]);
   return target;
 }
 

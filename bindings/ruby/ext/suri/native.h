@@ -10,7 +10,7 @@
 #include <suri/suri.h>
 
 extern VALUE native_module, handle_class, model_class, engine_class, stream_class, context_class,
-    sequence_class, grammar_class;
+    sequence_class, grammar_class, adapter_class;
 
 // A call that runs without the GVL.
 typedef struct Call Call;
@@ -41,6 +41,7 @@ struct Call {
     suri_context* context;
     suri_sequence* sequence;
     suri_grammar* grammar;
+    suri_adapter* adapter;
   } out;
 };
 
@@ -68,6 +69,7 @@ int32_t int_option(VALUE options, const char* name);
 
 VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)(Call* call));
 
+void define_adapters(void);
 void define_handles(void);
 void define_log(void);
 void define_models(void);

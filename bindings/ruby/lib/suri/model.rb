@@ -6,9 +6,11 @@ module Suri
     OPTIONS = { context: :count, parallel: :count, step_tokens: :count, threads: :count, key_type: :word,
                 value_type: :word, cache_folder: :path, chat_template: :word, quantize: :word,
                 rope_scaling: :word, rope_base: :float, rope_factor: :float, mmap: :boolean,
-                lock: :boolean }.freeze
-    UNSUPPORTED_OPTIONS = %i[adapters lora mmproj].freeze
-    private_constant :OPTIONS, :UNSUPPORTED_OPTIONS
+                lock: :boolean, speculation: :word, draft_model: :path, draft_key_type: :word,
+                draft_value_type: :word, draft_max: :count, draft_min: :count, draft_p_min: :float,
+                projector: :path, vision: :boolean, image_min_tokens: :count, image_max_tokens: :count,
+                image_folder: :path, any_image_file: :boolean }.freeze
+    private_constant :OPTIONS
 
     # Facts about the model, and the context and memory that it was loaded with.
     attr_reader :info, :plan
@@ -46,11 +48,22 @@ module Suri
     end
 
     # The documents by their relevance, best first.
-    def rerank(query, documents)
+    def rerank(query, documents, adapters: nil)
       documents = Arguments.instance(:documents, documents, Array).dup
-      scores = vectors(:rerank, Arguments.json(query:, documents:), documents.empty?)
+      scores = vectors(:rerank, request({ query:, documents: }, { adapters: }), documents.empty?)
       rankings = scores.each_with_index.map { |(score), index| Ranking.new(index, score, documents[index]) }
       rankings.sort_by { [-_1.score, _1.index] }
+    end
+
+    # From a GGUF file or a PEFT folder.
+    def load_lora(path) = Adapter.new(@engine, :lora, path)
+
+    # `layers` is the Range of those that it changes.
+    def load_control_vector(path, layers: nil) = Adapter.new(@engine, :control_vector, path, layers)
+
+    # Sets those of the later calls that give none: a list, or a Hash of them to their scales.
+    def adapters=(adapters)
+      @engine.choose_adapters(Adapter.natives(adapters, @engine))
     end
 
     def tokenize(text, add_special: false, parse_special: false)
@@ -88,10 +101,6 @@ module Suri
     private
 
     def load_option(name, value)
-      if UNSUPPORTED_OPTIONS.include?(name)
-        raise UnsupportedError, "#{name}: adapters, images and audio are not supported"
-      end
-
       check = OPTIONS.fetch(name) { raise ArgumentError, "unknown keyword: #{name.inspect}" }
       Arguments.public_send(check, name, value)
     end
@@ -102,7 +111,10 @@ module Suri
       options = keywords(options)
       raise ArgumentError, "n must be 1; use a thread for each reply" unless [nil, 1].include?(options[:n])
 
-      Arguments.json(input.merge(options) { |name| raise ArgumentError, "#{name} is given twice" })
+      options[:images] &&= Pictures.urls(options[:images])
+      adapters = options.delete(:adapters)
+      chosen = adapters.nil? ? {} : Adapter.fields(adapters, @engine)
+      Arguments.json(input.merge(options, chosen) { |name| raise ArgumentError, "#{name} is given twice" })
     end
 
     def chat_request(messages, options)

@@ -16,6 +16,7 @@ module LLaMACpp
       @monitor = Monitor.new
       @native = Native::Context.new
       @cache = Cache.new(@native)
+      @loras = []
       model.adopt(self)
       set_rng_seed(params.seed)
       load_weights
@@ -63,6 +64,17 @@ module LLaMACpp
 
     def inspect = "#<#{self.class} n_ctx=#{n_ctx}>"
 
+    # For Model. One that is freed, or has no weights, needs none.
+    def add_lora(path, scale)
+      in_turn do
+        next if @native.empty?
+
+        @loras += [[Native::Adapter.new.load(@native, path, {}), scale]]
+        @native.choose_adapters(@loras)
+        Native.report_warnings
+      end
+    end
+
     # For `generate`, which would spend more time on a TokenData for each token than on the model.
     def last_candidates = TokenDataArray.new([]).update(Native.candidates(logit_rows.last), false)
 
@@ -93,6 +105,7 @@ module LLaMACpp
       since = Timings.now
       @facts = model.facts
       plan = load_plan
+      model.loras.each { add_lora(*_1) }
       @n_ctx = @params.n_ctx.nonzero? || plan[:context]
       @n_batch = @params.n_batch.nonzero? || plan[:step_tokens]
       @timings = Timings.new(Timings.now - since)

@@ -11,7 +11,7 @@ module LLaMACpp
     attr_reader :params
 
     # For the other classes of this module.
-    attr_reader :native, :loaded_with
+    attr_reader :native, :loaded_with, :loras
 
     def initialize(model_path: nil, params: nil)
       @native = Native::Model.new
@@ -27,6 +27,7 @@ module LLaMACpp
                                       { tokenizer_only: params.vocab_only })
       @facts = Native.parse(native.info)
       @native = native
+      @loras = [].freeze
       @params = params
       nil
     end
@@ -37,6 +38,21 @@ module LLaMACpp
       @params = nil
       contexts = @contexts.keys
       contexts.each(&:free)
+      nil
+    end
+
+    # Applies it to the model's contexts, and to later ones. The weights stay as they are, so
+    # `base_model_path` and `n_threads`, which served to merge it, have no effect.
+    def apply_lora_from_file(lora_path:, scale: 1.0, base_model_path: nil, n_threads: 1)
+      lora = [File.absolute_path(Arguments.path(:lora_path, lora_path)), Arguments.float(:scale, scale)]
+      Arguments.path(:base_model_path, base_model_path) if base_model_path
+      Arguments.integer(:n_threads, n_threads)
+      raise Suri::ClosedError, "no model is loaded" if empty?
+      raise Suri::FileError, "#{lora.first}: there is no such file or folder" unless File.exist?(lora.first)
+
+      contexts = @contexts.keys
+      contexts.each { _1.add_lora(*lora) }
+      @loras = [*@loras, lora].freeze
       nil
     end
 

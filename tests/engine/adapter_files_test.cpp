@@ -1,6 +1,7 @@
 #include <cmath>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "base/json.h"
 #include "base/text_file.h"
@@ -188,7 +189,8 @@ class WrittenAdapter : public ::testing::Test {
                    float value = 1) {
     for (const auto& [name, shape] : tensors) {
       std::string data;
-      for (uint64_t i = 0; i < shape[0] * (shape.size() > 1 ? shape[1] : 1); ++i) data += raw(value);
+      for (uint64_t i = 0; i < std::reduce(shape.begin(), shape.end(), uint64_t{1}, std::multiplies()); ++i)
+        data += raw(value);
       file.tensor(name, TensorType::kF32, shape, data);
     }
     return folder_.write(fmt::format("{}.gguf", ++files_), file.bytes());
@@ -231,6 +233,19 @@ TEST_F(WrittenAdapter, ForAnotherModelIsRefusedByItsTensor) {
   EXPECT_THAT(refusal(gguf(lora_keys(), {{"blk.1.attn_k.weight.lora_a", {32, 2}},
                                          {"blk.1.attn_k.weight.lora_b", {2, 24}}})),
               Mentions("'blk.1.attn_k.weight.lora_a'", "another model", "[32, 24]", "[32, 16]"));
+}
+
+TEST_F(WrittenAdapter, OnlyTheModelsOwnExpertsMayShareAFactor) {
+  const AdaptedModel mixtral("models/mixtral");
+  const auto digest = [&](const std::vector<uint64_t>& a, const std::vector<uint64_t>& b) {
+    const std::string name = "blk.0.ffn_up_exps.weight.lora_";
+    return load_lora(mixtral.context, gguf(lora_keys(), {{name + "a", a}, {name + "b", b}}))->digest;
+  };
+  EXPECT_EQ(digest({32, 2}, {2, 8, 4}), digest({32, 2, 4}, {2, 8}));
+  EXPECT_THAT(error_of([&] {
+                digest({100'000, 1}, {1, 1, 100'000});
+              }),
+              Mentions("lora_a", "no 100000 experts"));
 }
 
 TEST_F(WrittenAdapter, WhatPeftWouldComputeOtherwiseIsRefusedByName) {

@@ -31,9 +31,26 @@ void check_lora_keys(const Checkpoint& file, const Model& model) {
   }
 }
 
+// Each part gets a copy of a shared factor, so a small file could otherwise ask for any amount of memory.
+void check_shared_factor(const Tensor& a, const Tensor& b, const Model& model) {
+  if (part_count(a) == part_count(b)) return;
+  const int parts = std::max(part_count(a), part_count(b));
+  const Tensor& shared = part_count(a) == 1 ? a : b;
+  const int64_t lines = shared.elements() / std::max<int64_t>(b.columns(), 1);
+  const auto could_take_it = [&](const Tensor& weight) {
+    // A file may hold the gate and the up matrix as one.
+    return part_count(weight) == parts && lines <= std::max(weight.columns(), 2 * part_rows(weight));
+  };
+  if (std::ranges::none_of(model.program.weights, could_take_it)) {
+    throw FormatError("tensor {} is for another model: this one has no {} experts or heads that it fits",
+                      quote(shared.name), parts);
+  }
+}
+
 // A is [columns, rank] and B [rank, rows], for each expert or head unless they share it. For a table of
 // tokens, A is [rank, rows] and B [rank, columns].
-FactorsByPart read_gguf_factors(const Tensor& a, const Tensor& b, bool is_table, float alpha) {
+FactorsByPart read_gguf_factors(const Tensor& a, const Tensor& b, bool is_table, float alpha,
+                                const Model& model) {
   const int64_t rank = b.columns();
   if (a.elements() == 0 || b.elements() == 0 || (is_table ? a.columns() : part_rows(a)) != rank ||
       (part_count(a) != part_count(b) && std::min(part_count(a), part_count(b)) > 1)) {
@@ -42,6 +59,7 @@ FactorsByPart read_gguf_factors(const Tensor& a, const Tensor& b, bool is_table,
   }
   if (rank > kMaxLoraRank)
     throw LimitError("tensor {} has rank {}, over the limit of {}", quote(a.name), rank, kMaxLoraRank);
+  check_shared_factor(a, b, model);
   const auto part_of = [](const Tensor& tensor, int part) {
     return adapter_values(
         slice_rows(tensor, part % part_count(tensor) * part_rows(tensor), part_rows(tensor)));
@@ -77,8 +95,8 @@ AdapterWeights read_gguf_lora(const LoraTarget& target, const Checkpoint& file) 
     const Tensor& a = file.get(name + std::string(kSuffixA));
     const Tensor& b = file.get(name + std::string(kSuffixB));
     if (&tensor == &b) continue;
-    changed.add(
-        patches.add_placeholder(name, read_gguf_factors(a, b, name.ends_with("token_embd.weight"), alpha)));
+    changed.add(patches.add_placeholder(
+        name, read_gguf_factors(a, b, name.ends_with("token_embd.weight"), alpha, target.model())));
   }
   return target.bind(changed, patches);
 }

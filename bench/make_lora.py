@@ -17,7 +17,9 @@ def write_lora(model: str, path: str, rank: int = 16) -> None:
     writer.add_string("adapter.type", "lora")
     random = np.random.default_rng(0)
     for tensor in reader.tensors:
-        if len(tensor.shape) < 2 or not tensor.name.startswith(("attn_", "ffn_"), tensor.name.find(".", 4) + 1):
+        if len(tensor.shape) < 2 or not tensor.name.startswith(
+            ("attn_", "ffn_"), tensor.name.find(".", 4) + 1
+        ):
             continue
         columns, rows, *experts = map(int, tensor.shape)
         for half, shape in {"a": (*experts, rank, columns), "b": (*experts, rows, rank)}.items():

@@ -214,7 +214,7 @@ class WrittenAdapter : public ::testing::Test {
   }
 
   std::string refusal(const std::string& path) const {
-    const std::string message = error_of([&] { load_lora(llama_.context, path); });
+    std::string message = error_of([&] { load_lora(llama_.context, path); });
     EXPECT_THAT(message, ::testing::StartsWith(path));
     return message;
   }

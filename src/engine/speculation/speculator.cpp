@@ -158,8 +158,9 @@ void Speculator::guess_by_network(Outlook& outlook) {
 
 std::span<const Guess> Speculator::choose_draft(const Job& job, Outlook& outlook) const {
   const DraftState& state = job.drafts;
-  const Guesses& best = *std::ranges::max({&state.by_lookup, &state.by_grammar, &state.by_model}, {},
-                                          [](const Guesses* guesses) { return expected_hits(*guesses); });
+  const Guesses& best =
+      *std::max({&state.by_lookup, &state.by_grammar, &state.by_model},
+                [](const Guesses* a, const Guesses* b) { return expected_hits(*a) < expected_hits(*b); });
   Outlook with_draft = outlook;
   size_t length = 0;
   for (double chance = 1; length < best.size(); ++length) {

@@ -22,6 +22,15 @@ if(SURI_IMAGES) # never fetched
   add_library(suri::png ALIAS PkgConfig::png)
 endif()
 
+# Nothing is linked: the loader is opened at run time.
+if(SURI_VULKAN)
+  find_program(SURI_GLSLC glslc HINTS ${ANDROID_NDK}/shader-tools/${ANDROID_HOST_TAG})
+  find_path(SURI_VULKAN_HEADERS vulkan/vulkan_core.h)
+  if(NOT (SURI_GLSLC AND SURI_VULKAN_HEADERS) AND NOT SURI_VULKAN STREQUAL "AUTO")
+    message(FATAL_ERROR "SURI_VULKAN needs glslc and Vulkan's headers (Debian: glslc, libvulkan-dev)")
+  endif()
+endif()
+
 # The command line only.
 if(SURI_APPS)
   find_package(PkgConfig REQUIRED)

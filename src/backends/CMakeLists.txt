@@ -1,6 +1,11 @@
 file(GLOB sources CONFIGURE_DEPENDS reference/*.cpp cpu/*.cpp)
 add_library(suri_backends STATIC ${sources})
 target_link_libraries(suri_backends PUBLIC suri_graph)
+if(SURI_GLSLC AND SURI_VULKAN_HEADERS AND SURI_VULKAN)
+  add_subdirectory(vulkan)
+else()
+  target_sources(suri_backends PRIVATE no_vulkan.cpp)
+endif()
 
 # The kernels are compiled once for each instruction set, each time into a namespace of that name.
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.cpp)

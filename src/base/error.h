@@ -37,7 +37,12 @@ class LimitError : public Error {
   using Error::Error;
 };
 
-// The operating system or the network refused.
+// A GPU has no room for what was asked of it.
+class DeviceMemoryError : public LimitError {
+  using LimitError::LimitError;
+};
+
+// The operating system, a device or the network refused.
 class IoError : public Error {
   using Error::Error;
 };

@@ -41,9 +41,13 @@ struct MemoryPlan {
   size_t scratch = 0;
   std::vector<size_t> page_bytes;  // one page of each group
   size_t slot_bytes = 0;
+  std::map<std::string, size_t> on_devices;  // the parts of the total that GPUs hold, by their names
 
   size_t total() const { return weights + cache + scratch; }
 };
+
+// Throws UnsupportedError for a type that no back end's cache can hold.
+void check_cache_types(const Capacity& capacity);
 
 // One head of a row as every back end hands it over: its values in `type`, with zeros up to a whole block.
 inline size_t stored_head_bytes(TensorType type, int size) {

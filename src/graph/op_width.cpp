@@ -88,6 +88,8 @@ struct WidthRules {
   int64_t operator()(const op::ScaleByPosition& /*scale*/) const { return in[0]; }
   int64_t operator()(const op::Hidden& hidden) const { return hidden.width; }
   int64_t operator()(const op::Injected& injected) const { return injected.width; }
+  int64_t operator()(const op::Send& /*send*/) const { return 0; }
+  int64_t operator()(const op::Receive& receive) const { return receive.width; }
 
   int64_t operator()(const op::Constant& constant) const {
     return program.weights[constant.values].elements();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <variant>
@@ -285,16 +286,30 @@ struct Wkv {
   int head_size = 0;
 };
 
+// A program that is split over devices passes values through Step::exchange, where each has a row for every
+// token from the float `first` on.
+// (x) -> nothing
+struct Send {
+  size_t first = 0;
+};
+
+// () -> what was sent.
+struct Receive {
+  size_t first = 0;
+  int width = 0;
+};
+
 // (x) -> the rows that the step wants output for.
 struct SelectOutputs {};
 
 }  // namespace op
 
-using Op = std::variant<op::Embed, op::Norm, op::MatMul, op::Activate, op::Add, op::Scale, op::RopeAngles,
-                        op::Rope, op::Store, op::Attention, op::Route, op::Experts, op::Convolve,
-                        op::Mamba2Scan, op::DeltaNet, op::SelectOutputs, op::HeadMatMul, op::Constant,
-                        op::Join, op::Multiply, op::Sum, op::Mix, op::MatchLength, op::KeepOutliers,
-                        op::Xielu, op::ScaleByPosition, op::MambaScan, op::Wkv, op::Hidden, op::Injected>;
+using Op =
+    std::variant<op::Embed, op::Norm, op::MatMul, op::Activate, op::Add, op::Scale, op::RopeAngles, op::Rope,
+                 op::Store, op::Attention, op::Route, op::Experts, op::Convolve, op::Mamba2Scan, op::DeltaNet,
+                 op::SelectOutputs, op::HeadMatMul, op::Constant, op::Join, op::Multiply, op::Sum, op::Mix,
+                 op::MatchLength, op::KeepOutliers, op::Xielu, op::ScaleByPosition, op::MambaScan, op::Wkv,
+                 op::Hidden, op::Injected, op::Send, op::Receive>;
 
 // Such an op must see every token, whether or not its result is used.
 inline bool writes_state(const Op& op) {

@@ -56,6 +56,7 @@ struct Step {
   std::span<const int> segments;  // which text of a pair each token is in; all 0 if empty
   std::span<const Range> ranges;  // in order, covering all the tokens
   std::span<const int> outputs;   // the tokens that need output, rising
+  std::span<float> exchange;      // for op::Send and op::Receive
   // If it says so, which it must then go on doing, the back end may leave the step half done.
   std::function<bool()> is_abandoned;
 
@@ -70,6 +71,17 @@ struct Step {
     if (!tokens.empty() && tokens[token] >= 0) return nullptr;
     const size_t row = tokens.empty() ? token : -1 - tokens[token];
     return &embeddings[row * std::max(width, embedding_width)];
+  }
+
+  // Null stands for zeros.
+  const float* injected_of(int token, const op::Injected& injected) const {
+    const int end = injected.first + injected.width;
+    const float* row = end <= embedding_width ? embedding_of(token, end) : nullptr;
+    return row == nullptr ? nullptr : row + injected.first;
+  }
+
+  float* exchanged(size_t first, int token, int width) const {
+    return &exchange[first + static_cast<size_t>(token) * width];
   }
 
   // The token's row in a table of `rows`; negative if a row of `embeddings` takes its place.

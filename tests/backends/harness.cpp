@@ -8,6 +8,7 @@
 #include "backends/cpu/cpu_backend.h"
 #include "backends/cpu/instruction_set.h"
 #include "backends/reference/reference_backend.h"
+#include "backends/vulkan/vulkan_backend.h"
 #include "quant/half.h"
 
 namespace suri::testing {
@@ -56,11 +57,21 @@ void set_scales(TensorType type, std::span<std::byte> blocks, const std::functio
 
 std::vector<std::string> backend_names() {
   std::vector<std::string> names;
+  if (std::getenv("SURI_TEST_GPU") != nullptr) return {"vulkan"};
   for (const cpu::InstructionSet& set : cpu::instruction_sets()) names.emplace_back(set.name);
   return names;
 }
 
 std::unique_ptr<Backend> make_backend(const std::string& name, int threads) {
+  if (name.starts_with("vulkan")) {
+    const VulkanOptions options{.gpu = std::stoi(std::getenv("SURI_TEST_GPU")),
+                                .integer_dot = name == "vulkan"};
+    // An executor keeps the device open, and with it the shaders that have been compiled.
+    static const Program nothing;
+    static std::map<std::string, std::unique_ptr<Executor>> keepers;
+    if (!keepers.contains(name)) keepers[name] = make_vulkan_backend(options)->load(nothing, {}, {});
+    return make_vulkan_backend(options);
+  }
   return name == "reference" ? make_reference_backend() : make_cpu_backend({threads, name});
 }
 

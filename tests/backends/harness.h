@@ -22,7 +22,8 @@ inline constexpr TensorType kCacheTypes[] = {TensorType::kF16, TensorType::kF32,
 // Replaces every float scale of some blocks.
 void set_scales(TensorType type, std::span<std::byte> blocks, const std::function<float()>& next_scale);
 
-// The cpu back end with each instruction set that this processor has.
+// The cpu back end with each instruction set that this processor has; or with SURI_TEST_GPU=N, the device
+// VulkanN.
 std::vector<std::string> backend_names();
 std::unique_ptr<Backend> make_backend(const std::string& name, int threads = 2);
 

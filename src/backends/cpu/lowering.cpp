@@ -15,6 +15,7 @@
 #include "backends/cpu/row_stage.h"
 #include "backends/cpu/scan_stage.h"
 #include "backends/cpu/tally_stage.h"
+#include "graph/fusion.h"
 
 namespace suri::cpu {
 namespace {
@@ -22,13 +23,11 @@ namespace {
 class Lowering {
  public:
   Lowering(const Pass& pass, Schedule& schedule, StageContext& context)
-      : nodes_(pass.nodes), schedule_(schedule), context_(context), readers_(pass.nodes.size()) {
+      : nodes_(pass.nodes), schedule_(schedule), context_(context), readers_(count_readers(pass)) {
     for (const Node& node : nodes_) {
       schedule.buffers.push_back({sizeof(float) * node.width * context.capacity.tokens, INT_MAX, -1});
-      for (const ValueId input : node.inputs) ++readers_[input];
     }
     for (size_t id = 0; id < nodes_.size(); ++id) readers_[id] += nodes_[id].ends_layer != kAbsent;
-    if (pass.output != kAbsent) ++readers_[pass.output];
   }
 
   // Lowers the node and those that fuse with it. Returns the next one.
@@ -178,21 +177,17 @@ class Lowering {
   }
 
   bool fuse_gate(std::vector<Projection>& projections, ValueId id) const {
-    const auto* activate = op_at<op::Activate>(id);
-    if (activate == nullptr || projections.size() < 2 || nodes_[id].inputs != std::vector{id - 2, id - 1} ||
-        readers_[id - 2] != 1 || readers_[id - 1] != 1) {
-      return false;
-    }
+    if (projections.size() < 2 || !gates_the_two_before(nodes_, readers_, id)) return false;
     const Linear up = projections.back().linear;
     projections.pop_back();
-    projections.back() = {.linear = up, .gate = projections.back().linear, .function = activate->function};
+    projections.back() = {
+        .linear = up, .gate = projections.back().linear, .function = op_at<op::Activate>(id)->function};
     return true;
   }
 
   bool fuse_residual(std::vector<Projection>& projections, ValueId id) const {
-    if (op_at<op::Add>(id) == nullptr || projections.size() != 1 || readers_[id - 1] != 1) return false;
-    const auto [residual, product] = std::minmax(nodes_[id].inputs[0], nodes_[id].inputs[1]);
-    if (product != id - 1) return false;
+    const ValueId residual = added_to_the_one_before(nodes_, readers_, id);
+    if (residual == kAbsent || projections.size() != 1) return false;
     projections.back().residual = rows(residual);
     return true;
   }

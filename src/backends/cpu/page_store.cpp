@@ -4,20 +4,11 @@
 #include <cstring>
 
 #include "backends/cpu/panels.h"
-#include "base/error.h"
 
 namespace suri::cpu {
 namespace {
 
 static_assert(kPageRows == kPanelRows);
-
-void check_cache_type(TensorType type, std::string_view part) {
-  for (const TensorType known : {TensorType::kF16, TensorType::kF32, TensorType::kQ8_0, TensorType::kQ4_0}) {
-    if (type == known) return;
-  }
-  throw UnsupportedError("the cache cannot hold {} of type {}; use F16, F32, Q8_0 or Q4_0", part,
-                         type_info(type).name);
-}
 
 size_t padded_head_size(const RowState& rows) {
   return round_up(std::max(rows.key_size, rows.value_size), kCacheBlock);
@@ -36,8 +27,7 @@ void to_stored_form(TensorType type, const float* head, int size, std::byte* sto
 
 PageStore::PageStore(const StateLayout& layout, const Capacity& capacity)
     : key_type_(capacity.key_type), value_type_(capacity.value_type), groups_(layout.groups.size()) {
-  check_cache_type(key_type_, "keys");
-  check_cache_type(value_type_, "values");
+  check_cache_types(capacity);
   for (const RowState& rows : layout.rows) {
     const int key_columns = round_up(rows.key_size, type_info(key_type_).block_size);
     const size_t value_stride = stored_head_bytes(value_type_, round_up(rows.value_size, kValuePadding));

@@ -146,14 +146,25 @@ struct RowTasks {
 
   RowTask operator()(const op::Injected& injected) const {
     return [injected, rows = rows, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
-      const Step& step = frame.step;
-      const int end = injected.first + y.width;
-      if (const float* given =
-              end <= step.embedding_width ? step.embedding_of(step.token_of(rows, row), end) : nullptr) {
-        std::copy_n(given + injected.first, y.width, y.at(frame, row));
+      if (const float* given = frame.step.injected_of(frame.step.token_of(rows, row), injected)) {
+        std::copy_n(given, y.width, y.at(frame, row));
       } else {
         std::fill_n(y.at(frame, row), y.width, 0.0F);
       }
+    };
+  }
+
+  RowTask operator()(const op::Send& send) const {
+    return [send, rows = rows, x = x](const Frame& frame, int row, std::byte* /*workspace*/) {
+      std::copy_n(x.at(frame, row), x.width,
+                  frame.step.exchanged(send.first, frame.step.token_of(rows, row), x.width));
+    };
+  }
+
+  RowTask operator()(const op::Receive& receive) const {
+    return [receive, rows = rows, y = y](const Frame& frame, int row, std::byte* /*workspace*/) {
+      std::copy_n(frame.step.exchanged(receive.first, frame.step.token_of(rows, row), y.width), y.width,
+                  y.at(frame, row));
     };
   }
 

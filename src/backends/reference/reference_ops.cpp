@@ -126,9 +126,18 @@ struct Definitions : TokenContext {
   }
 
   Floats operator()(const op::Injected& injected) const {
-    const int end = injected.first + injected.width;
-    const float* given = end <= step.embedding_width ? step.embedding_of(token, end) : nullptr;
-    return given == nullptr ? Floats(injected.width) : Floats(given + injected.first, given + end);
+    const float* given = step.injected_of(token, injected);
+    return given == nullptr ? Floats(injected.width) : Floats(given, given + injected.width);
+  }
+
+  Floats operator()(const op::Send& send) const {
+    std::ranges::copy(inputs[0], step.exchanged(send.first, token, static_cast<int>(inputs[0].size())));
+    return {};
+  }
+
+  Floats operator()(const op::Receive& receive) const {
+    const float* row = step.exchanged(receive.first, token, receive.width);
+    return {row, row + receive.width};
   }
 
   Floats operator()(const op::Constant& constant) const {

@@ -9,6 +9,7 @@
 #include "cli/draft_flags.h"
 #include "cli/model_flags.h"
 #include "cli/projector_flags.h"
+#include "engine/devices.h"
 #include "text/tokenizer.h"
 
 namespace suri::cli {
@@ -55,7 +56,7 @@ int plan_command(const Arguments& arguments) {
   options.parallel = parallel;
   options.speculation = tokenizer ? drafts.build(*tokenizer) : drafts.options;
   options.vision = open_vision(projector_flags.read(model_flags.source()), checkpoint, model);
-  const std::unique_ptr<Backend> backend = make_backend(options);
+  const std::unique_ptr<Backend> backend = place_model(model, options);
   const uint64_t available = available_memory();
   const auto [plan, refusal] = forecast_context(model, *backend, options, available);
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <fstream>
 #include <optional>
@@ -131,6 +132,20 @@ uint64_t available_memory(const std::string& root) {
 uint64_t resident_memory() { return system_number("/proc/self/status", "VmRSS").value_or(0) << 10; }
 
 uint64_t peak_memory() { return system_number("/proc/self/status", "VmHWM").value_or(0) << 10; }
+
+bool may_have_gpu() {
+#if defined(__linux__) && !defined(__ANDROID__)
+  const auto exists = [](const char* path) { return access(path, F_OK) == 0; };
+  const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
+  return std::ranges::any_of(std::array{"/dev/dri", "/dev/nvidiactl", "/dev/nvhost-gpu", "/dev/nvgpu",
+                                        "/dev/dxg", "/dev/kgsl-3d0", "/dev/mali0"},
+                             exists) ||
+         std::ranges::any_of(std::array{"VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_ADD_DRIVER_FILES"},
+                             is_set);
+#else
+  return true;
+#endif
+}
 
 std::string processor_name() { return system_field("/proc/cpuinfo", "model name"); }
 

@@ -1,6 +1,7 @@
 #include "capi/loading.h"
 
 #include <nlohmann/json.hpp>
+#include "engine/devices.h"
 
 #include "base/log.h"
 #include "base/machine.h"
@@ -152,7 +153,7 @@ suri_status suri_plan(suri_model* model, const suri_load_options* options, suri_
   return capi::produce(out, [&] {
     const capi::Loading loading(capi::required(model, "model"), options, capi::Loading::For::kEngine);
     const ContextOptions asked = loading.context_options();
-    const std::unique_ptr<Backend> backend = make_backend(asked);
+    const std::unique_ptr<Backend> backend = place_model(loading.model, asked);
     const uint64_t available = available_memory();
     const auto [plan, refusal] = forecast_context(loading.model, *backend, asked, available);
     Json facts = capi::describe_plan(plan, backend->name(), thread_count(asked));

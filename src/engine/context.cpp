@@ -27,12 +27,15 @@ size_t output_rows(std::span<const Input> inputs) {
 }
 
 Context::Context(const Model& model, const ContextOptions& options, std::shared_ptr<Backend> backend)
+    : Context(model, options, load_model(model, options, std::move(backend))) {}
+
+Context::Context(const Model& model, const ContextOptions& options, LoadedModel loaded)
     : model_(model),
       threads_(thread_count(options)),
       options_(options),
-      backend_(backend ? std::move(backend) : make_backend(options)),
-      plan_(plan_context(model, *backend_, options, available_memory())),
-      executor_(backend_->load(model.program, plan_.capacity, plan_.weights)),
+      backend_(std::move(loaded.backend)),
+      plan_(std::move(loaded.plan)),
+      executor_(std::move(loaded.executor)),
       vision_(options.vision ? std::make_shared<LoadedVision>(options.vision, *backend_, plan_.weights)
                              : nullptr),
       pools_(model.program.state, plan_.capacity.pages, plan_.capacity.slots),
@@ -52,7 +55,7 @@ void Context::set_vision(std::shared_ptr<const Vision> vision) {
       throw LimitError("the model reads a picture's {} tokens in one step, but the batch size is {}", needed,
                        plan_.step_tokens);
     }
-    if (const size_t bytes = vision_bytes(*vision, *backend_); bytes > available_memory()) {
+    if (const size_t bytes = plan_vision(*vision, *backend_).total(); bytes > available_memory()) {
       throw LimitError("the encoder of pictures needs {} MiB, but {} MiB of memory are available",
                        bytes >> 20, available_memory() >> 20);
     }

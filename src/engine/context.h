@@ -7,7 +7,7 @@
 
 #include "cache/prefix_index.h"
 #include "engine/adapters.h"
-#include "engine/plan.h"
+#include "engine/loaded_model.h"
 #include "engine/step_arrays.h"
 #include "engine/tile_reader.h"
 #include "graph/work.h"
@@ -108,6 +108,8 @@ class Context final : public StateCopier {
   void copy_slot(SlotId from, SlotId to) override { executor_->copy_slot(from, to); }
 
  private:
+  Context(const Model& model, const ContextOptions& options, LoadedModel loaded);
+
   void check_input(const Input& input, PassId pass) const;
   void require_room(std::span<const Input> inputs, PassId pass, bool in_one_step);
   void add_range(const Input& input, PassId pass);

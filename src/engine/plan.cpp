@@ -16,8 +16,8 @@ constexpr size_t kDefaultSnapshotBytes = size_t{2} << 30;
 constexpr int kMaxSnapshots = 4096;
 constexpr int kMaxDraftSlots = 4;  // among more streams than that, drafts seldom pay
 
-// Weights are left in the file rather than give the context less than this.
-constexpr int kContextWhenStreaming = 4096;
+// Weights are left in the file, or off a GPU, rather than give the context less than this.
+constexpr int kUsefulContext = 4096;
 
 class Planner {
  public:
@@ -54,14 +54,30 @@ class Planner {
       plan.snapshot_bytes += plan.page_bytes[group] * capacity.pages[group];
     }
     plan.snapshot_bytes -= plan.cache_bytes;
-    if (options_.vision) plan.vision_bytes = vision_bytes(*options_.vision, backend_);
-    if (const auto& draft = options_.speculation.draft_model)
-      plan.draft_bytes =
-          Planner(*draft, backend_, draft_context_options(options_, size)).plan(size).total_bytes();
+    if (!without_snapshots.gpus.empty())
+      plan.gpus = backend_.plan(model_.program, capacity, options_.weights).gpus;
+    add_other_programs(plan);
     return plan;
   }
 
  private:
+  void add_other_programs(ContextPlan& plan) const {
+    const auto add_to_gpus = [&](const std::vector<GpuShare>& shares) {
+      for (size_t gpu = 0; gpu < shares.size(); ++gpu) plan.gpus[gpu].others += shares[gpu].total();
+    };
+    if (options_.vision) {
+      const MemoryPlan vision = plan_vision(*options_.vision, backend_);
+      plan.vision_bytes = vision.total();
+      add_to_gpus(vision.gpus);
+    }
+    if (const auto& model = options_.speculation.draft_model) {
+      const ContextPlan draft =
+          Planner(*model, backend_, draft_context_options(options_, plan.size)).plan(plan.size);
+      plan.draft_bytes = draft.total_bytes();
+      add_to_gpus(draft.gpus);
+    }
+  }
+
   void size_pools(ContextPlan& plan) const {
     Capacity& capacity = plan.capacity;
     capacity.slots = state_.blocks.empty() ? 0 : plan.parallel + plan.snapshots + plan.draft_slots;
@@ -106,12 +122,24 @@ class Planner {
   const ContextOptions& options_;
 };
 
+void check_context_options(const Model& model, const ContextOptions& options) {
+  if (options.weights.resident_bytes != SIZE_MAX && (!options.weights.use_file || options.weights.lock)) {
+    throw ArgumentError("weights cannot be both left in the file and all read at the start");
+  }
+  check_range("the context size", options.size, 0, 1 << 28);
+  check_range("the batch size", options.step_tokens, 1, 1 << 28);
+  check_range("the count of parallel sequences", options.parallel, 1, kMaxParallel);
+  check_draft_limits(options.speculation.limits);
+  if (options.speculation.draft_model && (model.decoder_start || !model.generates()))
+    throw UnsupportedError("{}: only a decoder that generates text can have a draft model", model.path);
+}
+
 }  // namespace
 
 int unsplit_tokens(const Vision& vision) { return vision.is_bidirectional() ? vision.most_tile_tokens() : 1; }
 
-size_t vision_bytes(const Vision& vision, const Backend& backend) {
-  return backend.plan(vision.program(), vision.capacity(), {}).total();
+MemoryPlan plan_vision(const Vision& vision, const Backend& backend) {
+  return backend.plan(vision.program(), vision.capacity(), {});
 }
 
 ContextOptions draft_context_options(const ContextOptions& target, int size) {
@@ -137,37 +165,49 @@ std::unique_ptr<Backend> make_backend(const ContextOptions& options) {
   throw ArgumentError("unknown back end {}; use cpu or reference", quote(options.backend));
 }
 
+bool ContextPlan::fits_gpus() const {
+  return std::ranges::all_of(gpus, [](const GpuShare& gpu) { return gpu.total() <= gpu.room; });
+}
+
+size_t ContextPlan::host_bytes() const {
+  size_t bytes = total_bytes();
+  for (const GpuShare& gpu : gpus) bytes -= gpu.shares_memory ? 0 : gpu.total();
+  return bytes;
+}
+
+ContextPlan plan_useful_context(const Model& model, const Backend& backend, const ContextOptions& options) {
+  check_context_options(model, options);
+  return Planner(model, backend, options)
+      .plan(options.size > 0 ? options.size : std::min(model.trained_context, kUsefulContext));
+}
+
 ContextPlan plan_context(const Model& model, const Backend& backend, const ContextOptions& options,
                          uint64_t memory) {
-  if (options.weights.resident_bytes != SIZE_MAX && (!options.weights.use_file || options.weights.lock)) {
-    throw ArgumentError("weights cannot be both left in the file and all read at the start");
-  }
-  check_range("the context size", options.size, 0, 1 << 28);
-  check_range("the batch size", options.step_tokens, 1, 1 << 28);
-  check_range("the count of parallel sequences", options.parallel, 1, kMaxParallel);
-  check_draft_limits(options.speculation.limits);
-  if (options.speculation.draft_model && (model.decoder_start || !model.generates()))
-    throw UnsupportedError("{}: only a decoder that generates text can have a draft model", model.path);
+  check_context_options(model, options);
   const Planner planner(model, backend, options);
   ContextPlan wanted = planner.plan(options.size > 0 ? options.size : model.trained_context);
-  if (wanted.total_bytes() <= memory) return wanted;
+  // A size that was asked for has decided what the GPUs hold.
+  const auto fits = [&](const ContextPlan& plan) {
+    return plan.host_bytes() <= memory && (options.size > 0 || plan.fits_gpus());
+  };
+  if (fits(wanted)) return wanted;
 
   int fitting = 0;  // in pages
   for (int too_many = divide_up(wanted.size, kPageRows); too_many - fitting > 1;) {
     const int middle = (fitting + too_many) / 2;
-    (planner.plan(middle * kPageRows).total_bytes() <= memory ? fitting : too_many) = middle;
+    (fits(planner.plan(middle * kPageRows)) ? fitting : too_many) = middle;
   }
   constexpr size_t kMiB = 1 << 20;
   const bool may_stream =
       options.weights.use_file && !options.weights.lock && options.weights.resident_bytes == SIZE_MAX;
-  const int useful = std::min(wanted.size, kContextWhenStreaming);
+  const int useful = std::min(wanted.size, kUsefulContext);
   if (may_stream && fitting * kPageRows < useful && wanted.weight_bytes > memory / 2) {
     ContextOptions streaming = options;
     streaming.weights.resident_bytes = 0;
     if (options.size == 0) streaming.size = useful;
     ContextPlan plan = plan_context(model, backend, streaming, memory);
     // The rest is left to the system's cache of the file.
-    streaming.weights.resident_bytes = (memory - plan.total_bytes()) / 4 * 3;
+    streaming.weights.resident_bytes = (memory - plan.host_bytes()) / 4 * 3;
     plan = Planner(model, backend, streaming).plan(streaming.size);
     plan.cut_to_fit = options.size == 0 && useful < model.trained_context;
     return plan;
@@ -175,13 +215,13 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
   if (fitting == 0) {
     throw LimitError(
         "{}: the model needs {} MiB with the smallest context, but {} MiB of memory are available",
-        model.path, divide_up(planner.plan(std::min(wanted.size, kPageRows)).total_bytes(), kMiB),
+        model.path, divide_up(planner.plan(std::min(wanted.size, kPageRows)).host_bytes(), kMiB),
         memory / kMiB);
   }
   if (options.size > 0) {
     throw LimitError(
         "{}: a context of {} tokens needs {} MiB, but {} MiB of memory are available; {} tokens would fit",
-        model.path, options.size, divide_up(wanted.total_bytes(), kMiB), memory / kMiB, fitting * kPageRows);
+        model.path, options.size, divide_up(wanted.host_bytes(), kMiB), memory / kMiB, fitting * kPageRows);
   }
   ContextPlan plan = planner.plan(fitting * kPageRows);
   plan.cut_to_fit = true;

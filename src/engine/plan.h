@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "engine/gpu_options.h"
 #include "engine/speculation/options.h"
 #include "graph/backend.h"
 #include "models/model.h"
@@ -33,6 +34,7 @@ struct ContextOptions {
   // No scheduler makes room, so each sequence gets two spare pages. It may also outgrow the trained length,
   // since its caller can move or divide its positions.
   bool is_for_own_loop = false;
+  GpuOptions gpu;
   SpeculationOptions speculation;        // only an Engine drafts
   std::shared_ptr<const Vision> vision;  // with it, prompts may hold pictures
 };
@@ -63,7 +65,10 @@ struct ContextPlan {
   size_t draft_bytes = 0;          // all that a draft model takes
   std::vector<size_t> page_bytes;  // one page of each group
   size_t slot_bytes = 0;
+  std::vector<GpuShare> gpus;  // their parts of the above
 
+  bool fits_gpus() const;
+  size_t host_bytes() const;  // the total, but for what cards hold in memory of their own
   size_t total_bytes() const {
     return weight_bytes + cache_bytes + snapshot_bytes + scratch_bytes + vision_bytes + draft_bytes;
   }
@@ -74,17 +79,20 @@ inline int window_pages(const Retention& retention) { return divide_up(retention
 
 // Tokens of a picture that must go through the model in one step.
 int unsplit_tokens(const Vision& vision);
-size_t vision_bytes(const Vision& vision, const Backend& backend);
+MemoryPlan plan_vision(const Vision& vision, const Backend& backend);
 
 ContextOptions draft_context_options(const ContextOptions& target, int size);
 
 int thread_count(const ContextOptions& options);
-std::unique_ptr<Backend> make_backend(const ContextOptions& options);
+std::unique_ptr<Backend> make_backend(const ContextOptions& options);  // for the processor alone
 
 // Reads no weight and allocates nothing large. A size that does not fit in `memory` bytes throws LimitError,
 // naming one that does. If the weights themselves do not fit, some are left in the file.
 ContextPlan plan_context(const Model& model, const Backend& backend, const ContextOptions& options,
                          uint64_t memory);
+
+// At the size that was asked for. Without one, at the least that is worth slower weights.
+ContextPlan plan_useful_context(const Model& model, const Backend& backend, const ContextOptions& options);
 
 // For showing a plan even if it does not fit: it may be meant for another machine.
 struct Forecast {

@@ -34,6 +34,20 @@ struct Capacity {
 };
 
 // In bytes.
+struct GpuShare {
+  std::string name;
+  int layers = 0;  // with the output as one
+  size_t weights = 0;
+  size_t cache = 0;
+  size_t scratch = 0;
+  size_t others = 0;           // for an encoder of pictures or a draft model
+  uint64_t room = 0;           // that may be used
+  bool shares_memory = false;  // with the processor
+
+  size_t total() const { return weights + cache + scratch + others; }
+};
+
+// In bytes.
 struct MemoryPlan {
   size_t weights = 0;
   size_t streamed = 0;  // of further weights, which stay in the file
@@ -41,7 +55,7 @@ struct MemoryPlan {
   size_t scratch = 0;
   std::vector<size_t> page_bytes;  // one page of each group
   size_t slot_bytes = 0;
-  std::map<std::string, size_t> on_devices;  // the parts of the total that GPUs hold, by their names
+  std::vector<GpuShare> gpus;  // the parts of all that which GPUs hold
 
   size_t total() const { return weights + cache + scratch; }
 };

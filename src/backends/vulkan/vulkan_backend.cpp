@@ -82,14 +82,12 @@ class VulkanBackend final : public Backend {
     Arena counter;
     const Layout layout(program, capacity, options, counter);
     const Resources& resources = layout.resources;
-    MemoryPlan plan{.weights = resources.constants.bytes(),
-                    .cache = resources.state.bytes(),
-                    .scratch = resources.workspace_bytes + layout.row_bytes[0] * capacity.tokens +
-                               layout.row_bytes[1] * layout.output_rows,
-                    .page_bytes = resources.state.page_bytes(),
-                    .slot_bytes = resources.state.slot_bytes()};
-    plan.on_devices[physical_.info.name] = plan.total();
-    return plan;
+    return {.weights = resources.constants.bytes(),
+            .cache = resources.state.bytes(),
+            .scratch = resources.workspace_bytes + layout.row_bytes[0] * capacity.tokens +
+                       layout.row_bytes[1] * layout.output_rows,
+            .page_bytes = resources.state.page_bytes(),
+            .slot_bytes = resources.state.slot_bytes()};
   }
 
   std::unique_ptr<Executor> load(const Program& program, const Capacity& capacity,

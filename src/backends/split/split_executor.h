@@ -1,0 +1,12 @@
+#pragma once
+
+#include "graph/backend.h"
+#include "graph/split.h"
+
+namespace suri {
+
+// Runs each leg of a step on its device, in turn. A back end whose part is empty is not used.
+std::unique_ptr<Executor> load_split(SplitProgram program, std::span<const std::shared_ptr<Backend>> backends,
+                                     const Capacity& capacity, const WeightOptions& options);
+
+}  // namespace suri

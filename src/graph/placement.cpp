@@ -1,0 +1,115 @@
+#include "graph/placement.h"
+
+#include <algorithm>
+
+namespace suri {
+namespace {
+
+template <class Kind>
+WeightId main_weight_of(const Kind& op) {
+  if constexpr (requires { op.table; }) return op.table;
+  if constexpr (requires { op.gain; }) return op.gain;
+  if constexpr (requires { op.matrix; }) return op.matrix;
+  if constexpr (requires { op.matrices; }) return op.matrices;
+  if constexpr (requires { op.up; }) return op.up;
+  return kAbsent;
+}
+
+class NodePlacer {
+ public:
+  NodePlacer(const Program& program, const Placement& placement, StateHomes& homes)
+      : program_(program), placement_(placement), homes_(homes), layers_(program) {}
+
+  std::vector<int> place(const Pass& pass) {
+    // What comes before the layers goes with the first of them, and what comes after is the output.
+    const auto is_in_layer = [&](const Node& node) { return layer_of(node) != kAbsent; };
+    const auto first = std::ranges::find_if(pass.nodes, is_in_layer);
+    const auto end = std::find_if(pass.nodes.rbegin(), pass.nodes.rend(), is_in_layer).base();
+    int layer = first == pass.nodes.end() ? layers_.count : layer_of(*first);
+    std::vector<int> devices;
+    for (auto node = pass.nodes.begin(); node != pass.nodes.end(); ++node) {
+      if (is_in_layer(*node)) layer = layer_of(*node);
+      if (node >= end && main_weight(node->op) != kAbsent) layer = layers_.count;
+      devices.push_back(device_of(*node, placement_.layers[layer], devices));
+    }
+    return devices;
+  }
+
+ private:
+  int layer_of(const Node& node) const {
+    const WeightId weight = main_weight(node.op);
+    return weight == kAbsent ? kAbsent : layers_.of_weight[weight];
+  }
+
+  template <class Kind>
+  int* home_of(const Kind& op) const {
+    if constexpr (std::is_same_v<Kind, op::Store> || std::is_same_v<Kind, op::Attention>)
+      return &homes_.rows[op.state];
+    else if constexpr (requires { op.state; })
+      return &homes_.blocks[op.state];
+    else if constexpr (requires { op.tail; })
+      return &homes_.blocks[op.tail];
+    else
+      return nullptr;
+  }
+
+  bool lasts_only_a_step(const Op& op) const {
+    const auto* store = std::get_if<op::Store>(&op);
+    const auto* attention = std::get_if<op::Attention>(&op);
+    if (store == nullptr && attention == nullptr) return false;
+    const RowState& rows = program_.state.rows[store != nullptr ? store->state : attention->state];
+    return program_.state.groups[rows.group].retention.kind == Retention::Kind::kStep;
+  }
+
+  int device_of(const Node& node, int usual, const std::vector<int>& earlier) const {
+    if (lasts_only_a_step(node.op)) return usual;
+    if (int* home = std::visit([&](const auto& op) { return home_of(op); }, node.op))
+      return *home == kAbsent ? *home = usual : *home;
+    if (const WeightId weight = main_weight(node.op); weight != kAbsent) {
+      const auto apart = placement_.weights.find(weight);
+      return apart == placement_.weights.end() ? usual : apart->second;
+    }
+    // An op between two weights that lie apart is not worth a trip back.
+    const bool can_stay = !node.inputs.empty() && std::ranges::all_of(node.inputs, [&](ValueId input) {
+      return earlier[input] == earlier.back();
+    });
+    return can_stay ? earlier.back() : usual;
+  }
+
+  const Program& program_;
+  const Placement& placement_;
+  StateHomes& homes_;
+  LayerMap layers_;
+};
+
+}  // namespace
+
+WeightId main_weight(const Op& op) {
+  return std::visit([](const auto& kind) { return main_weight_of(kind); }, op);
+}
+
+LayerMap::LayerMap(const Program& program) {
+  std::map<std::string_view, int> numbers;
+  for (const Tensor& weight : program.weights) {
+    const size_t start = weight.name.find("blk.");
+    const size_t end = start == std::string::npos ? start : weight.name.find('.', start + 4);
+    of_weight.push_back(
+        end == std::string::npos
+            ? kAbsent
+            : numbers.try_emplace(std::string_view(weight.name).substr(0, end), numbers.size())
+                  .first->second);
+  }
+  count = static_cast<int>(numbers.size());
+}
+
+std::map<PassId, std::vector<int>> place_nodes(const Program& program, const Placement& placement,
+                                               StateHomes& homes) {
+  homes = {std::vector(program.state.rows.size(), kAbsent),
+           std::vector(program.state.blocks.size(), kAbsent)};
+  NodePlacer placer(program, placement, homes);
+  std::map<PassId, std::vector<int>> devices;
+  for (const auto& [id, pass] : program.passes) devices[id] = placer.place(pass);
+  return devices;
+}
+
+}  // namespace suri

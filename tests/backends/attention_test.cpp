@@ -81,6 +81,25 @@ TEST_P(Attention, WithARelativeBiasOrACap) {
   for (const Case& test : cases) check(test, TensorType::kF16, TensorType::kF16);
 }
 
+// A GPU takes so many rows in several dispatches for a long range, and segment by segment for a short one.
+TEST_P(Attention, FarIntoAText) {
+  TestProgram graph;
+  const RowState rows{1, 8, 8};
+  const Value x = graph.input(kAttentionInput);
+  const StateId state = graph.add_rows(rows);
+  store_from(graph, state, rows, x);
+  const Program program =
+      graph.finish_with(graph.add(op::Attention{state, 1, 0.5F}, {graph.exact_projection(x, 8)}));
+  Workload workload{
+      .inputs = {graph.exact_bytes(kAttentionInput * 8502)}, .chunk = 1700, .output_every = 1700};
+  const Floats sparse = run(*make_backend(GetParam()), program, workload)[0];
+  expect_like_reference(program, workload, kFloatBound);
+  workload.chunk = 8502;
+  workload.output_every = 17;
+  const Floats dense = run(*make_backend(GetParam()), program, workload)[0];
+  EXPECT_TRUE(std::equal(&dense[8500 * 8], &dense[8501 * 8], &sparse[8500 * 8]));
+}
+
 TEST_P(Attention, WithSinks) {
   for (const Retention retention : {Retention{}, {Retention::Kind::kWindow, 3}})
     check({.rows = {2, 16, 16}, .heads = 6, .retention = retention, .has_sinks = true}, TensorType::kF16,

@@ -25,6 +25,7 @@ void set_scales(TensorType type, std::span<std::byte> blocks, const std::functio
 // The cpu back end with each instruction set that this processor has; or with SURI_TEST_GPU=N, the device
 // VulkanN.
 std::vector<std::string> backend_names();
+inline bool tests_gpu() { return backend_names()[0] == "vulkan"; }
 std::unique_ptr<Backend> make_backend(const std::string& name, int threads = 2);
 
 // A program under construction, with seeded random weights.

@@ -124,6 +124,7 @@ TEST_P(Recurrent, DeltaNet) {
 }
 
 TEST_P(Recurrent, ADecayingStateSkipsTheSubnormals) {
+  if (tests_gpu()) GTEST_SKIP() << "subnormals slow only processors down";
   TestProgram graph;
   const Value x = graph.input(3);
   const op::TimeStep time{.rates = graph.add_weight(tensor_from_floats("a", {1}, Floats{-1}))};

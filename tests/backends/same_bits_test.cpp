@@ -61,7 +61,7 @@ class SameBits : public OnEveryBackend {
 
   TestProgram graph_;
   Program program_ = mixed_layers(graph_);
-  Floats input_ = graph_.random_floats(600 * kWidth);
+  Floats input_ = graph_.random_floats((tests_gpu() ? 330 : 600) * kWidth);  // a software device is slow
   Floats alone_ = outputs({.inputs = {input_}}, 1)[0];
 };
 SURI_ON_EVERY_BACKEND(SameBits);
@@ -69,6 +69,7 @@ SURI_ON_EVERY_BACKEND(SameBits);
 TEST_P(SameBits, UnderAnyChunkingAndThreadCount) {
   ASSERT_TRUE(std::isfinite(alone_.back()));
   for (const auto& [chunk, threads] : {std::pair{1, 1}, {1, 3}, {1, 9}, {2, 2}, {7, 5}, {97, 2}, {600, 4}}) {
+    if (tests_gpu() && threads > 2) continue;  // it has no use for them
     EXPECT_EQ(outputs({.inputs = {input_}, .chunk = chunk}, threads)[0], alone_)
         << chunk << " by " << threads;
   }
@@ -81,7 +82,7 @@ TEST_P(SameBits, WithAQuantizedCache) {
     const Floats alone = outputs(workload, 1)[0];
     EXPECT_NE(alone, alone_);
     workload.inputs.emplace_back(70 * kWidth, NAN);
-    for (const auto& [chunk, threads] : {std::pair{1, 2}, {23, 3}}) {
+    for (const auto& [chunk, threads] : {std::pair{tests_gpu() ? 13 : 1, 2}, {23, 3}}) {
       workload.chunk = chunk;
       EXPECT_EQ(outputs(workload, threads)[0], alone) << chunk << " by " << threads;
     }

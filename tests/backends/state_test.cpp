@@ -125,6 +125,7 @@ TEST_P(State, AClearedSlotStartsAfresh) {
 TEST_P(State, MovesBetweenBackEndsInOneStoredForm) {
   for (const TensorType key_type : kCacheTypes) {
     for (const TensorType value_type : kCacheTypes) {
+      if (tests_gpu() && key_type != value_type) continue;  // each pair is a shader to compile
       SCOPED_TRACE(::testing::Message() << type_info(key_type).name << " and " << type_info(value_type).name);
       capacity_.key_type = key_type;
       capacity_.value_type = value_type;

@@ -30,8 +30,10 @@ struct Fixture {
 
 // A scheduler that the test steps itself.
 struct Rig {
-  Rig(const Fixture& loaded, const ContextOptions& options)
-      : tokenizer(loaded.tokenizer), vocabulary(tokenizer), context(loaded.model, options) {}
+  Rig(const Fixture& loaded, const ContextOptions& options, std::shared_ptr<Backend> backend = nullptr)
+      : tokenizer(loaded.tokenizer),
+        vocabulary(tokenizer),
+        context(loaded.model, options, std::move(backend)) {}
 
   Stream start(Submission submission) {
     scheduler.add(std::move(submission.jobs));

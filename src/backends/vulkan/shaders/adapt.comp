@@ -48,7 +48,8 @@ void main() {
       barrier();
       for (uint row = first_row + THREAD; row < min(first_row + kAdaptedRows, rows); row += kGroupSize) {
         float added = 0;
-        for (uint k = 0; k < min(kRanks, change.size - first); ++k) added = fma(inner[k], FixedFloats(change.up).at[(first + k) * rows + row], added);
+        for (uint k = 0; k < min(kRanks, change.size - first); ++k)
+          added = fma(inner[k], FixedFloats(change.up).at[(first + k) * rows + row], added);
         y.at[row] += added;
       }
     }

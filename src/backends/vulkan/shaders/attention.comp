@@ -1,7 +1,7 @@
 #version 460
-// kQueries queries that share a stored head, against a segment at a time. For the scores a thread takes a key,
-// and for the values it takes two columns of a page.
-// Groups: tiles of queries for each stored head, runs of tokens, pieces.
+// kQueries queries that share a stored head, against a segment at a time. For the scores a thread takes a
+// key, and for the values it takes two columns of a page. Groups: tiles of queries for each stored head, runs
+// of tokens, pieces.
 #define SHARING coherent
 #include "attention.glsl"
 #include "functions.glsl"
@@ -37,25 +37,34 @@ vec4 codes_of(uint type, uint word, uint column) {
 }
 
 uint word_of(uint type, uint column) {
-  return type == kF32 ? column : type == kF16 ? column / 2 : type == kQ8_0 ? column / 4 : column / 32 * 4 + column % 16 / 4;
+  return type == kF32    ? column
+         : type == kF16  ? column / 2
+         : type == kQ8_0 ? column / 4
+                         : column / 32 * 4 + column % 16 / 4;
 }
 
 // Eight values from `column` on.
 mat2x4 read_key(uvec2 page, uint row, uint column) {
   const uint word = word_of(kKeyType, column);
-  const uint index = layer.keys.first + stored_head * layer.keys.head_stride + word / 4 * 256 + row * 4 + word % 4;
-  if (kKeyType == kF32) return mat2x4(uintBitsToFloat(FixedVectors(page).at[index / 4]), uintBitsToFloat(FixedVectors(page).at[index / 4 + 64]));
+  const uint index =
+      layer.keys.first + stored_head * layer.keys.head_stride + word / 4 * 256 + row * 4 + word % 4;
+  if (kKeyType == kF32)
+    return mat2x4(uintBitsToFloat(FixedVectors(page).at[index / 4]),
+                  uintBitsToFloat(FixedVectors(page).at[index / 4 + 64]));
   if (kKeyType == kF16) {
     const uvec4 halves = FixedVectors(page).at[index / 4];
-    return mat2x4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y), unpackHalf2x16(halves.z), unpackHalf2x16(halves.w));
+    return mat2x4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y), unpackHalf2x16(halves.z),
+                  unpackHalf2x16(halves.w));
   }
   const uvec2 codes = FixedPairs(page).at[index / 2];
-  return mat2x4(codes_of(kKeyType, codes.x, column), codes_of(kKeyType, codes.y, column)) * block_scale(FixedWords(page), layer.keys, row, column / 32);
+  return mat2x4(codes_of(kKeyType, codes.x, column), codes_of(kKeyType, codes.y, column)) *
+         block_scale(FixedWords(page), layer.keys, row, column / 32);
 }
 
 // Two values from `column` on.
 vec2 read_value(FixedWords page, uint row, uint column) {
-  const uint index = layer.values.first + stored_head * layer.values.head_stride + row * layer.values.words + word_of(kValueType, column);
+  const uint index = layer.values.first + stored_head * layer.values.head_stride + row * layer.values.words +
+                     word_of(kValueType, column);
   if (kValueType == kF32) return uintBitsToFloat(uvec2(page.at[index], page.at[index + 1]));
   if (kValueType == kF16) return unpackHalf2x16(page.at[index]);
   const vec4 codes = codes_of(kValueType, page.at[index], column);
@@ -65,7 +74,7 @@ vec2 read_value(FixedWords page, uint row, uint column) {
 vec4 read_query(uvec2 address, uint column) {
   if (kIsAligned) return uintBitsToFloat(FixedVectors(address).at[column / 4]);
   vec4 values = vec4(0);
-  [[unroll]] for (uint i = 0; i < 4; ++i) {
+  UNROLLED (i, 4) {
     if (column + i < layer.keys.size) values[i] = FixedFloats(address).at[column + i];
   }
   return values;
@@ -77,22 +86,23 @@ void find_scores(int key) {
   const uvec2 page = page_of(range, layer.group, key);
   for (uint column = 0; column < layer.keys.size; column += 8) {
     const mat2x4 part = read_key(page, key % 64, column);
-    [[unroll]] for (uint query = 0; query < kQueries; ++query) {
+    UNROLLED (query, kQueries) {
       const uvec2 address = row_address(args.queries, query_ids[query], layer.keys.size);
       float sum = scores[query / 4][query % 4];
-      [[unroll]] for (uint i = 0; i < 2; ++i) {
+      UNROLLED (i, 2) {
         const vec4 q = read_query(address, column + 4 * i);
         sum = fma(q.w, part[i].w, fma(q.z, part[i].z, fma(q.y, part[i].y, fma(q.x, part[i].x, sum))));
       }
       scores[query / 4][query % 4] = sum;
     }
   }
-  [[unroll]] for (uint query = 0; query < kQueries; ++query) {
+  UNROLLED (query, kQueries) {
     float score = scores[query / 4][query % 4] * layer.scale;
     if (layer.softcap != 0) score = layer.softcap * exact_tanh(score / layer.softcap);
     const int most = layer.max_distance;
     const uint distance = most + clamp(key - own_indices[query], -most, most);
-    scores[query / 4][query % 4] = score + value_or(layer.biases, query_ids[query] % layer.heads * (2 * most + 1) + distance, 0);
+    scores[query / 4][query % 4] =
+        score + value_or(layer.biases, query_ids[query] % layer.heads * (2 * most + 1) + distance, 0);
   }
 }
 
@@ -102,9 +112,9 @@ vec4 tops[kFours];
 vec4 sums[kFours];
 
 void find_weights(int key) {
-  [[unroll]] for (uint four = 0; four < kFours; ++four) {
+  UNROLLED (four, kFours) {
     bvec4 is_seen;
-    [[unroll]] for (uint i = 0; i < 4; ++i) is_seen[i] = sees_some(4 * four + i, key, key + 1);
+    UNROLLED (i, 4) is_seen[i] = sees_some(4 * four + i, key, key + 1);
     tops[four] = team_reduce(mix(vec4(kLowest), scores[four], is_seen), kGroupSize, true);
     const vec4 own = exp(scores[four] - tops[four]);
     weights[weight_index(THREAD, four)] = mix(vec4(-1), own, is_seen);
@@ -117,12 +127,12 @@ vec4 odds[kFours];
 
 // A hidden row may hold anything, even NaN, so it is left out and not multiplied by 0.
 void weigh_values(int first, int end, uint column) {
-  [[unroll]] for (uint four = 0; four < kFours; ++four) evens[four] = odds[four] = vec4(0);
+  UNROLLED (four, kFours) evens[four] = odds[four] = vec4(0);
   if (first >= end || column >= layer.values.size) return;
   FixedWords page = FixedWords(page_of(range, layer.group, first));
   for (int key = first; key < end; ++key) {
     const vec2 value = read_value(page, key % 64, column);
-    [[unroll]] for (uint four = 0; four < kFours; ++four) {
+    UNROLLED (four, kFours) {
       const vec4 weight = weights[weight_index(key % kSegmentRows, four)];
       const bvec4 is_hidden = lessThan(weight, vec4(0));
       evens[four] = mix(fma(weight, value.xxxx, evens[four]), evens[four], is_hidden);
@@ -131,13 +141,30 @@ void weigh_values(int first, int end, uint column) {
   }
 }
 
+// `totals` are the segment's highest score and the sum of its weights.
+void add_to_piece(uint query, int first, uint column, vec2 values, vec2 totals) {
+  const uint size = layer.values.size;
+  Floats piece = piece_of(query_ids[query], gl_WorkGroupID.z);
+  if (args.pieces == 1 && seen[query].x < first) {
+    const vec2 factors = fold_factors(old_totals[query].x, totals.x);
+    values = vec2(fold(factors, piece.at[column], values.x), fold(factors, piece.at[column + 1], values.y));
+    totals = vec2(max(old_totals[query].x, totals.x), fold(factors, old_totals[query].y, totals.y));
+  }
+  piece.at[column] = values.x;
+  if (column + 1 < size) piece.at[column + 1] = values.y;
+  if (column > 0) return;
+  piece.at[size] = totals.x;
+  piece.at[size + 1] = totals.y;
+}
+
 void attend(int first, ivec2 rows) {
   const int end = first + int(kSegmentRows);
   const uint size = layer.values.size;
   if (THREAD < kQueries && args.pieces == 1 && seen[THREAD].x < first)
-    old_totals[THREAD] = vec2(piece_of(query_ids[THREAD], 0).at[size], piece_of(query_ids[THREAD], 0).at[size + 1]);
+    old_totals[THREAD] =
+        vec2(piece_of(query_ids[THREAD], 0).at[size], piece_of(query_ids[THREAD], 0).at[size + 1]);
   const int key = first + int(THREAD);
-  [[unroll]] for (uint four = 0; four < kFours; ++four) scores[four] = vec4(0);
+  UNROLLED (four, kFours) scores[four] = vec4(0);
   if (key >= rows.x && key < rows.y) find_scores(key);
   find_weights(key);
   barrier();
@@ -146,27 +173,16 @@ void attend(int first, ivec2 rows) {
   for (uint base = 0; base < size; base += kGroupSize / 2) {
     const uint column = base + THREAD / 4 * 2;
     weigh_values(max(page_first, rows.x), min(page_first + 64, rows.y), column);
-    [[unroll]] for (uint four = 0; four < kFours; ++four) {
+    UNROLLED (four, kFours) {
       // The threads of a quad each write one of the four queries.
       vec2 own = vec2(0);
-      [[unroll]] for (uint i = 0; i < 4; ++i) {
+      UNROLLED (i, 4) {
         const vec2 pair = vec2(quad_sum(evens[four][i]), quad_sum(odds[four][i]));
         if (i == THREAD % 4) own = pair;
       }
       const uint query = 4 * four + THREAD % 4;
-      if (column >= size || !sees_some(query, first, end)) continue;
-      Floats piece = piece_of(query_ids[query], gl_WorkGroupID.z);
-      vec2 totals = vec2(tops[four][THREAD % 4], sums[four][THREAD % 4]);
-      if (args.pieces == 1 && seen[query].x < first) {
-        const vec2 factors = fold_factors(old_totals[query].x, totals.x);
-        own = vec2(fold(factors, piece.at[column], own.x), fold(factors, piece.at[column + 1], own.y));
-        totals = vec2(max(old_totals[query].x, totals.x), fold(factors, old_totals[query].y, totals.y));
-      }
-      piece.at[column] = own.x;
-      if (column + 1 < size) piece.at[column + 1] = own.y;
-      if (column > 0) continue;
-      piece.at[size] = totals.x;
-      piece.at[size + 1] = totals.y;
+      if (column < size && sees_some(query, first, end))
+        add_to_piece(query, first, column, own, vec2(tops[four][THREAD % 4], sums[four][THREAD % 4]));
     }
   }
   memoryBarrierBuffer();
@@ -196,5 +212,6 @@ void main() {
   const ivec2 rows = ivec2(seen[0].x, seen[count - 1].y);
   const uint first = first_segment_of(range) + args.first_segment + gl_WorkGroupID.z;
   const uint end = min(first + args.segments, divide_up(rows.y, kSegmentRows));
-  for (uint segment = max(first, rows.x / kSegmentRows); segment < end; ++segment) attend(int(segment * kSegmentRows), rows);
+  for (uint segment = max(first, rows.x / kSegmentRows); segment < end; ++segment)
+    attend(int(segment * kSegmentRows), rows);
 }

@@ -1,6 +1,6 @@
-// What the two kernels of attention share. A query's piece holds its weighted values, then the highest score that
-// the weights are measured from, and then their sum. Segments are folded into it in rising order, whether one
-// group walks them all or each has its own.
+// What the two kernels of attention share. A query's piece holds its weighted values, then the highest score
+// that the weights are measured from, and then their sum. Segments are folded into it in rising order,
+// whether one group walks them all or each has its own.
 #define ARGUMENTS AttentionArguments
 #include "common.glsl"
 
@@ -15,7 +15,8 @@ int first_seen(int index) {
 
 // The rows from x up to y.
 ivec2 rows_seen(uint token) {
-  return ivec2(first_seen(TOKEN(token).index), layer.sees == kSeesSource ? RANGE(TOKEN(token).range).source_rows : TOKEN(token).end);
+  return ivec2(first_seen(TOKEN(token).index),
+               layer.sees == kSeesSource ? RANGE(TOKEN(token).range).source_rows : TOKEN(token).end);
 }
 
 uint first_segment_of(uint range) { return uint(first_seen(RANGE(range).cache_index)) / kSegmentRows; }

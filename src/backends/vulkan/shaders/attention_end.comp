@@ -15,7 +15,8 @@ void main() {
   float value = 0;
   if (rows.x < rows.y) {
     uvec2 pieces = uvec2(0);  // the first and the last
-    if (args.pieces > 1) pieces = uvec2(rows.x, rows.y - 1) / kSegmentRows - first_segment_of(TOKEN(token).range);
+    if (args.pieces > 1)
+      pieces = uvec2(rows.x, rows.y - 1) / kSegmentRows - first_segment_of(TOKEN(token).range);
     float top = kLowest;
     float sum = 0;
     for (uint index = pieces.x; index <= pieces.y; ++index) {
@@ -25,7 +26,8 @@ void main() {
       sum = fold(factors, sum, piece.at[size + 1]);
       top = max(top, piece.at[size]);
     }
-    const vec2 factors = is_null(layer.sinks) ? vec2(1, 0) : fold_factors(top, FixedFloats(layer.sinks).at[head]);
+    const vec2 factors =
+        is_null(layer.sinks) ? vec2(1, 0) : fold_factors(top, FixedFloats(layer.sinks).at[head]);
     value = value * factors.x / fold(factors, sum, 1);
   }
   Floats(row_address(args.y, row, layer.heads * size)).at[gl_GlobalInvocationID.x] = value;

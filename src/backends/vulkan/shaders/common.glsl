@@ -15,6 +15,10 @@ layout(push_constant) uniform Constants {
 
 #define THREAD gl_LocalInvocationIndex
 
+// An array stays in registers only if its loops are unrolled.
+#define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); ++i)
+#define ROLLED [[dont_unroll]] for
+
 // Where threads read what others of their group wrote, the shader defines this as `coherent`.
 #ifndef SHARING
 #define SHARING
@@ -91,6 +95,6 @@ uvec2 page_of(uint range, uint group, uint index) {
 // Over four neighbours, which any subgroup holds. Unlike subgroupAdd, it adds in a known order.
 float quad_sum(float value) {
   const uint first = gl_SubgroupInvocationID & ~3u;
-  return subgroupShuffle(value, first) + subgroupShuffle(value, first + 1) + subgroupShuffle(value, first + 2) +
-         subgroupShuffle(value, first + 3);
+  return subgroupShuffle(value, first) + subgroupShuffle(value, first + 1) +
+         subgroupShuffle(value, first + 2) + subgroupShuffle(value, first + 3);
 }

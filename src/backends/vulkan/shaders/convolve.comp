@@ -1,6 +1,6 @@
 #version 460
-// A thread for each channel and token. That of a range's first token also does those that reach into the tail,
-// and so may then replace it. Groups: runs of 256 channels, tokens.
+// A thread for each channel and token. That of a range's first token also does those that reach into the
+// tail, and so may then replace it. Groups: runs of 256 channels, tokens.
 #define ARGUMENTS ConvolveArguments
 #include "common.glsl"
 #include "functions.glsl"
@@ -25,8 +25,10 @@ void main() {
   if (own > 0 && own < args.size - 1) return;
   for (uint index = own; index < min(max(own + 1, args.size - 1), count); ++index) {
     float sum = value_or(args.bias, channel, 0);
-    for (uint tap = 0; tap < args.size; ++tap) sum = fma(FixedFloats(args.taps).at[channel * args.size + tap], value_at(index + tap, channel), sum);
+    for (uint tap = 0; tap < args.size; ++tap)
+      sum = fma(FixedFloats(args.taps).at[channel * args.size + tap], value_at(index + tap, channel), sum);
     Floats(row_address(args.y, first_token + index, args.x.width)).at[channel] = activate(args.function, sum);
   }
-  for (uint row = 0; own == 0 && row < args.size - 1; ++row) tail.at[row * args.x.width + channel] = value_at(row + count, channel);
+  for (uint row = 0; own == 0 && row < args.size - 1; ++row)
+    tail.at[row * args.x.width + channel] = value_at(row + count, channel);
 }

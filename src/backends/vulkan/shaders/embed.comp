@@ -24,6 +24,7 @@ void main() {
     for (uint i = first; i < first + count; ++i) y.at[i] = value_or(floats, i, 0);
     return;
   }
-  const Unit unit = read_unit(matrix_row(args.matrix, args.piece_shift, 0, 0, given.table_row, args.y.width), first / kUnitSize);
+  const Unit unit = read_unit(matrix_row(args.matrix, args.piece_shift, 0, 0, given.table_row, args.y.width),
+                              first / kUnitSize);
   for (uint i = 0; i < count; ++i) y.at[first + i] = value_in(unit, i);
 }

@@ -5,7 +5,8 @@ uint input_of(uint entry) { return args.entries.x_fan == 1 ? entry / args.entrie
 // The choice's expert, or with `half_index` 1 its weight.
 float routed(uint entry, uint half_index) {
   const uint fan = args.entries.fan;
-  return FixedFloats(row_address(args.entries.routing, entry / fan, 2 * fan)).at[half_index * fan + entry % fan];
+  return FixedFloats(row_address(args.entries.routing, entry / fan, 2 * fan))
+      .at[half_index * fan + entry % fan];
 }
 
 uint part_of(uint entry) {

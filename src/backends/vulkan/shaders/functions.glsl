@@ -12,7 +12,8 @@ float at_least(float x, float limit) { return x < limit ? limit : x; }
 float sigmoid(float x) { return 1 / (1 + exp(at_most(-x, 80))); }
 
 float exp_minus_one(float x) {
-  const float series = x * (1 + x * (1. / 2 + x * (1. / 6 + x * (1. / 24 + x * (1. / 120 + x * (1. / 720))))));
+  const float series =
+      x * (1 + x * (1. / 2 + x * (1. / 6 + x * (1. / 24 + x * (1. / 120 + x * (1. / 720))))));
   return abs(x) < 0.2 ? series : exp(x) - 1;
 }
 
@@ -33,7 +34,8 @@ float softplus(float x) {
 // The normal distribution below x, by formula 7.1.26 of Abramowitz and Stegun.
 float normal_share(float x) {
   const float t = 1 / (1 + 0.3275911 * 0.70710678 * abs(x));
-  const float series = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
+  const float series =
+      t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
   const float tail = 0.5 * series * exp(-0.5 * x * x);
   return x < 0 ? tail : 1 - tail;
 }
@@ -47,7 +49,8 @@ float activate(uint function, float x) {
   if (function == kTanh) return exact_tanh(x);
   if (function == kReluSquared) return at_least(x, 0) * at_least(x, 0);
   if (function == kExp) return x < -64 ? 0 : exp(at_most(x, 88));
-  if (function == kClampedSwish) return at_most(x, kSwishLimit) * sigmoid(kSwishSlope * at_most(x, kSwishLimit));
+  if (function == kClampedSwish)
+    return at_most(x, kSwishLimit) * sigmoid(kSwishSlope * at_most(x, kSwishLimit));
   return x;
 }
 

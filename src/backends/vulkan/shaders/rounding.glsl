@@ -26,13 +26,14 @@ float head_value(Plane plane, uint head, uint index) {
 }
 
 vec4 head_values(Plane plane, uint head, uint first) {
-  return vec4(head_value(plane, head, first), head_value(plane, head, first + 1), head_value(plane, head, first + 2), head_value(plane, head, first + 3));
+  return vec4(head_value(plane, head, first), head_value(plane, head, first + 1),
+              head_value(plane, head, first + 2), head_value(plane, head, first + 3));
 }
 
 // As in quant/encode.cpp. Returns the scale's bits.
 uint store_block(Words page, Plane plane, uint head, uint page_row, uint block) {
   float extreme = 0;
-  [[dont_unroll]] for (uint i = 32; i > 0; --i) {
+  ROLLED (uint i = 32; i > 0; --i) {
     const float value = head_value(plane, head, 32 * block + i - 1);
     if (magnitude_bits(value) >= magnitude_bits(extreme)) extreme = value;
   }
@@ -40,10 +41,12 @@ uint store_block(Words page, Plane plane, uint head, uint page_row, uint block) 
   const float scale = has_bytes ? abs(extreme) / 127 : extreme / -8;
   const float inverse = inverse_of(scale);
   const uint words = has_bytes ? 8 : 4;
-  [[dont_unroll]] for (uint word = 0; word < words; ++word) {
+  ROLLED (uint word = 0; word < words; ++word) {
     const vec4 scaled = head_values(plane, head, 32 * block + 4 * word) * inverse;
     ivec4 codes = ivec4(scaled + sign(scaled) * 0.49999997);
-    if (!has_bytes) codes = min(ivec4(scaled + 8.5), 15) | min(ivec4(head_values(plane, head, 32 * block + 4 * word + 16) * inverse + 8.5), 15) << 4;
+    if (!has_bytes)
+      codes = min(ivec4(scaled + 8.5), 15) |
+              min(ivec4(head_values(plane, head, 32 * block + 4 * word + 16) * inverse + 8.5), 15) << 4;
     page.at[code_index(plane, head, page_row, block * words + word)] = packed_bytes(codes);
   }
   return magnitude_bits(extreme) >= 0x7F800000 ? 0x7E00 : half_bits(scale);
@@ -62,7 +65,8 @@ void store() {
       const uint head = i / plane.words, word = i % plane.words;
       page.at[code_index(plane, head, index % 64, word)] =
           plane.type == kF32 ? floatBitsToUint(head_value(plane, head, word))
-                             : half_bits(head_value(plane, head, 2 * word)) | half_bits(head_value(plane, head, 2 * word + 1)) << 16;
+                             : half_bits(head_value(plane, head, 2 * word)) |
+                                   half_bits(head_value(plane, head, 2 * word + 1)) << 16;
     }
     return;
   }
@@ -70,7 +74,7 @@ void store() {
   const uint pairs = divide_up(blocks, 2);
   for (uint i = THREAD; i < heads * pairs; i += kGroupSize) {
     uint scales = 0;
-    [[dont_unroll]] for (uint block = i % pairs * 2; block < min(i % pairs * 2 + 2, blocks); ++block)
+    ROLLED (uint block = i % pairs * 2; block < min(i % pairs * 2 + 2, blocks); ++block)
       scales |= store_block(page, plane, i / pairs, index % 64, block) << block % 2 * 16;
     page.at[scale_index(plane, i / pairs, index % 64, i % pairs * 2)] = scales;
   }
@@ -99,11 +103,12 @@ void quantize() {
       sum += subgroupShuffleXor(sum, 1);
       low -= vec4(low_codes) * scale;
       high -= vec4(high_codes) * scale;
-      if (base + THREAD >= eights) continue;
-      const uint first = 12 * (eight / 4 * parts + part);
-      words.at[first + eight % 4 * 2] = packed_bytes(low_codes);
-      words.at[first + eight % 4 * 2 + 1] = packed_bytes(high_codes);
-      y.at[first + 8 + eight % 2 * 2 + eight % 4 / 2] = eight % 2 == 0 ? scale : float(sum);
+      if (base + THREAD < eights) {
+        const uint first = 12 * (eight / 4 * parts + part);
+        words.at[first + eight % 4 * 2] = packed_bytes(low_codes);
+        words.at[first + eight % 4 * 2 + 1] = packed_bytes(high_codes);
+        y.at[first + 8 + eight % 2 * 2 + eight % 4 / 2] = eight % 2 == 0 ? scale : float(sum);
+      }
     }
   }
 }

@@ -1,6 +1,6 @@
 #version 460
-// Groups a step's entries by expert, in one group of threads. The workspace gets the count of tiles, then each
-// tile's expert, first word and count, and then the entries. Their order within a tile changes no bit.
+// Groups a step's entries by expert, in one group of threads. The workspace gets the count of tiles, then
+// each tile's expert, first word and count, and then the entries. Their order within a tile changes no bit.
 #define ARGUMENTS SortArguments
 #include "common.glsl"
 
@@ -29,5 +29,6 @@ void main() {
     Words(frame.workspace).at[0] = tiles;
   }
   barrier();
-  for (uint entry = THREAD; entry < entries; entry += kGroupSize) Words(frame.workspace).at[atomicAdd(places[expert_of(entry)], 1)] = entry;
+  for (uint entry = THREAD; entry < entries; entry += kGroupSize)
+    Words(frame.workspace).at[atomicAdd(places[expert_of(entry)], 1)] = entry;
 }

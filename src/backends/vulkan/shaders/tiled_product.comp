@@ -1,7 +1,8 @@
 #version 460
 // 64 rows times 64 entries, through shared memory, four units at a time. Each thread decodes one unit of the
 // weights and fetches one of the input, and then computes 4 by 4 outputs.
-// Groups: tiles of rows, tiles of tokens, heads. With experts, the second are the tiles that sort.comp listed.
+// Groups: tiles of rows, tiles of tokens, heads. With experts, the second are the tiles that sort.comp
+// listed.
 #include "product.glsl"
 
 const uint kStride = 16;  // between a thread's rows, and between its entries
@@ -47,7 +48,8 @@ uint entry_at(uint index) {
 
 // A column for each of the thread's entries.
 mat4 multiply(uint matrix) {
-  const MatrixRow own_row = row_of_matrix(matrix, tile_part, gl_WorkGroupID.x * kTileSize + THREAD % kTileSize);
+  const MatrixRow own_row =
+      row_of_matrix(matrix, tile_part, gl_WorkGroupID.x * kTileSize + THREAD % kTileSize);
   const uvec2 own_input = input_address(entry_at(min(THREAD % kTileSize, tile_count - 1)));
   const uint steps = unit_count() * kInputParts;
   const uint slice_steps = slice_units() * kInputParts;
@@ -59,14 +61,14 @@ mat4 multiply(uint matrix) {
     share(0, read_unit(own_row, own / kInputParts));
     share(1, read_input(own_input, own / kInputParts, own % kInputParts));
     barrier();
-    if (THREAD / kStride >= tile_count) continue;
-    for (uint done = first + 1; done <= min(first + 4, steps); ++done) {
+    const uint end = THREAD / kStride < tile_count ? min(first + 4, steps) : 0;
+    for (uint done = first + 1; done <= end; ++done) {
       const uint base = (done - 1 - first) * kTileSize;
       Unit weights[4];
-      [[unroll]] for (uint row = 0; row < 4; ++row) weights[row] = shared_unit(0, base + THREAD % kStride + row * kStride);
-      [[unroll]] for (uint column = 0; column < 4; ++column) {
+      UNROLLED (row, 4) weights[row] = shared_unit(0, base + THREAD % kStride + row * kStride);
+      UNROLLED (column, 4) {
         const Unit x = shared_unit(1, base + THREAD / kStride + column * kStride);
-        [[unroll]] for (uint row = 0; row < 4; ++row) slice[column][row] = add_unit(slice[column][row], weights[row], x);
+        UNROLLED (row, 4) slice[column][row] = add_unit(slice[column][row], weights[row], x);
       }
       if (done != (slices + 1) * slice_steps && done != steps) continue;
       quad += slice;
@@ -82,13 +84,13 @@ mat4 multiply(uint matrix) {
 void main() {
   if (!find_tile()) return;
   mat4 first, second;
-  [[dont_unroll]] for (uint matrix = kMatrices; matrix > 0; --matrix) {
+  ROLLED (uint matrix = kMatrices; matrix > 0; --matrix) {
     second = first;
     first = multiply(matrix - 1);
   }
-  [[dont_unroll]] for (uint column = THREAD / kStride; column < tile_count; column += kStride) {
+  ROLLED (uint column = THREAD / kStride; column < tile_count; column += kStride) {
     const uint entry = entry_at(column);
-    [[dont_unroll]] for (uint row = THREAD % kStride; row < kTileSize; row += kStride) {
+    ROLLED (uint row = THREAD % kStride; row < kTileSize; row += kStride) {
       write_output(entry, tile_part, gl_WorkGroupID.x * kTileSize + row, vec2(first[0].x, second[0].x));
       first[0] = first[0].yzwx;  // a register cannot be indexed, so the next one moves up
       second[0] = second[0].yzwx;

@@ -10,8 +10,8 @@ layout(constant_id = 4) const uint kNarrowBytes = 0;
 const bool kIsFloat = kType == kF32 || kType == kF16 || kType == kBF16;
 const uint kUnitSize = kIsFloat ? 8 : 32;
 
-// A weight is code * scale + offset, where each half has a scale and an offset. For an input, `scales` has its
-// one scale and `offsets` the sum of each half.
+// A weight is code * scale + offset, where each half has a scale and an offset. For an input, `scales` has
+// its one scale and `offsets` the sum of each half.
 struct Unit {
   uvec4 low;
   uvec4 high;
@@ -43,7 +43,9 @@ uint wide_index(uint offset) {
 }
 
 uvec4 wide_at(uint offset) { return FixedVectors(unit_row.panel).at[wide_index(offset)]; }
-uint word_at(uint offset) { return FixedWords(unit_row.panel).at[4 * wide_index(offset) + (offset - kWideFirst) / 4 % 4]; }
+uint word_at(uint offset) {
+  return FixedWords(unit_row.panel).at[4 * wide_index(offset) + (offset - kWideFirst) / 4 % 4];
+}
 
 uint short_at(uint offset) {
   if (offset - kWideFirst < 16 * kWideWords) return word_at(offset) >> (offset - kWideFirst) % 4 * 8 & 0xFFFF;
@@ -60,13 +62,18 @@ const uint kEachByte = 0x01010101;
 
 // The lowest four bits, one to a byte; and the lowest sixteen.
 uint spread(uint bits) { return (bits & 15) * 0x00204081 & kEachByte; }
-uvec4 spread_all(uint bits) { return uvec4(spread(bits), spread(bits >> 4), spread(bits >> 8), spread(bits >> 12)); }
+uvec4 spread_all(uint bits) {
+  return uvec4(spread(bits), spread(bits >> 4), spread(bits >> 8), spread(bits >> 12));
+}
 
-Unit nibbles_of(uvec4 bytes) { return Unit(bytes & 15 * kEachByte, bytes >> 4 & 15 * kEachByte, vec2(0), vec2(0)); }
+Unit nibbles_of(uvec4 bytes) {
+  return Unit(bytes & 15 * kEachByte, bytes >> 4 & 15 * kEachByte, vec2(0), vec2(0));
+}
 
 // A field of each of 32 bytes.
 Unit fields_at(uint offset, uint shift, uint mask) {
-  return Unit(wide_at(offset) >> shift & mask * kEachByte, wide_at(offset + 16) >> shift & mask * kEachByte, vec2(0), vec2(0));
+  return Unit(wide_at(offset) >> shift & mask * kEachByte, wide_at(offset + 16) >> shift & mask * kEachByte,
+              vec2(0), vec2(0));
 }
 
 void add_high_bits(inout Unit unit, Unit bits, uint shift) {
@@ -77,7 +84,8 @@ void add_high_bits(inout Unit unit, Unit bits, uint shift) {
 // Subtracts `zero` from each byte.
 Unit centred(Unit unit, uint zero, vec2 scales) {
   const uint kSigns = 128 * kEachByte;
-  return Unit((unit.low | kSigns) - zero * kEachByte ^ kSigns, (unit.high | kSigns) - zero * kEachByte ^ kSigns, scales, vec2(0));
+  return Unit((unit.low | kSigns) - zero * kEachByte ^ kSigns,
+              (unit.high | kSigns) - zero * kEachByte ^ kSigns, scales, vec2(0));
 }
 
 Unit small_block() {
@@ -95,7 +103,7 @@ Unit small_block() {
 Unit looked_up_nibbles(uint index) {
   const uvec4 bytes = wide_at(kWideFirst + 16 * index);
   Unit unit = Unit(uvec4(0), uvec4(0), vec2(0), vec2(0));
-  [[unroll]] for (uint i = 0; i < 16; ++i) {
+  UNROLLED (i, 16) {
     const uint both = FixedWords(args.codebook).at[bytes[i / 4] >> i % 4 * 8 & 255];
     unit.low[i / 4] |= (both & 255) << i % 4 * 8;
     unit.high[i / 4] |= both >> 8 << i % 4 * 8;
@@ -143,7 +151,8 @@ Unit q2_k(uint index) {
 // Of each byte, the digit in base 3 that `power` brings to the front.
 uvec4 trits(uvec4 bytes, uvec4 power) {
   const uint kEven = 0x00FF00FF;
-  return ((bytes & kEven) * power & kEven) * 3 >> 8 & 0x00030003 | ((bytes >> 8 & kEven) * power & kEven) * 3 & 0x03000300;
+  return ((bytes & kEven) * power & kEven) * 3 >> 8 & 0x00030003 |
+         ((bytes >> 8 & kEven) * power & kEven) * 3 & 0x03000300;
 }
 
 uvec4 power_of_three(uint n) { return uvec4(n == 4 ? 81 : 0x1B090301 >> 8 * n & 255); }
@@ -153,14 +162,16 @@ Unit tq1_0(uint index) {
   const uint digit = is_first_run ? index : 2 * (index - 5);
   Unit unit;
   unit.low = trits(wide_at(is_first_run ? 0 : 32), power_of_three(digit));
-  unit.high = index == 7 ? trits(uvec4(two_shorts_at(48)), uvec4(1, 3, 9, 27))
-                         : trits(wide_at(is_first_run ? 16 : 32), power_of_three(is_first_run ? digit : digit + 1));
+  unit.high = index == 7
+                  ? trits(uvec4(two_shorts_at(48)), uvec4(1, 3, 9, 27))
+                  : trits(wide_at(is_first_run ? 16 : 32), power_of_three(is_first_run ? digit : digit + 1));
   return centred(unit, 1, vec2(half_at(52)));
 }
 
 Unit q1_0(uint index) {
   const uint bits = word_at(2 + 4 * index);
-  return centred(Unit(spread_all(bits) * 2, spread_all(bits >> 16) * 2, vec2(0), vec2(0)), 1, vec2(half_at(0)));
+  return centred(Unit(spread_all(bits) * 2, spread_all(bits >> 16) * 2, vec2(0), vec2(0)), 1,
+                 vec2(half_at(0)));
 }
 
 uvec4 bytes_of(uint word) { return uvec4(word) >> uvec4(0, 8, 16, 24) & 255; }
@@ -168,7 +179,8 @@ vec2 odd_multiples(float scale, uvec2 numbers) { return scale * vec2(2 * numbers
 
 Unit entries_of_eight(uvec4 indices) {
   FixedPairs book = FixedPairs(args.codebook);
-  return Unit(uvec4(book.at[indices.x], book.at[indices.y]), uvec4(book.at[indices.z], book.at[indices.w]), vec2(0), vec2(0));
+  return Unit(uvec4(book.at[indices.x], book.at[indices.y]), uvec4(book.at[indices.z], book.at[indices.w]),
+              vec2(0), vec2(0));
 }
 
 uvec4 entries_of_four(uvec4 indices) {
@@ -233,7 +245,8 @@ Unit iq1(uint index) {
     scales = odd_multiples(half_at(0), uvec2(group >> 12 & 7));
   } else {
     high = uvec4(short_at(32 + 2 * index)) >> uvec4(0, 4, 8, 12) & 15;
-    const uvec4 nibbles = uvec4(short_at(48), short_at(50), short_at(52), short_at(54)) >> 12 << uvec4(0, 4, 8, 12);
+    const uvec4 nibbles =
+        uvec4(short_at(48), short_at(50), short_at(52), short_at(54)) >> 12 << uvec4(0, 4, 8, 12);
     const float scale = unpackHalf2x16(nibbles.x | nibbles.y | nibbles.z | nibbles.w).x;
     scales = odd_multiples(scale, uvec2(short_at(48 + index / 2 * 2) >> index % 2 * 6) >> uvec2(0, 3) & 7);
   }

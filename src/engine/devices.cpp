@@ -187,6 +187,14 @@ class Placer {
 
 }  // namespace
 
+std::vector<std::string> gpus_in_use(const GpuOptions& options) {
+  if (options.devices ? options.devices->empty() : !may_have_gpu()) return {};
+  const std::vector<GpuInfo> gpus = list_gpus();
+  std::vector<std::string> names;
+  for (const int index : choose_gpus(gpus, options)) names.push_back(gpus[index].name);
+  return names;
+}
+
 std::unique_ptr<Backend> place_model(const Model& model, const ContextOptions& options, const GpuCaps& caps) {
   const GpuOptions& asked = options.gpu;
   check_range("the count of layers on GPUs", asked.layers, -1);

@@ -8,6 +8,9 @@ namespace suri {
 // The most bytes that each GPU may be given, by its name, after it has run out of memory.
 using GpuCaps = std::map<std::string, uint64_t>;
 
+// The names of the devices that the options choose. Throws for one that is unknown.
+std::vector<std::string> gpus_in_use(const GpuOptions& options);
+
 // The back end that runs the model where the options say, as far as the GPUs have room for a useful context.
 // It warns if they cannot take what was asked for. The model must outlive it.
 std::unique_ptr<Backend> place_model(const Model& model, const ContextOptions& options,

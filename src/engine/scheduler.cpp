@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "base/error.h"
+#include "graph/device_lost.h"
 
 namespace suri {
 namespace {
@@ -46,6 +47,7 @@ void Scheduler::step() noexcept {
     requeue_changed_texts();
   } catch (...) {
     // Out of memory, or the device failed.
+    stats_.is_device_lost |= is_loss_of_device(std::current_exception());
     for (const auto& job : running_) job->fail(std::current_exception());
     if (running_.empty() && !waiting_.empty()) waiting_.front()->fail(std::current_exception());
     *queue_has_ended_jobs_ = true;

@@ -16,6 +16,7 @@ struct SchedulerStats {
   int64_t tiles_encoded = 0;
   int64_t drafted_tokens = 0;
   int64_t accepted_tokens = 0;
+  bool is_device_lost = false;
 };
 
 }  // namespace suri

@@ -1,6 +1,7 @@
 #include "backends/vulkan/device.h"
 
 #include "base/error.h"
+#include "graph/device_lost.h"
 
 namespace suri::vulkan {
 namespace {
@@ -116,7 +117,7 @@ void Device::check(VkResult result, std::string_view action) {
   if (result == VK_ERROR_DEVICE_LOST) is_lost_ = true;
   const GpuInfo& info = physical_.info;
   if (is_lost_)
-    throw IoError("{} ({}): the device was lost; load the model again", info.name, info.description);
+    throw DeviceLostError("{} ({}): the device was lost; load the model again", info.name, info.description);
   if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY)
     throw DeviceMemoryError("{} ({}): not enough memory to {}", info.name, info.description, action);
   if (result != VK_SUCCESS)

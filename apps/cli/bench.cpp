@@ -39,7 +39,9 @@ class Timer {
     context_.executor().set_profile(nullptr);
     // Weights that are read from the file are bound by the disk, which is not measured.
     if (context_.plan().streamed_bytes == 0) result.limits = context_.executor().measure_limits();
-    if (result.limits) result.least_seconds = least_seconds(test, *result.limits);
+    // A GPU gives only its bandwidth, which bounds generation but says little of a prompt.
+    if (result.limits && (result.limits->float_products > 0 || test.generate > 0))
+      result.least_seconds = least_seconds(test, *result.limits);
     return result;
   }
 
@@ -52,7 +54,8 @@ class Timer {
     for (int done = 0; done < length; done += chunk) {
       const StepShape shape{test.streams, std::min(chunk, length - done), test.depth + done,
                             context_.reads_whole(pass_)};
-      seconds += estimate_work(context_.model().program, pass_, plan.capacity, shape).seconds(limits);
+      const Work work = estimate_work(context_.model().program, pass_, plan.capacity, shape);
+      seconds += limits.float_products > 0 ? work.seconds(limits) : work.bytes / limits.bytes;
     }
     return seconds;
   }

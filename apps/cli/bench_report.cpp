@@ -74,10 +74,10 @@ void BenchReport::add(const Context& context, const BenchTest& test, const Bench
                    {"cache_bytes", result.usage.total()},
                    {"window_cache_bytes", result.usage.windows},
                    {"peak_memory_bytes", peak_memory()}};
-    if (result.limits) {
-      object.update({{"share_of_limit", share},
-                     {"limit_bytes_per_s", result.limits->bytes},
-                     {"limit_int8_macs_per_s", result.limits->byte_products},
+    if (share > 0) object["share_of_limit"] = share;
+    if (result.limits) object["limit_bytes_per_s"] = result.limits->bytes;
+    if (result.limits && result.limits->float_products > 0) {
+      object.update({{"limit_int8_macs_per_s", result.limits->byte_products},
                      {"limit_float_macs_per_s", result.limits->float_products}});
     }
     for (const auto& [name, time] : result.profile)
@@ -85,8 +85,9 @@ void BenchReport::add(const Context& context, const BenchTest& test, const Bench
     objects_ += (rows_++ > 0 ? ",\n" : "") + object.dump(2, ' ', false, Json::error_handler_t::replace);
     return;
   }
-  const auto print_row = [](const auto&... cells) {
-    fmt::print("| {:14} | {:>10} | {:>9} | {:14} | {:>7} | {:>16} | {:>17} | {:>8} |\n", cells...);
+  const auto print_row = [&](const auto&... cells) {
+    fmt::print("| {1:14} | {2:>10} | {3:>9} | {4:{0}} | {5:>7} | {6:>16} | {7:>17} | {8:>8} |\n",
+               std::max<size_t>(14, context.backend_name().size()), cells...);
   };
   if (rows_++ == 0) {
     print_row("model", "size", "params", "backend", "threads", "test", "t/s", "of limit");
@@ -96,7 +97,7 @@ void BenchReport::add(const Context& context, const BenchTest& test, const Bench
       model.architecture, fmt::format("{:.0f} MiB", static_cast<double>(model.weight_bytes) / (1 << 20)),
       fmt::format("{:.2f} B", static_cast<double>(model.parameters) / 1e9), context.backend_name(),
       context.threads(), test_name(test), fmt::format("{:.2f} ± {:.2f}", mean_of(rates), deviation_of(rates)),
-      result.limits ? fmt::format("{:.0f}%", 100 * share) : "");
+      share > 0 ? fmt::format("{:.0f}%", 100 * share) : "");
   std::fflush(stdout);
   if (!result.profile.empty()) profiles_ += profile_table(test, result);
 }

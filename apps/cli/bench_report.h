@@ -19,7 +19,7 @@ struct BenchResult {
   std::vector<double> seconds;
   CacheUsage usage;  // at the end of a run
   std::optional<DeviceLimits> limits;
-  double least_seconds = 0;  // that the limits allow for a run
+  double least_seconds = 0;  // that the limits allow for a run; 0 if that is unknown
   Profile profile;           // of all the runs
 };
 

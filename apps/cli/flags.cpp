@@ -50,6 +50,10 @@ bool starts_as_number(std::string_view word) {
   return digit != word.npos && word[digit] >= '0' && word[digit] <= '9';
 }
 
+std::string flag_of_variable(const std::string& name) {
+  return "--" + CLI::detail::find_and_replace(CLI::detail::to_lower(name), "_", "-");
+}
+
 struct Positional {
   std::string name;
   std::string help;
@@ -112,6 +116,7 @@ struct Flags::Parser {
   std::vector<Positional> positionals;
   CLI::App app;
   std::string section = "Options";
+  void (*action)() = nullptr;
   std::map<std::string, Spelling> spellings;
   std::map<std::string, std::pair<std::string, std::string>> variables;  // by name: the flag and the value
 
@@ -260,6 +265,11 @@ void Flags::add_switch(const std::string& names, bool& target, const std::string
   parser_->describe(option->trigger_on_parse(), names, "");
 }
 
+void Flags::add_action(const std::string& names, const std::string& help, void (*action)()) {
+  const auto store = [this, action] { parser_->action = action; };
+  parser_->describe(parser_->app.add_flag_callback(parser_->learn(names, false), store, help), names, "");
+}
+
 void Flags::add_positional(const std::string& name, std::string& target, const std::string& help) {
   parser_->positionals.push_back({.name = name, .help = help, .word = &target});
 }
@@ -276,11 +286,16 @@ void Flags::read_environment(const std::string& prefix, const std::map<std::stri
     const std::string entry = *variable;
     const std::string name = entry.substr(0, entry.find('='));
     if (!others.contains(name) && !name.starts_with(prefix)) continue;
-    const std::string flag = others.contains(name)
-                                 ? others.at(name)
-                                 : "--" + CLI::detail::find_and_replace(
-                                              CLI::detail::to_lower(name.substr(prefix.size())), "_", "-");
+    const std::string flag =
+        others.contains(name) ? others.at(name) : flag_of_variable(name.substr(prefix.size()));
     parser_->variables[name] = {flag, entry.substr(std::min(name.size() + 1, entry.size()))};
+  }
+}
+
+void Flags::read_variables(const std::string& prefix, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (const char* value = std::getenv((prefix + name).c_str()))
+      parser_->variables[prefix + name] = {flag_of_variable(name), value};
   }
 }
 
@@ -296,6 +311,10 @@ bool Flags::parse(const std::vector<std::string>& arguments) {
     return false;
   } catch (const CLI::ParseError& error) {
     throw ArgumentError("{}", error.what());
+  }
+  if (parser_->action != nullptr) {
+    parser_->action();
+    return false;
   }
   for (const Positional& positional : parser_->positionals) {
     if (!positional.given && !positional.name.starts_with('['))

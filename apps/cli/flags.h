@@ -47,6 +47,9 @@ class Flags {
   // A flag without a value.
   void add_switch(const std::string& names, bool& target, const std::string& help, bool value = true);
 
+  // A flag that, like --help, does something in place of the command.
+  void add_action(const std::string& names, const std::string& help, void (*action)());
+
   // Words that are not flags go to these in order, as do all words after "--". A name in brackets, as
   // "[OUT]", may be left out. A list takes all that remain.
   void add_positional(const std::string& name, std::string& target, const std::string& help);
@@ -59,7 +62,11 @@ class Flags {
   // A variable with the prefix and no flag is an error.
   void read_environment(const std::string& prefix, const std::map<std::string, std::string>& others);
 
-  // Throws ArgumentError. Returns false if it printed the help, and the command should just end.
+  // Likewise, but only the variables PREFIX + NAME.
+  void read_variables(const std::string& prefix, const std::vector<std::string>& names);
+
+  // Throws ArgumentError. Returns false if it printed the help or took an action, and the command should just
+  // end.
   [[nodiscard]] bool parse(const std::vector<std::string>& arguments);
 
  private:

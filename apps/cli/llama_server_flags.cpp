@@ -9,21 +9,19 @@ namespace {
 constexpr std::string_view kIdleSwitches = R"(
   --swa-full; -kvu,--kv-unified; -no-kvu,--no-kv-unified; -cb,--cont-batching; -nocb,--no-cont-batching;
   --perf; --no-perf; -kvo,--kv-offload; -nkvo,--no-kv-offload; --repack; -nr,--no-repack; --no-host;
-  -dio,--direct-io; -ndio,--no-direct-io; -cmoe,--cpu-moe; --op-offload; --no-op-offload; --warmup; --no-warmup;
+  -dio,--direct-io; -ndio,--no-direct-io; --op-offload; --no-op-offload; --warmup; --no-warmup;
   --cache-idle-slots; --no-cache-idle-slots; -bs,--backend-sampling;
-  --mmproj-offload; --no-mmproj-offload; --props; --log-prefix; --no-log-prefix; --log-timestamps;
+  --props; --log-prefix; --no-log-prefix; --log-timestamps;
   --no-log-timestamps; --spec-default; --embedding,--embeddings; --rerank,--reranking;
   -cmoed,--cpu-moe-draft,--spec-draft-cpu-moe; --no-ui-mcp-proxy,--no-webui-mcp-proxy; --no-skip-chat-parsing)";
 
 constexpr std::string_view kIdleValues = R"(
   -tb,--threads-batch; -C,--cpu-mask; -Cr,--cpu-range; --cpu-strict; --prio; --poll; -Cb,--cpu-mask-batch;
-  -Crb,--cpu-range-batch; --cpu-strict-batch; --prio-batch; --poll-batch; -dt,--defrag-thold; -dev,--device;
-  -ot,--override-tensor; -ncmoe,--n-cpu-moe; -ngl,--gpu-layers,--n-gpu-layers; -sm,--split-mode;
-  -ts,--tensor-split; -mg,--main-gpu; -fitt,--fit-target; -fitc,--fit-ctx; -ctxcp,--swa-checkpoints,--ctx-checkpoints;
+  -Crb,--cpu-range-batch; --cpu-strict-batch; --prio-batch; --poll-batch; -dt,--defrag-thold;
+  -fitc,--fit-ctx; -ctxcp,--swa-checkpoints,--ctx-checkpoints;
   -cpent,--checkpoint-every-nt,--checkpoint-every-n-tokens; -cram,--cache-ram; --cache-reuse;
   -sps,--slot-prompt-similarity; --sleep-idle-seconds; --tags; -lv,--verbosity,--log-verbosity;
   -cd,--ctx-size-draft; --draft-p-split,--spec-draft-p-split; -td,--threads-draft,--spec-draft-threads;
-  -ngld,--gpu-layers-draft,--n-gpu-layers-draft,--spec-draft-ngl; -devd,--device-draft,--spec-draft-device;
   -ncmoed,--n-cpu-moe-draft,--spec-draft-ncmoe,--spec-draft-n-cpu-moe; -Cd,--cpu-mask-draft,--spec-draft-cpu-mask;
   -Crd,--cpu-range-draft,--spec-draft-cpu-range; --cpu-strict-draft,--spec-draft-cpu-strict;
   --prio-draft,--spec-draft-prio; --poll-draft,--spec-draft-poll; -Cbd,--cpu-mask-batch-draft,--spec-draft-cpu-mask-batch;

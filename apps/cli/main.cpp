@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/gpu_flags.h"
 #include "cli/interrupt.h"
 
 namespace suri::cli {
@@ -47,7 +48,9 @@ constexpr Command kCommands[] = {
 void print_usage(FILE* stream) {
   fmt::print(stream, "suri runs language models on this machine.\n\nUsage: suri COMMAND [FLAGS]\n\n");
   for (const Command& command : kCommands) fmt::print(stream, "  {:12}{}\n", command.name, command.summary);
-  fmt::print(stream, "\n'suri COMMAND --help' lists a command's flags, and 'suri --version' the version.\n");
+  fmt::print(stream,
+             "\n'suri COMMAND --help' lists a command's flags, 'suri --list-devices' the GPUs,\nand 'suri "
+             "--version' the version.\n");
 }
 
 int dispatch(std::string_view name, const Arguments& arguments) {
@@ -57,6 +60,8 @@ int dispatch(std::string_view name, const Arguments& arguments) {
   }
   if (name == "-h" || name == "--help" || name == "help") {
     print_usage(stdout);
+  } else if (name == "--list-devices") {
+    print_devices();
   } else if (name == "--version") {
     fmt::print("suri {}\n", SURI_VERSION);
   } else {

@@ -18,7 +18,7 @@ TensorType named_type(const std::string& name, std::string_view flag) {
   throw ArgumentError("{}: unknown type {}", flag, quote(name));
 }
 
-ModelFlags::ModelFlags(Flags& flags) {
+ModelFlags::ModelFlags(Flags& flags) : gpu_(flags) {
   flags.section("Model");
   source_.add_flags(flags);
   flags.add("--quant", quantize_, "TYPE", "quantize while loading, to any type of 'suri quantize'");
@@ -95,6 +95,7 @@ ContextOptions ModelFlags::context_options() const {
   }
   options.weights.interleave = numa_ == "distribute";
   if (batch_) options.step_tokens = std::min(options.step_tokens, *batch_);
+  options.gpu = gpu_.read();
   return options;
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/gpu_flags.h"
 #include "cli/model_source.h"
 #include "engine/context.h"
 
@@ -31,6 +32,7 @@ class ModelFlags {
   void add_rope_flags(Flags& flags);
 
   ModelSource source_;
+  GpuFlags gpu_;
   ContextOptions context_;
   RopeOverrides rope_;
   std::optional<float> frequency_scale_;

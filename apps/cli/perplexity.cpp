@@ -55,12 +55,16 @@ int perplexity_command(const Arguments& arguments) {
   const Model model = build_model(checkpoint, text.model_options());
   std::optional<Model> reference;
   std::optional<Context> reference_context;
-  if (const ContextOptions options = text.context_options(); reference_path) {
+  const ContextOptions options = text.context_options();
+  if (reference_path) {
     reference = build_model(open_checkpoint(*reference_path), {.context = options.size});
-    reference_context.emplace(
-        *reference, ContextOptions{.size = options.size, .snapshot_bytes = 0, .threads = options.threads});
+    // It stays on the CPU, so that it takes no room from the model and is the same for every placement.
+    reference_context.emplace(*reference, ContextOptions{.size = options.size,
+                                                         .snapshot_bytes = 0,
+                                                         .threads = options.threads,
+                                                         .gpu = {.devices = std::vector<std::string>()}});
   }
-  Context context(model, text.context_options());
+  Context context(model, options);
   const AdapterMix adapters = adapter_flags.load(context);
   const TextScores scores = [&] {
     ToolProgress progress("Scoring " + text.path(), "chunks");

@@ -8,8 +8,10 @@
 #include "cli/commands.h"
 #include "cli/draft_flags.h"
 #include "cli/model_flags.h"
+#include "cli/plan_report.h"
 #include "cli/projector_flags.h"
 #include "engine/devices.h"
+#include "graph/placement.h"
 #include "text/tokenizer.h"
 
 namespace suri::cli {
@@ -60,34 +62,15 @@ int plan_command(const Arguments& arguments) {
   const uint64_t available = available_memory();
   const auto [plan, refusal] = forecast_context(model, *backend, options, available);
 
-  const uint64_t program = resident_memory();
-  const uint64_t adapters = bytes_of_adapters(adapter_flags.files());
-  const std::pair<std::string_view, uint64_t> sizes[] = {{"weights", plan.weight_bytes},
-                                                         {"in_file", plan.streamed_bytes},
-                                                         {"cache", plan.cache_bytes},
-                                                         {"snapshots", plan.snapshot_bytes},
-                                                         {"scratch", plan.scratch_bytes},
-                                                         {"vision", plan.vision_bytes},
-                                                         {"draft", plan.draft_bytes},
-                                                         {"adapters", adapters},
-                                                         {"program", program},
-                                                         {"total", plan.total_bytes() + adapters + program}};
-  if (json) {
-    fmt::print(R"({{"context":{},"max_length":{},"parallel":{},"snapshot_count":{},"devices":[{{"name":"{}")",
-               plan.size, plan.capacity.context, plan.parallel, plan.snapshots, backend->name());
-    for (const auto& [name, bytes] : sizes) fmt::print(R"(,"{}":{})", name, bytes);
-    fmt::print(",\"available\":{}}}]}}\n", available);
-  } else {
-    const auto print_size = [](std::string_view name, uint64_t bytes) {
-      fmt::print("  {:10}{:12.1f} MiB\n", name, static_cast<double>(bytes) / (1 << 20));
-    };
-    fmt::print("context: {} tokens{}, up to {} in one request\n{}\n", plan.size,
-               plan.cut_to_fit ? " (limited by memory)" : "", plan.capacity.context, backend->name());
-    for (const auto& [name, bytes] : sizes) {
-      if (bytes > 0 || (name != "vision" && name != "draft" && name != "adapters")) print_size(name, bytes);
-    }
-    print_size("available", available);
-  }
+  PlanReport report{.plan = plan,
+                    .backend = backend->name(),
+                    .processor = make_backend(options)->name(),
+                    .layers = LayerMap(model.program).count + 1,
+                    .adapter_bytes = bytes_of_adapters(adapter_flags.files()),
+                    .program_bytes = resident_memory(),
+                    .available_bytes = available};
+  if (options.vision) report.vision_on_gpus = plan_vision(*options.vision, *backend).gpus;
+  json ? report.print_json() : report.print_text();
   std::fflush(stdout);
   if (refusal) std::rethrow_exception(refusal);
   return 0;

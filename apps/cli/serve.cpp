@@ -162,9 +162,9 @@ int serve_command(const Arguments& arguments) {
   service.emplace(std::move(checkpoint), std::move(options));
   http.drain_on_signals();
   router->open(*service);
-  log(LogLevel::kInfo,
-      fmt::format("{} has a context of {} tokens, for {} requests at once", quote(service->name()),
-                  service->engine.context().plan().size, service->options.context.parallel));
+  log(LogLevel::kInfo, fmt::format("{} runs on {} with a context of {} tokens, for {} requests at once",
+                                   quote(service->name()), service->engine.context().backend_name(),
+                                   service->engine.context().plan().size, service->options.context.parallel));
   log(LogLevel::kInfo, fmt::format("listening on {}{}", http.url(), router_options.prefix));
   http.wait_until_drained();
   return 0;

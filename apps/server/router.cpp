@@ -89,6 +89,8 @@ std::optional<HttpResponse> Router::answer_in_public(const RequestHead& head) co
   if (!only_reads(head)) return std::nullopt;
   if (path == "/health" || path == "/v1/health") {
     if (service_ == nullptr) throw Failure{503, "Loading model"};
+    if (service_.load()->engine.recent_stats().is_device_lost)
+      throw Failure{503, "a GPU was lost; start the server again"};
     return HttpResponse{200, R"({"status":"ok"})"};
   }
   if (!options_.shows_page) return std::nullopt;

@@ -2,7 +2,7 @@
 _suri() {
   local word=${COMP_WORDS[COMP_CWORD]} names
   if [ "$COMP_CWORD" = 1 ]; then
-    names="$("$1" --help 2>/dev/null | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version"
+    names="$("$1" --help 2>/dev/null | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version --list-devices"
   elif [[ $word == -* ]]; then
     names=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  *\(-[^ ,]*\(, -[^ ,]*\)*\).*/\1/p' | tr , ' ')
   fi

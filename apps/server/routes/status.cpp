@@ -34,6 +34,14 @@ Json describe_model(const Service& service) {
           {"meta", std::move(meta)}};
 }
 
+Json describe_gpus(const ContextPlan& plan) {
+  Json gpus = Json::array();
+  for (const GpuShare& gpu : plan.gpus) {
+    if (gpu.total() > 0) gpus.push_back({{"name", gpu.name}, {"layers", gpu.layers}, {"bytes", gpu.total()}});
+  }
+  return gpus;
+}
+
 void describe_chat(const Service& service, Json& properties) {
   try {
     const ChatFormat& format = service.chat_format(false);
@@ -80,6 +88,8 @@ HttpResponse get_properties(Call& call) {
       {"total_slots", options.context.parallel},
       {"model_alias", service.name()},
       {"model_path", service.checkpoint.path},
+      {"backend", service.engine.context().backend_name()},
+      {"gpus", describe_gpus(service.engine.context().plan())},
       {"modalities", {{"vision", service.engine.vision() != nullptr}, {"audio", false}}},
       {"media_marker", kMediaMarker},
       {"endpoint_slots", options.shows_slots},

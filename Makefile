@@ -4,11 +4,12 @@
 MODEL ?= -hf HuggingFaceTB/SmolLM2-135M-Instruct --temp 0.2
 PRESET ?= release
 CMAKE_FLAGS ?=
+GPU ?= 0
 
 # ARGS goes to the shell as typed: make must not expand a $ in a prompt.
 unexport ARGS
 
-.PHONY: build run test test-web test-bindings sanitize lint clean
+.PHONY: build run test test-web test-gpu test-bindings sanitize lint clean
 
 build:
 	@scripts/install-packages build
@@ -31,6 +32,12 @@ node_modules: package-lock.json
 test-web: build node_modules
 	@scripts/install-packages web
 	npm test
+
+test-gpu:
+	@scripts/install-packages build test gpu
+	cmake --preset $(PRESET) --log-level=WARNING -DSURI_TESTS=ON -DSURI_VULKAN=ON $(CMAKE_FLAGS)
+	cmake --build --preset $(PRESET) --target suri test_backends
+	SURI_TEST_GPU=$(GPU) ctest --test-dir build -C gpu -L gpu --output-on-failure --no-tests=error
 
 # The packages take the library from this installation, and do not each build their own.
 test-bindings:

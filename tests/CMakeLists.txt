@@ -34,3 +34,10 @@ if(SURI_SERVER)
   add_test(NAME server COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/server)
   set_tests_properties(server PROPERTIES ENVIRONMENT "SURI=$<TARGET_FILE:suri>")
 endif()
+
+# Only for `make test-gpu`.
+add_test(NAME gpu_ops CONFIGURATIONS gpu COMMAND test_backends --gtest_brief=1)
+add_test(NAME gpu_commands CONFIGURATIONS gpu COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/gpu)
+set_tests_properties(gpu_ops PROPERTIES LABELS gpu FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)"
+                                        ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)
+set_tests_properties(gpu_commands PROPERTIES LABELS gpu ENVIRONMENT "SURI=$<TARGET_FILE:suri>")

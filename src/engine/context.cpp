@@ -48,18 +48,20 @@ std::shared_ptr<LoadedVision> Context::vision() const {
   return vision_;
 }
 
-void Context::set_vision(std::shared_ptr<const Vision> vision) {
+void Context::set_vision(std::shared_ptr<const Vision> vision, bool on_cpu) {
   std::shared_ptr<LoadedVision> loaded;
   if (vision) {
     if (const int needed = std::min(unsplit_tokens(*vision), plan_.size); needed > plan_.step_tokens) {
       throw LimitError("the model reads a picture's {} tokens in one step, but the batch size is {}", needed,
                        plan_.step_tokens);
     }
-    if (const size_t bytes = plan_vision(*vision, *backend_).total(); bytes > available_memory()) {
+    const std::shared_ptr<Backend> backend =
+        on_cpu && !plan_.gpus.empty() ? make_backend(options_) : backend_;
+    if (const size_t bytes = plan_vision(*vision, *backend).total(); bytes > available_memory()) {
       throw LimitError("the encoder of pictures needs {} MiB, but {} MiB of memory are available",
                        bytes >> 20, available_memory() >> 20);
     }
-    loaded = std::make_shared<LoadedVision>(std::move(vision), *backend_, plan_.weights);
+    loaded = std::make_shared<LoadedVision>(std::move(vision), *backend, plan_.weights);
   }
   const std::lock_guard lock(vision_mutex_);
   vision_.swap(loaded);

@@ -91,7 +91,7 @@ class Context final : public StateCopier {
 
   // Null if it reads no pictures. Any thread may ask.
   std::shared_ptr<LoadedVision> vision() const;
-  void set_vision(std::shared_ptr<const Vision> vision);
+  void set_vision(std::shared_ptr<const Vision> vision, bool on_cpu = false);
 
   PrefixQuery query_for(std::span<const Token> prompt, uint64_t adapters = 0) const {
     return model_.decoder_start ? PrefixQuery{prompt, {}, adapters} : PrefixQuery{{}, prompt, adapters};

@@ -123,9 +123,9 @@ std::shared_ptr<const Vision> Engine::vision() const {
   return loaded ? loaded->vision : nullptr;
 }
 
-void Engine::set_vision(std::shared_ptr<const Vision> vision) {
+void Engine::set_vision(std::shared_ptr<const Vision> vision, bool on_cpu) {
   worker_->call([&] {
-    worker_->context.set_vision(std::move(vision));
+    worker_->context.set_vision(std::move(vision), on_cpu);
     return true;
   });
 }

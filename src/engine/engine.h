@@ -30,7 +30,8 @@ class Engine {
 
   // Null if it reads no pictures. Requests that it has taken keep the encoder that they came with.
   std::shared_ptr<const Vision> vision() const;
-  void set_vision(std::shared_ptr<const Vision> vision);  // waits for the step that is running
+  // Waits for the step that is running. Unless `on_cpu`, it goes where the placement put encoders.
+  void set_vision(std::shared_ptr<const Vision> vision, bool on_cpu = false);
 
   // Writes the state that is held for a prompt, and for the reply that followed it, to a file.
   // Returns the number of tokens saved.

@@ -78,6 +78,9 @@ typedef bool (*suri_progress_callback)(float done, void* data);
 /* JSON: the processor, its memory and the back end. */
 SURI_API suri_status suri_system_info(suri_buffer** out);
 
+/* JSON: the GPUs, and their memory. The first call starts Vulkan's drivers, which can take a second. */
+SURI_API suri_status suri_list_devices(suri_buffer** out);
+
 /* ---- Models and tokens ---- */
 
 /* JSON: the format and the keys of a GGUF file or a Hugging Face folder, of any architecture. */
@@ -182,6 +185,20 @@ typedef struct suri_load_options {
   int32_t image_max_tokens;
   const char* image_folder; /* requests may name the files inside it; by default they must bring the bytes */
   bool any_image_file;      /* they may name any file: only for requests that you trust */
+
+  /* By default, as many of the last layers as fit go to the cards, or without one to the integrated GPUs. */
+  const char* devices;       /* "none", or names such as "Vulkan0" with commas between them */
+  const float* tensor_split; /* each device's share of the layers; by default by their free memory */
+  size_t tensor_split_count;
+  /* Each "PATTERN=DEVICE", where DEVICE may be CPU. The first whose pattern is in a tensor's name holds. */
+  const char* const* tensor_overrides;
+  size_t tensor_override_count;
+  int64_t gpu_spare_bytes;   /* left free on each; 0 for an eighth, at most 512 MiB; below 0 for none */
+  int32_t max_gpu_layers;    /* counting the output as one; 0 for no limit */
+  int32_t cpu_expert_layers; /* so many first layers keep their experts on the CPU */
+  bool no_gpu_layers;        /* only what `tensor_overrides` sends there goes to a GPU */
+  bool projector_on_cpu;     /* else it goes to the first GPU, if the model's layers fit too */
+  bool draft_on_cpu;         /* the same for the draft model */
 } suri_load_options;
 
 /* JSON: the memory that loading would take, and whether it fits. No weight is read. */
@@ -203,6 +220,17 @@ SURI_API suri_status suri_engine_info(suri_engine* engine, suri_buffer** out);
  * are as in the options. It waits for the step that is running. */
 SURI_API suri_status suri_engine_set_projector(suri_engine* engine, const char* path,
                                                int32_t image_min_tokens, int32_t image_max_tokens);
+
+typedef struct suri_projector_options {
+  size_t size;
+  int32_t image_min_tokens;
+  int32_t image_max_tokens;
+  bool on_cpu; /* even if the engine was loaded without `projector_on_cpu` */
+} suri_projector_options;
+
+/* The same, with more options. */
+SURI_API suri_status suri_engine_load_projector(suri_engine* engine, const char* path,
+                                                const suri_projector_options* options);
 
 /* JSON to JSON: the tokens of the prompt that `suri_generate` would make of a request, and its pictures. */
 SURI_API suri_status suri_engine_tokenize(suri_engine* engine, const char* request, suri_buffer** out);

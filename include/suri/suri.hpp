@@ -80,6 +80,7 @@ inline const char* whole(const std::string& text) {
 }  // namespace detail
 
 inline std::string system_info() { return detail::list<std::string>(suri_system_info); }
+inline std::string list_devices() { return detail::list<std::string>(suri_list_devices); }
 inline std::string file_info(const std::string& path) {
   return detail::list<std::string>(suri_file_info, detail::whole(path));
 }
@@ -190,6 +191,9 @@ class Engine : public Handle<suri_engine> {
   void set_projector(const std::string& path, int32_t image_min_tokens = 0,
                      int32_t image_max_tokens = 0) const {
     check(suri_engine_set_projector(get(), detail::whole(path), image_min_tokens, image_max_tokens));
+  }
+  void load_projector(const std::string& path, suri_projector_options options = {}) const {
+    check(suri_engine_load_projector(get(), detail::whole(path), &(options = detail::sized(options))));
   }
   void release_projector() const { check(suri_engine_set_projector(get(), nullptr, 0, 0)); }
 

@@ -115,6 +115,8 @@ inline constexpr size_t kFirstSize<suri_input> = offsetof(suri_input, segments) 
 template <>
 inline constexpr size_t kFirstSize<suri_adapter_options> = offsetof(suri_adapter_options, last_layer) + 4;
 template <>
+inline constexpr size_t kFirstSize<suri_projector_options> = offsetof(suri_projector_options, on_cpu) + 1;
+template <>
 inline constexpr size_t kFirstSize<suri_quantize_options> = offsetof(suri_quantize_options, leave_output) + 1;
 
 // Throws unless the struct has at least `least` bytes, and whatever lies past the `known` ones is zero.

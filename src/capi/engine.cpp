@@ -41,9 +41,9 @@ void suri_engine::close() {
   engine_.reset();
 }
 
-void suri_engine::set_vision(const std::shared_ptr<const Vision>& vision) {
+void suri_engine::set_vision(const std::shared_ptr<const Vision>& vision, bool on_cpu) {
   const std::lock_guard lock(setting_vision_);
-  use([&](Engine& open) { open.set_vision(vision); });
+  use([&](Engine& open) { open.set_vision(vision, on_cpu); });
   has_vision = vision != nullptr;
 }
 
@@ -103,12 +103,20 @@ suri_status suri_engine_info(suri_engine* engine, suri_buffer** out) {
 
 suri_status suri_engine_set_projector(suri_engine* engine, const char* path, int32_t image_min_tokens,
                                       int32_t image_max_tokens) {
+  const suri_projector_options options{sizeof options, image_min_tokens, image_max_tokens};
+  return suri_engine_load_projector(engine, path, &options);
+}
+
+suri_status suri_engine_load_projector(suri_engine* engine, const char* path,
+                                       const suri_projector_options* options) {
   return guarded([&] {
     const Loading& loading = required(engine, "engine").loading;
+    const suri_projector_options given = read_struct(options, "options");
     if (path != nullptr && *path == '\0') throw ArgumentError("path: it is empty");
-    const ProjectorChoice choice{
-        .path = path ? path : "", .uses_own = false, .sizes = {image_min_tokens, image_max_tokens}};
-    engine->set_vision(open_vision(choice, loading.source->checkpoint, loading.model));
+    const ProjectorChoice choice{.path = path ? path : "",
+                                 .uses_own = false,
+                                 .sizes = {given.image_min_tokens, given.image_max_tokens}};
+    engine->set_vision(open_vision(choice, loading.source->checkpoint, loading.model), given.on_cpu);
   });
 }
 

@@ -46,7 +46,7 @@ struct suri_engine final : suri::capi::Handle {
     return work(*engine_);
   }
   void close();
-  void set_vision(const std::shared_ptr<const suri::Vision>& vision);
+  void set_vision(const std::shared_ptr<const suri::Vision>& vision, bool on_cpu);
 
   // Closing cancels these first, which cuts a long step short.
   void add_stream(suri::Stream& stream);

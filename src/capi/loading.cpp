@@ -1,11 +1,12 @@
 #include "capi/loading.h"
 
 #include <nlohmann/json.hpp>
-#include "engine/devices.h"
 
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/range.h"
+#include "capi/gpus.h"
+#include "engine/devices.h"
 #include "protocol/draft_fields.h"
 #include "protocol/projector.h"
 
@@ -93,21 +94,24 @@ Model build_for_load(const suri_model& source, const suri_load_options& given, b
 }
 
 Json describe_plan(const ContextPlan& plan, const std::string& backend, int threads) {
-  return {{"backend", backend},
-          {"threads", threads},
-          {"context", plan.size},
-          {"max_length", plan.capacity.context},
-          {"parallel", plan.parallel},
-          {"step_tokens", plan.step_tokens},
-          {"bytes",
-           {{"weights", plan.weight_bytes},
-            {"in_file", plan.streamed_bytes},
-            {"cache", plan.cache_bytes},
-            {"snapshots", plan.snapshot_bytes},
-            {"scratch", plan.scratch_bytes},
-            {"vision", plan.vision_bytes},
-            {"draft", plan.draft_bytes},
-            {"total", plan.total_bytes()}}}};
+  Json facts = {{"backend", backend},
+                {"threads", threads},
+                {"context", plan.size},
+                {"max_length", plan.capacity.context},
+                {"parallel", plan.parallel},
+                {"step_tokens", plan.step_tokens},
+                {"bytes",
+                 {{"weights", plan.weight_bytes},
+                  {"in_file", plan.streamed_bytes},
+                  {"cache", plan.cache_bytes},
+                  {"snapshots", plan.snapshot_bytes},
+                  {"scratch", plan.scratch_bytes},
+                  {"vision", plan.vision_bytes},
+                  {"draft", plan.draft_bytes},
+                  {"total", plan.total_bytes()},
+                  {"host", plan.host_bytes()}}}};
+  add_gpu_facts(plan, facts);
+  return facts;
 }
 
 }  // namespace
@@ -133,6 +137,7 @@ ContextOptions Loading::context_options() const {
                                   .interleave = options.interleave,
                                   .progress = progress_of(options.on_progress, options.progress_data)},
                       .is_for_own_loop = use_ == For::kOwnLoop,
+                      .gpu = gpu_options_of(options),
                       .speculation = speculation,
                       .vision = use_ == For::kEngine ? vision_of(*this) : nullptr};
   if (options.backend != nullptr) made.backend = options.backend;

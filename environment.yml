@@ -8,6 +8,9 @@ dependencies:
   - cmake >=3.25
   - ninja
   - pkgconf
+  # For GPUs. Only the build needs them.
+  - libvulkan-headers
+  - shaderc
   # The library.
   - fmt
   - libjpeg-turbo

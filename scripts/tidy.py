@@ -36,8 +36,8 @@ def find_units(build: Path, targets: list[str]) -> list[Unit]:
         sources = sources_in(entry["file"], build)
         if not sources or (targets and target not in targets):
             continue
-        # The public header's names would clash with the library's own.
-        is_apart = "kernels_" in target or target == "test_capi"
+        # The public header's names would clash with the library's own, and Vulkan's macros might.
+        is_apart = "kernels_" in target or target in ("test_capi", "suri_vulkan")
         name = target if is_apart else Path(sources[0]).relative_to(ROOT).parts[0]
         words = shlex.split(entry["command"])
         flags = [w for w in words if w.startswith(("-D", "-I", "-std", "-m")) and "split-unaligned" not in w]

@@ -37,11 +37,16 @@ inline napi_value set_adapters(napi_env env, const Arguments& given) {
 }
 
 inline napi_value set_projector(napi_env env, const Arguments& given) {
-  const auto least = static_cast<int32_t>(given[2].number());
-  const auto most = static_cast<int32_t>(given[3].number());
+  suri_projector_options options{};
+  options.size = sizeof options;
+  if (const Value settings = given[2]; !settings.is_missing()) {
+    options.image_min_tokens = static_cast<int32_t>(settings["least"].number());
+    options.image_max_tokens = static_cast<int32_t>(settings["most"].number());
+    options.on_cpu = settings["onCpu"].flag();
+  }
   return in_background(
-      env, [engine = given[0].held<suri_engine>(), path = given[1].optional_text(), least, most]() -> Answer {
-        check(suri_engine_set_projector(engine.get(), or_null(path), least, most));
+      env, [engine = given[0].held<suri_engine>(), path = given[1].optional_text(), options]() -> Answer {
+        check(suri_engine_load_projector(engine.get(), or_null(path), &options));
         return nullptr;
       });
 }

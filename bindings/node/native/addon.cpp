@@ -38,6 +38,8 @@ napi_value log_to(napi_env, const Arguments& given) {
 constexpr std::pair<const char*, napi_callback> kExports[] = {
     {"version", exported<version>},
     {"systemInfo", exported<system_info>},
+    {"listDevices", exported<list_devices>},
+    {"listDevicesNow", exported<list_devices_now>},
     {"fileInfo", exported<file_info>},
     {"openModel", exported<open_model>},
     {"openModelNow", exported<open_model_now>},

@@ -17,6 +17,14 @@ inline napi_value system_info(napi_env env, const Arguments&) {
   return to_js(env, make<suri_buffer>(suri_system_info));
 }
 
+inline napi_value list_devices(napi_env env, const Arguments&) {
+  return in_background(env, [] { return answer_with(make<suri_buffer>(suri_list_devices)); });
+}
+
+inline napi_value list_devices_now(napi_env env, const Arguments&) {
+  return to_js(env, make<suri_buffer>(suri_list_devices));
+}
+
 inline napi_value file_info(napi_env env, const Arguments& given) {
   return in_background(
       env, [path = given[0].text()] { return answer_with(make<suri_buffer>(suri_file_info, path.c_str())); });
@@ -103,6 +111,10 @@ inline napi_value create_engine(napi_env env, const Arguments& given) {
   options.draft_min = static_cast<int32_t>(settings["draftMin"].number());
   options.draft_p_min = static_cast<float>(settings["draftProbability"].number());
   options.any_image_file = settings["imageFolder"].is_missing();
+  options.max_gpu_layers = static_cast<int32_t>(settings["maxGpuLayers"].number());
+  options.no_gpu_layers = settings["noGpuLayers"].flag();
+  options.cpu_expert_layers = static_cast<int32_t>(settings["cpuExpertLayers"].number());
+  options.draft_on_cpu = settings["draftOnCpu"].flag();
   options.on_progress = [](float done, void* data) { return static_cast<Channel*>(data)->send(done); };
 
   using TextField = const char* suri_load_options::*;
@@ -113,7 +125,8 @@ inline napi_value create_engine(napi_env env, const Arguments& given) {
       {&suri_load_options::draft_model, "draftModel"},
       {&suri_load_options::draft_key_type, "draftKeyType"},
       {&suri_load_options::draft_value_type, "draftValueType"},
-      {&suri_load_options::image_folder, "imageFolder"}};
+      {&suri_load_options::image_folder, "imageFolder"},
+      {&suri_load_options::devices, "devices"}};
   std::vector<std::pair<TextField, std::optional<std::string>>> texts;
   for (const auto& [field, name] : kTexts) texts.emplace_back(field, settings[name].optional_text());
 

@@ -70,7 +70,7 @@ export function bench(
       nUBatch: plan.step_tokens,
       flashAttn: 1,
       isPpShared: false,
-      nGpuLayers: 0,
+      nGpuLayers: plan.gpu_layers,
       nThreads: plan.threads,
       nThreadsBatch: plan.threads,
       ...{ pp, tg, pl, nKv, tPp, tTg },

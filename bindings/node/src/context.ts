@@ -4,7 +4,8 @@ import { formatChat } from "./chat";
 import * as check from "./checks";
 import { complete } from "./completion";
 import { Control, ignore } from "./control";
-import { DEVICE, modelInfo, systemInfo } from "./facts";
+import { CPU } from "./devices";
+import { modelInfo, systemInfo } from "./facts";
 import { iterate } from "./iterator";
 import { native, PARSE_SPECIAL, type PromptFacts } from "./native";
 import type * as In from "./options";
@@ -150,15 +151,16 @@ export class LlamaContext extends UnsupportedCalls {
     const session = this.#open;
     const fields = check.object(options, "options");
     const tokens = (name: string) => Math.max(check.optional(fields, name, check.integer) ?? 0, 0);
-    const [least, most] = [tokens("image_min_tokens"), tokens("image_max_tokens")];
+    const onCpu = !check.optional(fields, "use_gpu", check.flag);
+    const settings = { least: tokens("image_min_tokens"), most: tokens("image_max_tokens"), onCpu };
     const path = check.exists(check.path(fields.path, "path"));
-    return session.change(session.vision, true, (engine) => loadProjector(engine, path, least, most));
+    return session.change(session.vision, true, (engine) => loadProjector(engine, path, settings));
   }
 
   releaseMultimodal(): Promise<true> {
     const session = this.#open;
     if (session.settings.tokenizerOnly) return Promise.resolve(true);
-    return session.change(session.vision, false, ({ handle }) => native.setProjector(handle, null, 0, 0));
+    return session.change(session.vision, false, ({ handle }) => native.setProjector(handle, null));
   }
 
   isMultimodalEnabled(): boolean {
@@ -183,8 +185,11 @@ export class LlamaContext extends UnsupportedCalls {
     return systemInfo();
   }
 
+  /** The GPUs that hold a part of the model, or else the CPU. */
   getUsedDevices(): string[] {
-    return this.#open.settings.tokenizerOnly ? [] : [DEVICE];
+    const { settings, gpus } = this.#open;
+    if (settings.tokenizerOnly) return [];
+    return gpus.length > 0 ? gpus : [CPU];
   }
 
   isJinjaSupported(): boolean {

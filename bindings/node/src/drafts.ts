@@ -56,6 +56,7 @@ export function readDraftSettings(fields: Fields, cacheType: check.Check<string>
     draftMax: limits.n_max ?? 0,
     draftMin: limits.n_min ?? 0,
     draftProbability: limits.p_min ?? 0,
+    draftOnCpu: get("n_gpu_layers", check.integer) === 0,
   };
 }
 

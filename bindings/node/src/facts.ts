@@ -1,11 +1,8 @@
 // What the engine knows of a model and the machine, in the shapes of this API.
-import { totalmem } from "node:os";
 import * as check from "./checks";
 import { type FileFacts, native, type SystemFacts, type TemplateFacts } from "./native";
-import type { BackendDeviceInfo, GGUFModelInfo, ModelInfo, TemplateCaps } from "./results";
+import type { GGUFModelInfo, ModelInfo, TemplateCaps } from "./results";
 import type { Session } from "./session";
-
-export const DEVICE = "CPU";
 
 function asTexts(entries: [string, unknown][]): Record<string, string> {
   return Object.fromEntries(
@@ -55,14 +52,9 @@ export async function fileInfo(path: string, skip: string[] = []): Promise<GGUFM
   };
 }
 
-const system = () => JSON.parse(native.systemInfo()) as SystemFacts;
+export const system = () => JSON.parse(native.systemInfo()) as SystemFacts;
 
 export function systemInfo(): string {
   const { version, backend, processor, threads } = system();
   return `suri ${version} | ${backend} | ${processor} | ${threads} threads`;
-}
-
-export function devices(): BackendDeviceInfo[] {
-  const metadata = { processor: system().processor };
-  return [{ backend: DEVICE, type: "cpu", deviceName: DEVICE, maxMemorySize: totalmem(), metadata }];
 }

@@ -2,7 +2,8 @@
 import * as check from "./checks";
 import { LlamaContext } from "./context";
 import { Control } from "./control";
-import { devices, fileInfo } from "./facts";
+import { describeDevices, hasGpu } from "./devices";
+import { fileInfo } from "./facts";
 import { setLogging } from "./log";
 import { ModuleContext } from "./module-context";
 import { native } from "./native";
@@ -55,12 +56,12 @@ export async function toggleNativeLog(enable: boolean): Promise<void> {
 }
 
 export async function isLibVariantAvailable(variant?: LibVariant): Promise<boolean> {
-  return (variant ?? "default") === "default";
+  return variant === "vulkan" ? hasGpu() : (variant ?? "default") === "default";
 }
 
-// Every variant falls back to the default.
+// There is one library, which has all the back ends.
 export const getBackendDevicesInfo: (variant?: LibVariant) => Promise<BackendDeviceInfo[]> = async () =>
-  devices();
+  describeDevices(await native.listDevices());
 export const loadModule: (variant?: LibVariant) => Promise<Module> = async () => ({
   LlamaContext: ModuleContext,
 });

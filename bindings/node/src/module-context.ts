@@ -1,7 +1,8 @@
 import * as check from "./checks";
 import { LlamaContext } from "./context";
 import { Control, ignore } from "./control";
-import { devices, fileInfo } from "./facts";
+import { describeDevices } from "./devices";
+import { fileInfo } from "./facts";
 import { addNativeLogListener, type LogListener, setLogging } from "./log";
 import { native } from "./native";
 import type * as In from "./options";
@@ -56,7 +57,7 @@ export class ModuleContext extends LlamaContext {
   }
 
   static getBackendDevicesInfo(): Out.BackendDeviceInfo[] {
-    return devices();
+    return describeDevices(native.listDevicesNow());
   }
 
   override tokenize(

@@ -22,6 +22,7 @@ export interface DraftSettings {
   draftMax: number;
   draftMin: number;
   draftProbability: number;
+  draftOnCpu: boolean;
 }
 
 export interface EngineSettings extends DraftSettings {
@@ -38,6 +39,26 @@ export interface EngineSettings extends DraftSettings {
   interleave: boolean;
   /** Without it, a request may name any file. */
   imageFolder?: string;
+  devices?: string;
+  maxGpuLayers: number;
+  noGpuLayers: boolean;
+  cpuExpertLayers: number;
+}
+
+export interface ProjectorSettings {
+  /** Tokens of a picture; 0 for the model's own. */
+  least: number;
+  most: number;
+  onCpu: boolean;
+}
+
+export interface DeviceFacts {
+  name: string;
+  description: string;
+  kind: "discrete" | "integrated" | "software";
+  memory: number;
+  free_memory: number;
+  refusal: string | null;
 }
 
 export interface AdapterFile {
@@ -96,6 +117,8 @@ export interface ModelFacts {
 
 export type Plan = Record<"threads" | "context" | "max_length" | "parallel" | "step_tokens", number> & {
   vision: boolean;
+  gpu_layers: number;
+  gpus: { name: string }[];
 };
 
 export interface ChatPrompt {
@@ -135,6 +158,8 @@ export interface Piece {
 interface Addon {
   version(): string;
   systemInfo(): string;
+  listDevices(): Promise<string>;
+  listDevicesNow(): string;
   fileInfo(path: string): Promise<string>;
   openModel(path: string, template: string | undefined, tokenizerOnly: boolean): Promise<OpenedModel>;
   openModelNow(path: string, template: string | undefined, tokenizerOnly: boolean): OpenedModel;
@@ -148,7 +173,7 @@ interface Addon {
   loadAdapter(engine: EngineHandle, file: AdapterFile): Promise<AdapterHandle>;
   adapterId(adapter: AdapterHandle): number;
   setAdapters(engine: EngineHandle, uses: AdapterUse[]): Promise<void>;
-  setProjector(engine: EngineHandle, path: string | null, least: number, most: number): Promise<void>;
+  setProjector(engine: EngineHandle, path: string | null, settings?: ProjectorSettings): Promise<void>;
   release(handle: ModelHandle | EngineHandle | AdapterHandle): Promise<void>;
   describePrompt(engine: EngineHandle, request: string): Promise<string>;
   generate(engine: EngineHandle, request: string): Promise<StreamHandle>;

@@ -33,7 +33,7 @@ export interface MultimodalOptions {
   /** The tokens of one picture, if the encoder takes any size. */
   image_min_tokens?: number;
   image_max_tokens?: number;
-  /** Without effect. */
+  /** Puts it on the model's first GPU, if it has one with room. False by default. */
   use_gpu?: boolean;
 }
 
@@ -124,11 +124,16 @@ export interface LlamaModelOptions extends Abortable, DraftOptions {
   /** Pictures that are named by a path must lie in this folder. By default any file is read. */
   media_folder?: string;
 
-  // Without effect.
-  spec_draft_n_gpu_layers?: number;
+  /** The most layers on GPUs, counting the output as one. -1, the default, is as many as fit. */
   n_gpu_layers?: number;
+  /** So many first layers keep their experts on the CPU. */
   n_cpu_moe?: number;
+  /** Names from `getBackendDevicesInfo`. By default the cards, or without one the integrated GPUs. */
   devices?: string[];
+  /** 0 keeps the draft model on the CPU. Otherwise all of it goes to the first GPU, if that has room. */
+  spec_draft_n_gpu_layers?: number;
+
+  // Without effect.
   cpu_mask?: string;
   cpu_strict?: boolean;
   flash_attn_type?: "auto" | "on" | "off";

@@ -3,6 +3,7 @@ import { Adapters } from "./adapters";
 import { Changeable } from "./changeable";
 import { failure } from "./checks";
 import { Control, ignore } from "./control";
+import { chooseDevices } from "./devices";
 import type {
   AdapterFile,
   EngineHandle,
@@ -72,6 +73,11 @@ export class Session {
     return this.#handles.model;
   }
 
+  /** Those that hold a part of the model, once it is loaded. */
+  get gpus(): string[] {
+    return this.#handles.engine?.plan.gpus.map(({ name }) => name) ?? [];
+  }
+
   checkOpen(): void {
     if (this.#releasing) throw released();
   }
@@ -103,7 +109,12 @@ export class Session {
     try {
       // Programs share their options between models. Rope settings cannot change one that has no rope.
       const unused = this.facts.rope?.style === "none" && { ropeBase: 0, ropeFactor: 0 };
-      const handle = await native.createEngine(this.model, { ...this.settings.engine, ...unused }, progress);
+      const settings = {
+        ...this.settings.engine,
+        ...unused,
+        devices: await chooseDevices(this.settings.devices),
+      };
+      const handle = await native.createEngine(this.model, settings, progress);
       const plan = JSON.parse(native.engineInfo(handle)) as Plan;
       const adapters = new Adapters(handle);
       this.#handles.engine = { handle, plan, adapters };

@@ -9,6 +9,7 @@ export interface Settings {
   template?: string;
   tokenizerOnly: boolean;
   engine: EngineSettings;
+  devices: string[];
   loras: AdapterFile[];
   vectors: AdapterFile[];
   shifts: boolean;
@@ -32,6 +33,7 @@ export function readSettings(options: unknown): Settings {
   const batch = get("n_batch", check.countFrom(1)) ?? 2048;
   const microBatch = get("n_ubatch", check.countFrom(1)) ?? 512;
   const ropeScale = get("rope_freq_scale", ropeValue);
+  const gpuLayers = get("n_gpu_layers", check.integer) ?? -1;
   const pooling = get("pooling_type", check.oneOf("none", "mean", "cls", "last", "rank"));
   return {
     path: check.path(fields.model, "model"),
@@ -50,8 +52,12 @@ export function readSettings(options: unknown): Settings {
       lock: get("use_mlock", check.flag) ?? false,
       interleave: get("numa", check.integer) === NUMA_DISTRIBUTE,
       imageFolder: get("media_folder", check.path),
+      maxGpuLayers: Math.max(gpuLayers, 0),
+      noGpuLayers: gpuLayers === 0,
+      cpuExpertLayers: Math.max(get("n_cpu_moe", check.integer) ?? 0, 0),
       ...readDraftSettings(fields, CACHE_TYPE),
     },
+    devices: get("devices", check.listOf(check.cText)) ?? [],
     loras: readLoras(fields),
     vectors: get("control_vectors", vectorFiles) ?? [],
     shifts: get("ctx_shift", check.flag) ?? true,

@@ -42,9 +42,9 @@ test("a model and its file are described", async (t) => {
 });
 
 test("the machine is described", async (t) => {
-  const context = await load(t);
-  const [device, ...others] = await suri.getBackendDevicesInfo();
-  assert.deepEqual([device.type, others, context.getUsedDevices()], ["cpu", [], [device.deviceName]]);
+  const context = await load(t, { n_gpu_layers: 0 });
+  const [device] = await suri.getBackendDevicesInfo();
+  assert.deepEqual([device.type, context.getUsedDevices()], ["cpu", [device.deviceName]]);
   assert.ok(context.getSystemInfo().includes(suri.BuildInfo.number));
   assert.deepEqual(
     [await suri.isLibVariantAvailable(), await suri.isLibVariantAvailable("cuda")],

@@ -24,7 +24,8 @@ jsi::Value model_info(const Call& call) {
 }
 
 jsi::Value engine_info(const Call& call) {
-  return call.json(make<suri_buffer>(suri_engine_info, call.engine(0).get()));
+  const auto plan = call.handle<Model>(0)->plan;
+  return call.json(plan ? plan : make<suri_buffer>(suri_engine_info, call.engine(0).get()));
 }
 
 jsi::Value tokenize(const Call& call) {

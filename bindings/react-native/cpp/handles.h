@@ -39,6 +39,7 @@ std::span<const T> contents(const std::shared_ptr<suri_buffer>& buffer) {
 struct Model : jsi::HostObject {
   std::shared_ptr<suri_model> file;
   std::shared_ptr<suri_engine> engine;  // null without weights
+  std::shared_ptr<suri_buffer> plan;    // null unless it was asked for, in place of the weights
 };
 
 struct Stream : jsi::HostObject {

@@ -1,5 +1,6 @@
 #include "loading.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -73,6 +74,8 @@ suri_load_options read_load_options(const Properties& given) {
   load.no_projector = given.text("projector").empty();  // a folder's own would take a phone's memory unasked
   load.image_min_tokens = given.count("imageMinTokens");
   load.image_max_tokens = given.count("imageMaxTokens");
+  load.max_gpu_layers = std::max(given.count("gpuLayers"), 0);
+  load.no_gpu_layers = given.count("gpuLayers") == 0;
   load.any_image_file = true;
   load.on_progress = [](float, void* data) { return !static_cast<Dispatcher*>(data)->is_closed(); };
   return load;
@@ -89,7 +92,8 @@ std::function<Outcome()> load_job(jsi::Runtime& runtime, const jsi::Object& opti
           chat_template = given.text("chatTemplate"), projector = given.text("projector"),
           speculation = given.text("speculation"), draft_model = given.text("draftModel"),
           adapters = read_adapters(given), tokenizer_only = given.flag("tokenizerOnly"),
-          weights = given.flag("weights"), dispatcher = std::move(dispatcher)]() mutable {
+          weights = given.flag("weights"), plans = given.flag("plans"), devices = given.text("devices"),
+          dispatcher = std::move(dispatcher)]() mutable {
     suri_model_options open{};
     open.size = sizeof open;
     open.chat_template = unless_empty(chat_template);
@@ -97,10 +101,12 @@ std::function<Outcome()> load_job(jsi::Runtime& runtime, const jsi::Object& opti
     load.projector = unless_empty(projector);
     load.speculation = unless_empty(speculation);
     load.draft_model = unless_empty(draft_model);
+    load.devices = unless_empty(devices);
     load.progress_data = dispatcher.get();
 
     auto model = std::make_shared<Model>();
     model->file = make<suri_model>(suri_model_open, path.c_str(), &open);
+    if (plans) model->plan = make<suri_buffer>(suri_plan, model->file.get(), &load);
     if (!weights) return model;
     model->engine = make<suri_engine>(suri_engine_create, model->file.get(), &load);
     apply_adapters(model->engine.get(), adapters);

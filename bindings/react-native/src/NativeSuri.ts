@@ -17,6 +17,11 @@ export type LoadOptions = {
   chatTemplate: string;
   tokenizerOnly: boolean;
   weights: boolean;
+  /** `engineInfo` then tells what loading would come to. */
+  plans: boolean;
+  /** 0 for none, and below that as many as fit. */
+  gpuLayers: number;
+  devices: string;
   context: number;
   stepTokens: number;
   threads: number;

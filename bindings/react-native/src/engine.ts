@@ -3,7 +3,7 @@ import type { Handle } from "./NativeSuri";
 import native from "./NativeSuri";
 import { forget, listen } from "./tickets";
 
-export const Status = { argument: 1, format: 2, unsupported: 3, limit: 4 } as const;
+export const Status = { argument: 1, format: 2, unsupported: 3, limit: 4, io: 5 } as const;
 
 export interface ModelFacts {
   path: string;
@@ -39,11 +39,11 @@ export function modelFacts(model: Handle): ModelFacts {
   return JSON.parse(native.modelInfo(model)) as ModelFacts;
 }
 
-/** The tokens that all sequences hold together, and that one may hold. */
-export type Lengths = Record<"context" | "max_length", number>;
+/** The tokens that all sequences hold together and that one may hold, and the layers on GPUs. */
+export type Plan = Record<"context" | "max_length" | "gpu_layers", number>;
 
-export function lengths(model: Handle): Lengths {
-  return JSON.parse(native.engineInfo(model)) as Lengths;
+export function planOf(model: Handle): Plan {
+  return JSON.parse(native.engineInfo(model)) as Plan;
 }
 
 /** With `wait`, there is at least one. */

@@ -1,8 +1,8 @@
 import * as read from "./arguments";
 import { likeString } from "./both";
 import type { ModelFacts } from "./engine";
-import { modelFacts } from "./engine";
-import { NO_WEIGHTS, OWN_ROPE, readLoadParams } from "./loading";
+import { modelFacts, planOf, Status, statusOf } from "./engine";
+import { NO_WEIGHTS, OWN_ROPE, readLoadParams, USUAL_CONTEXT } from "./loading";
 import { createModel } from "./model";
 import type { Handle, LoadOptions } from "./NativeSuri";
 import native from "./NativeSuri";
@@ -11,12 +11,30 @@ import type { LlamaModel, LlamaModelInfo, LlamaModelParams } from "./types";
 
 export * from "./types";
 
+declare const console: { warn(text: string): void };
+
+const NOT_THE_GPUS_FAULT: unknown[] = [Status.argument, Status.format, Status.io];
+
 function load(options: LoadOptions): Promise<Handle> {
   return job<Handle>((ticket) => native.load(ticket, options)).catch((error: unknown) => {
     // Phones let an app lock very little. As in llamarn, the model then loads all the same.
     if (options.lock) return load({ ...options, lock: false });
-    throw error;
+    if (options.gpuLayers === 0 || NOT_THE_GPUS_FAULT.includes(statusOf(error))) throw error;
+    // So it does without the GPU.
+    return load({ ...options, gpuLayers: 0, devices: "" }).then((model) => {
+      console.warn(`suri: the model runs on the CPU, since the GPU failed: ${(error as Error).message}`);
+      return model;
+    });
   });
+}
+
+/** With the default context, as far as the model takes it. */
+async function fittingGpuLayers(path: string, { trained_context }: ModelFacts): Promise<number> {
+  const context = Math.min(trained_context ?? 0, USUAL_CONTEXT);
+  const model = await load({ ...NO_WEIGHTS, path, plans: true, gpuLayers: -1, context });
+  const { gpu_layers } = planOf(model);
+  await job((ticket) => native.release(ticket, model));
+  return gpu_layers;
 }
 
 async function factsOf(path: string): Promise<ModelFacts> {
@@ -46,15 +64,18 @@ export async function initLlama(params: LlamaModelParams): Promise<LlamaModel> {
 /** Describes a model without reading its weights. */
 export async function loadLlamaModelInfo(modelPath: string): Promise<LlamaModelInfo> {
   try {
-    const facts = await factsOf(read.path(modelPath, "modelPath"));
+    const path = read.path(modelPath, "modelPath");
+    const facts = await factsOf(path);
+    // A faulty driver must not hide the other facts.
+    const layers = await fittingGpuLayers(path, facts).catch(() => 0);
     return {
       n_params: facts.parameters ?? 0,
       n_vocab: facts.vocabulary,
       n_context: facts.trained_context ?? 0,
       n_embd: facts.width ?? 0,
       description: facts.description ?? "",
-      gpuSupported: false,
-      optimalGpuLayers: 0,
+      gpuSupported: layers > 0,
+      optimalGpuLayers: layers,
       quant_type: facts.weight_type ?? "Unknown",
       architecture: facts.architecture ?? "Unknown",
     };

@@ -10,6 +10,8 @@ export interface CompletionDefaults {
   grammar?: string;
 }
 
+export const USUAL_CONTEXT = 2048;
+
 export const OWN_ROPE = {
   ropeBase: 0,
   ropeFactor: 0,
@@ -23,6 +25,9 @@ export const NO_WEIGHTS: Omit<LoadOptions, "path"> = {
   chatTemplate: "",
   tokenizerOnly: false,
   weights: false,
+  plans: false,
+  gpuLayers: 0,
+  devices: "",
   context: 0,
   stepTokens: 0,
   threads: 0,
@@ -41,7 +46,7 @@ export const NO_WEIGHTS: Omit<LoadOptions, "path"> = {
 };
 
 // None of these can change a result.
-const WITHOUT_EFFECT = ["n_gpu_layers", "embedding", "use_jinja", "logits_all", "verbose", "flash_attn"];
+const WITHOUT_EFFECT = ["embedding", "use_jinja", "logits_all", "verbose", "flash_attn"];
 
 /** The C API takes these as 32-bit floats, and one of them as its inverse. */
 function real(least: number): (value: unknown, name: string) => number {
@@ -106,6 +111,15 @@ function draftOptions(take: Take): Partial<LoadOptions> {
   };
 }
 
+/** Unless the app asks for a GPU, no driver is even started. */
+function gpuOptions(take: Take): Partial<LoadOptions> {
+  const names = (take("devices", read.list) ?? []).map((name, index) =>
+    read.cText(name, `devices[${index}]`),
+  );
+  const gpuLayers = take("n_gpu_layers", read.count(-1)) ?? (names.length > 0 ? -1 : 0);
+  return { gpuLayers, devices: gpuLayers === 0 ? "" : names.join() };
+}
+
 export function readLoadParams(given: unknown): { options: LoadOptions; defaults: CompletionDefaults } {
   const params = read.object(given, "params");
   const known = new Set(["model", ...WITHOUT_EFFECT]);
@@ -121,11 +135,12 @@ export function readLoadParams(given: unknown): { options: LoadOptions; defaults
     ...NO_WEIGHTS,
     ...ropeOptions(take),
     ...draftOptions(take),
+    ...gpuOptions(take),
     path: read.path(params.model, "model"),
     chatTemplate: take("chat_template", read.cText) ?? "",
     tokenizerOnly,
     weights: !tokenizerOnly,
-    context: take("n_ctx", read.count(0)) ?? 2048,
+    context: take("n_ctx", read.count(0)) ?? USUAL_CONTEXT,
     stepTokens: Math.min(batch("n_batch"), batch("n_ubatch")),
     threads: Math.max(take("n_threads", read.count(-1)) ?? 0, 0),
     noMmap: take("use_mmap", read.flag) === false,

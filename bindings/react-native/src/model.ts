@@ -3,7 +3,7 @@ import { awaitable, promiseOfTrue } from "./both";
 import { Completions } from "./completions";
 import { embed } from "./embeddings";
 import type { ModelFacts } from "./engine";
-import { lengths, modelFacts } from "./engine";
+import { modelFacts, planOf } from "./engine";
 import type { CompletionDefaults } from "./loading";
 import type { Handle } from "./NativeSuri";
 import native from "./NativeSuri";
@@ -35,7 +35,9 @@ function templateFor(facts: ModelFacts, given: unknown): string {
 /** A plain object, so that its methods also work apart from it, as those of a host object do. */
 export function createModel(handle: Handle, hasWeights: boolean, defaults: CompletionDefaults): LlamaModel {
   const facts = modelFacts(handle);
-  const { context, max_length } = hasWeights ? lengths(handle) : { context: 0, max_length: 0 };
+  const { context, max_length, gpu_layers } = hasWeights
+    ? planOf(handle)
+    : { context: 0, max_length: 0, gpu_layers: 0 };
   const request = (params: unknown) => readCompletionParams(params, defaults, max_length);
   const name = facts.path.replace(/\/+$/, "").replace(/^.*\//, "");
   const completions = new Completions(handle, name);
@@ -65,6 +67,7 @@ export function createModel(handle: Handle, hasWeights: boolean, defaults: Compl
   return {
     n_vocab: facts.vocabulary,
     n_ctx: context,
+    n_gpu_layers: gpu_layers,
     n_embd: facts.width ?? 0,
 
     completion: (params, onToken) =>

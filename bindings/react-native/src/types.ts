@@ -50,8 +50,12 @@ export interface LlamaModelParams {
   spec_draft_n_min?: number;
   spec_draft_p_min?: number;
 
-  /** These have no effect. */
+  /** The most layers on the GPU, counting the output as one; -1 for as many as fit. By default none. */
   n_gpu_layers?: number;
+  /** Such as "Vulkan0". Naming one makes -1 the default of `n_gpu_layers`. */
+  devices?: string[];
+
+  /** These have no effect. */
   embedding?: boolean;
   use_jinja?: boolean;
   logits_all?: boolean;
@@ -65,7 +69,9 @@ export interface LlamaModelInfo {
   n_context: number;
   n_embd: number;
   description: string;
+  /** Whether a GPU can take any of its layers. */
   gpuSupported: boolean;
+  /** Those that fit, with the default `n_ctx`. */
   optimalGpuLayers: number;
   quant_type: string;
   architecture: string;
@@ -243,6 +249,8 @@ export interface EmbeddingResponse {
 export interface LlamaContextType {
   readonly n_vocab: number;
   readonly n_ctx: number;
+  /** Those that are on a GPU. */
+  readonly n_gpu_layers: number;
   readonly n_embd: number;
 }
 

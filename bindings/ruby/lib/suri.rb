@@ -27,6 +27,9 @@ module Suri
       model&.close if block_given?
     end
 
+    # Facts about each Vulkan device. The first call starts the drivers, which can take a second.
+    def devices = Native.parse(Native.list_devices).fetch(:devices)
+
     # A part of a message's content, from the path of a PNG or a JPEG, or from an IO that reads one.
     def image_part(source) = { type: "image_url", image_url: { url: Pictures.data_url(:source, source) } }
   end

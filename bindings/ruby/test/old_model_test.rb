@@ -65,8 +65,7 @@ class OldModelTest < Minitest::Test
   def test_module_functions
     assert_match(/AVX2 = \d \|/, LLaMACpp.print_system_info)
     assert_operator LLaMACpp.time_us, :<=, LLaMACpp.time_us
-    assert_equal [true, true, false],
-                 [LLaMACpp.supports_mmap?, LLaMACpp.supports_mlock?, LLaMACpp.supports_gpu_offload?]
+    assert_equal [true, true], [LLaMACpp.supports_mmap?, LLaMACpp.supports_mlock?]
   end
 
   def test_quantizing

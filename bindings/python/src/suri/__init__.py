@@ -1,6 +1,7 @@
 """Run language models in your own process: chat, tools, schemas and embeddings. Start with `Model`."""
 
 from ._adapters import Adapter
+from ._devices import Device, devices
 from ._errors import ClosedError, Error, FormatError, LimitError, UnsupportedError
 from ._model import Model
 from ._options import ChatOptions, CompletionOptions, EmbeddingOptions, LoadOptions, Message
@@ -18,6 +19,7 @@ __all__ = [
     "ClosedError",
     "Completion",
     "CompletionOptions",
+    "Device",
     "EmbeddingOptions",
     "Error",
     "FormatError",
@@ -33,5 +35,6 @@ __all__ = [
     "ToolCallChunk",
     "UnsupportedError",
     "Usage",
+    "devices",
     "image_part",
 ]

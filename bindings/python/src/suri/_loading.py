@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._arguments import check_options, check_type, to_c_path, to_c_string, to_float32, to_int32
+from ._devices import gpu_settings
 from ._errors import Error
 from ._handles import HeavyHandle, callback, read_json
 from ._jobs import Job
@@ -92,6 +93,7 @@ def loading(path: StrPath, keywords: Mapping[str, object]) -> Job[tuple[HeavyHan
     options["override_count"] = len(overrides)
     options["no_mmap"] = not options.get("mmap", True)
     options["no_projector"] = not options.get("vision", True)
+    options |= gpu_settings(options)
     model_settings, load_settings = ModelSettings(), LoadSettings()
     _fill(model_settings, options)
     _fill(load_settings, options)

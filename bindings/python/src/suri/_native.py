@@ -2,7 +2,19 @@
 
 import ctypes
 import sys
-from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_float, c_int, c_int32, c_size_t, c_uint32, c_void_p
+from ctypes import (
+    CFUNCTYPE,
+    POINTER,
+    c_bool,
+    c_char_p,
+    c_float,
+    c_int,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint32,
+    c_void_p,
+)
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +77,17 @@ class LoadSettings(ctypes.Structure):
         ("image_max_tokens", c_int32),
         ("image_folder", c_char_p),
         ("any_image_file", c_bool),
+        ("devices", c_char_p),
+        ("tensor_split", POINTER(c_float)),
+        ("tensor_split_count", c_size_t),
+        ("tensor_overrides", POINTER(c_char_p)),
+        ("tensor_override_count", c_size_t),
+        ("gpu_spare_bytes", c_int64),
+        ("max_gpu_layers", c_int32),
+        ("cpu_expert_layers", c_int32),
+        ("no_gpu_layers", c_bool),
+        ("projector_on_cpu", c_bool),
+        ("draft_on_cpu", c_bool),
     ]
 
 
@@ -81,6 +104,7 @@ _SIZE = POINTER(c_size_t)
 
 # These return a status, which becomes an exception.
 _FALLIBLE: dict[str, list[Any]] = {
+    "suri_list_devices": [_OUT],
     "suri_model_open": [c_char_p, POINTER(ModelSettings), _OUT],
     "suri_model_info": [c_void_p, _OUT],
     "suri_tokenize": [c_void_p, c_char_p, c_size_t, c_uint32, _OUT],

@@ -62,6 +62,15 @@ class LoadOptions(TypedDict, total=False):
     image_folder: StrPath | None  # the URL of a picture may name a file inside it
     any_image_file: bool | None  # it may name any file: only for messages that you trust
 
+    devices: Sequence[str] | None  # such as "Vulkan0"; by default the cards, or else the integrated GPUs
+    gpu_layers: int | None  # the most, with the output as one; 0 for none; by default, or -1, as many as fit
+    tensor_split: Sequence[float] | None  # each device's share of the layers
+    tensor_overrides: Mapping[str, str] | None  # from a pattern of tensors' names to a device or "CPU"
+    cpu_expert_layers: int | None  # so many first layers keep their experts on the CPU
+    gpu_spare_bytes: int | None  # left free on each device
+    projector_on_cpu: bool | None
+    draft_on_cpu: bool | None
+
 
 class GenerationOptions(TypedDict, total=False):
     max_tokens: int | None

@@ -122,6 +122,10 @@ class ModelInfo:
     eos_token: int | None
     chat_template: str | None = field(repr=False)
     backend: str
+    gpu_layers: int
+    """With the output as one."""
+    devices: tuple[str, ...]
+    """The GPUs that hold a part of it."""
     threads: int
     parallel: int
     context: int
@@ -188,6 +192,7 @@ def make_info(model: dict[str, Any], plan: dict[str, Any]) -> ModelInfo:
         "bos_token": model["tokens"]["bos"],
         "eos_token": model["tokens"]["eos"],
         "chat_template": model["chat_template"] and model["chat_template"]["source"],
+        "devices": tuple(gpu["name"] for gpu in plan["gpus"]),
         "memory": plan["bytes"]["total"],
     }
     return ModelInfo(**{name: facts[name] for name in ModelInfo.__dataclass_fields__})

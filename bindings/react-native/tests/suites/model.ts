@@ -28,10 +28,20 @@ suite({
     same([model.n_vocab, model.n_ctx, model.n_embd], [259, 256, 32]);
     const info = await loadLlamaModelInfo(LLAMA);
     same([info.n_vocab, info.n_context, info.n_embd, info.architecture], [259, 512, 32, "llama"]);
-    same([info.gpuSupported, info.optimalGpuLayers], [false, 0]);
     ok(info.n_params > 259 * 32 && info.description && info.quant_type !== "Unknown");
     same((await loadLlamaModelInfo(BERT.model)).architecture, "bert");
     same(multiply(6, 7), 42);
+  },
+
+  async "a GPU is used only if it is asked for"() {
+    const { gpuSupported, optimalGpuLayers } = await loadLlamaModelInfo(LLAMA);
+    same((await load({ n_gpu_layers: 99 })).n_gpu_layers, optimalGpuLayers);
+    same([gpuSupported, (await load()).n_gpu_layers], [optimalGpuLayers > 0, 0]);
+    await rejects(load({ devices: ["Metal"] }), Error, /unknown device 'Metal'/);
+    await load({ devices: ["Vulkan0"], n_gpu_layers: 2 }).then(
+      (model) => same(model.n_gpu_layers, 2),
+      (error: Error) => matches(error.message, /no Vulkan device/),
+    );
   },
 
   async "a failed load is an Error that serves as a string"() {
@@ -67,7 +77,7 @@ suite({
     const neutral = {
       n_batch: 2,
       n_ubatch: 3,
-      n_gpu_layers: 99,
+      n_gpu_layers: 0,
       use_mmap: false,
       use_jinja: true,
       lora_adapters: [],

@@ -1,6 +1,8 @@
 // Model files, their tokens, loading and quantizing.
 #include "native.h"
 
+#include <string.h>
+
 #ifdef __linux__
 #include <sys/prctl.h>
 #endif
@@ -10,6 +12,13 @@ static suri_status system_info_work(Call* call) { return suri_system_info(&call-
 static VALUE system_info(VALUE self) {
   (void)self;
   return run_for_bytes(&(Call){.work = system_info_work});
+}
+
+static suri_status list_devices_work(Call* call) { return suri_list_devices(&call->out.buffer); }
+
+static VALUE list_devices(VALUE self) {
+  (void)self;
+  return run_for_bytes(&(Call){.work = list_devices_work});
 }
 
 static suri_status open_work(Call* call) {
@@ -78,6 +87,35 @@ static const char* text_option(VALUE options, const char* name, VALUE* kept) {
   return text_or_null(*kept);
 }
 
+static VALUE bytes_option(VALUE options, const char* name) {
+  const VALUE value = option(options, name);
+  return NIL_P(value) ? rb_str_new(NULL, 0) : private_bytes(value);
+}
+
+// The shares come packed, and the overrides each with a zero byte at its end. `kept` is for four objects.
+static void read_gpu_options(VALUE options, suri_load_options* settings, VALUE* kept) {
+  settings->devices = text_option(options, "devices", &kept[0]);
+  kept[1] = bytes_option(options, "tensor_split");
+  settings->tensor_split = (const float*)RSTRING_PTR(kept[1]);
+  settings->tensor_split_count = RSTRING_LEN(kept[1]) / sizeof(float);
+
+  kept[2] = bytes_option(options, "tensor_overrides");
+  kept[3] = rb_str_new(NULL, 0);
+  const char *next = RSTRING_PTR(kept[2]), *end = RSTRING_END(kept[2]);
+  for (const char* zero; (zero = memchr(next, 0, end - next)) != NULL; next = zero + 1)
+    rb_str_cat(kept[3], (const char*)&next, sizeof next);
+  settings->tensor_overrides = (const char* const*)RSTRING_PTR(kept[3]);
+  settings->tensor_override_count = RSTRING_LEN(kept[3]) / sizeof next;
+
+  const VALUE layers = option(options, "gpu_layers"), spare = option(options, "gpu_spare_bytes");
+  settings->no_gpu_layers = layers == INT2FIX(0);
+  if (!NIL_P(layers) && NUM2INT(layers) > 0) settings->max_gpu_layers = NUM2INT(layers);
+  if (!NIL_P(spare)) settings->gpu_spare_bytes = spare == INT2FIX(0) ? -1 : NUM2LL(spare);
+  settings->cpu_expert_layers = int_option(options, "cpu_expert_layers");
+  settings->projector_on_cpu = RTEST(option(options, "projector_on_cpu"));
+  settings->draft_on_cpu = RTEST(option(options, "draft_on_cpu"));
+}
+
 typedef struct {
   suri_load_options options;  // first, so that `work` finds them at `call->arguments`
   suri_status (*work)(Call* call);
@@ -100,7 +138,7 @@ static suri_status load_work(Call* call) {
 // Without a target, it gives the bytes that the work makes.
 VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)(Call* call)) {
   expect_class(model, model_class);
-  VALUE texts[10] = {0};
+  VALUE texts[14] = {0};
   Call call = {.work = load_work, .owner = model, .cancellable = true};
   suri_load_options settings = {.size = sizeof settings,
                                 .context = int_option(options, "context"),
@@ -135,6 +173,7 @@ VALUE load_weights(VALUE target, VALUE model, VALUE options, suri_status (*work)
                                 .image_max_tokens = int_option(options, "image_max_tokens"),
                                 .image_folder = text_option(options, "image_folder", &texts[9]),
                                 .any_image_file = RTEST(option(options, "any_image_file"))};
+  read_gpu_options(options, &settings, &texts[10]);
   Loading job = {settings, work};
   call.arguments = &job;
   if (NIL_P(target)) {
@@ -181,6 +220,7 @@ static VALUE quantize(VALUE self, VALUE input, VALUE output, VALUE type, VALUE o
 
 void define_models(void) {
   rb_define_singleton_method(native_module, "system_info", system_info, 0);
+  rb_define_singleton_method(native_module, "list_devices", list_devices, 0);
   rb_define_singleton_method(native_module, "quantize", quantize, 4);
   rb_define_method(model_class, "open", model_open, 2);
   rb_define_method(model_class, "plan", plan, 1);

@@ -61,6 +61,18 @@ module Suri
         refuse(name, "is not a path: #{e.message}")
       end
 
+      def byte_count(name, value) = integer(name, value, 0...(2**63))
+      def layers(name, value) = integer(name, value, -1...(2**31))
+      def shares(name, value) = instance(name, value, Array).map { float(name, _1) }.pack("f*")
+
+      def devices(name, value)
+        instance(name, value, Array).empty? ? "none" : value.map { word(name, _1) }.join(",")
+      end
+
+      def overrides(name, value)
+        instance(name, value, Hash).map { |pair| "#{pair.map { word(name, _1) }.join("=")}\0" }.join
+      end
+
       def json(fields)
         checked = fields.to_h { |name, value| [word("a key", name), plain(name, value, 0)] }
         JSON.generate(checked, max_nesting: 0)

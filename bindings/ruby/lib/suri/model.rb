@@ -9,7 +9,9 @@ module Suri
                 lock: :boolean, speculation: :word, draft_model: :path, draft_key_type: :word,
                 draft_value_type: :word, draft_max: :count, draft_min: :count, draft_p_min: :float,
                 projector: :path, vision: :boolean, image_min_tokens: :count, image_max_tokens: :count,
-                image_folder: :path, any_image_file: :boolean }.freeze
+                image_folder: :path, any_image_file: :boolean, devices: :devices, gpu_layers: :layers,
+                tensor_split: :shares, tensor_overrides: :overrides, cpu_expert_layers: :count,
+                gpu_spare_bytes: :byte_count, projector_on_cpu: :boolean, draft_on_cpu: :boolean }.freeze
     private_constant :OPTIONS
 
     # Facts about the model, and the context and memory that it was loaded with.

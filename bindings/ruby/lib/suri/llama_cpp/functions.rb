@@ -2,7 +2,8 @@
 
 # The module's own functions.
 module LLaMACpp
-  private_constant :Cache, :Decoder, :Fields, :Generation, :LoadOptions, :Outputs, :PieceJoiner, :Sequence
+  private_constant :Cache, :Decoder, :Fields, :Generation, :Gpus, :LoadOptions, :Outputs, :PieceJoiner,
+                   :Sequence
 
   module_function
 
@@ -24,10 +25,10 @@ module LLaMACpp
   end
 
   def time_us = Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond)
-  def max_devices = 1
+  def max_devices = [Gpus.names.size, 1].max
   def supports_mmap? = true
   def supports_mlock? = true
-  def supports_gpu_offload? = false
+  def supports_gpu_offload? = Gpus.names.any?
 
   def model_quantize(input_path:, output_path:, params:)
     Arguments.instance(:params, params, ModelQuantizeParams)

@@ -28,20 +28,28 @@ module LLaMACpp
 
       private
 
+      # Room on a GPU is taken at once, so further sequences must not push layers off it.
       def with_sequences(options, model)
+        layers = options[:gpu_layers] ? plan_for(SEQUENCES.last, options, model)[:gpu_layers] : 0
         most = SEQUENCES.find do |count|
-          padded = options.merge(parallel: count, context: options[:context] + (count * SPARE_TOKENS))
-          plan = Suri::Native.parse(model.native.plan(padded))
-          options[:context].positive? && plan[:fits] && plan.dig(:bytes, :in_file).zero?
+          plan = plan_for(count, options, model)
+          options[:context].positive? && plan[:fits] && plan.dig(:bytes, :in_file).zero? &&
+            plan[:gpu_layers] >= layers
         end
         options.merge(parallel: most || SEQUENCES.last)
+      end
+
+      def plan_for(count, options, model)
+        padded = options.merge(parallel: count, context: options[:context] + (count * SPARE_TOKENS))
+        Suri::Native.parse(model.native.plan(padded))
       end
 
       def of(params, model_params)
         { context: params.n_ctx, step_tokens: params.n_batch,
           threads: [params.given(:n_threads), params.given(:n_threads_batch)].compact.max,
           key_type: cache_type(:type_k, params.type_k), value_type: cache_type(:type_v, params.type_v),
-          mmap: model_params.use_mmap, lock: model_params.use_mlock, **rope(params), **yarn(params) }
+          mmap: model_params.use_mmap, lock: model_params.use_mlock, **rope(params), **yarn(params),
+          **Gpus.options(model_params) }
       end
 
       def cache_type(name, number)

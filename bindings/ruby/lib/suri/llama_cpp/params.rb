@@ -33,7 +33,11 @@ module LLaMACpp
     field :use_mmap, :boolean, true
     field :use_mlock, :boolean, false
 
-    def tensor_split = []
+    def tensor_split = @tensor_split.to_a.dup
+
+    def tensor_split=(shares)
+      @tensor_split = Arguments.shares(:tensor_split, shares).unpack("f*")
+    end
   end
 
   # How a Context is made.

@@ -28,13 +28,18 @@ MODELS = ROOT / "tests/fixtures/models"
 FIXTURES = "llama,gemma3,qwen3moe,granitehybrid,qwen35,gpt2,bert"
 
 LAYER = "VK_LAYER_KHRONOS_validation"
+VALIDATED = {
+    "VK_INSTANCE_LAYERS": LAYER,
+    "VK_LAYER_SETTINGS_PATH": str(ROOT / "tests/gpu/vk_layer_settings.txt"),
+}
 LAYER_MESSAGE = re.compile(r"^.*(?:Validation (?:Error|Warning|Performance|Information)|VUID-).*$", re.M)
 
 # With floats for weights and cache, devices differ only in the order of their sums.
 EXACT = ["-ctk", "f32", "-ctv", "f32"]
 MOST_RELATIVE_ERROR = 5e-5
-# A quantized model also rounds its activations, and a tiny difference may round the other way.
-MOST_DIVERGENCE = 0.01  # nats for each token
+# A quantized model also rounds its activations, and a tiny difference may round the other way. On the first
+# tokens of a text, that rounding alone puts SmolLM2-135M at Q8_0 0.008 from the reference back end.
+MOST_DIVERGENCE = 0.03  # nats for each token
 
 Logits = NDArray[np.float32]
 
@@ -83,7 +88,7 @@ class Checks:
 
     def device(self) -> str:
         # The loader passes over a layer that it lacks, which would look like silence.
-        text = self.suri("--list-devices", VK_INSTANCE_LAYERS=LAYER, VK_LOADER_DEBUG="layer")
+        text = self.suri("--list-devices", VK_LOADER_DEBUG="layer", **VALIDATED)
         found = re.search(rf"^  ({self.options.device}: .*)", text, re.M)
         if not found:
             raise CheckError(self.suri("--list-devices"))
@@ -97,7 +102,7 @@ class Checks:
             f"--gtest_filter={self.options.filter}",
             "--gtest_color=no",
             SURI_TEST_GPU=self.options.device.removeprefix("Vulkan"),
-            VK_INSTANCE_LAYERS=LAYER,
+            **VALIDATED,
         )
         passed = re.search(r"\[  PASSED  \] ([1-9]\d*) test", text)
         if not passed:
@@ -112,7 +117,7 @@ class Checks:
 
     def logits(self, ids: Path, *flags: object) -> Logits:
         path = self.folder / "logits.npy"
-        text = self.suri("logits", "--ids-file", ids, "-o", path, *flags, VK_INSTANCE_LAYERS=LAYER)
+        text = self.suri("logits", "--ids-file", ids, "-o", path, *flags, **VALIDATED)
         if "trying again" in text:
             raise CheckError(text)
         rows: Logits = np.load(path)

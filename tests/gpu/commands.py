@@ -23,7 +23,7 @@ class Machine:
         done = subprocess.run(command, input=b"", capture_output=True, env=os.environ | self.env, timeout=300)
         output, errors = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
         assert done.returncode == status, errors
-        assert "VUID-" not in output + errors
+        assert "Validation " not in output + errors  # if the layers are on
         return output, errors
 
     def plan(self, *flags, model="llama"):

@@ -221,7 +221,12 @@ def main() -> int:
         if not passes("device", checks.device):
             return 1
         fixtures = {name: partial(checks.fixture, name) for name in options.fixtures.split(",") if name}
-        steps = {"op tests": checks.ops, **fixtures, "given model": checks.model, "speed": checks.speed}
+        steps: dict[str, Callable[[], str]] = {
+            "op tests": checks.ops,
+            **fixtures,
+            "given model": checks.model,
+            "speed": checks.speed,
+        }
         failures = [name for name, check in steps.items() if not passes(name, check)]
     return 1 if failures else 0
 

@@ -11,7 +11,6 @@
 #include "cli/plan_report.h"
 #include "cli/projector_flags.h"
 #include "engine/devices.h"
-#include "graph/placement.h"
 #include "text/tokenizer.h"
 
 namespace suri::cli {
@@ -65,7 +64,7 @@ int plan_command(const Arguments& arguments) {
   PlanReport report{.plan = plan,
                     .backend = backend->name(),
                     .processor = make_backend(options)->name(),
-                    .layers = LayerMap(model.program).count + 1,
+                    .layers = placed_layers(model),
                     .adapter_bytes = bytes_of_adapters(adapter_flags.files()),
                     .program_bytes = resident_memory(),
                     .available_bytes = available};

@@ -187,6 +187,8 @@ class Placer {
 
 }  // namespace
 
+int placed_layers(const Model& model) { return LayerMap(model.program).count + 1; }
+
 std::vector<std::string> gpus_in_use(const GpuOptions& options) {
   if (options.devices ? options.devices->empty() : !may_have_gpu()) return {};
   const std::vector<GpuInfo> gpus = list_gpus();

@@ -8,6 +8,8 @@ namespace suri {
 // The most bytes that each GPU may be given, by its name, after it has run out of memory.
 using GpuCaps = std::map<std::string, uint64_t>;
 
+int placed_layers(const Model& model);  // with the output as one
+
 // The names of the devices that the options choose. Throws for one that is unknown.
 std::vector<std::string> gpus_in_use(const GpuOptions& options);
 

@@ -1,11 +1,13 @@
 #include "backends/vulkan/loader.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "backends/vulkan/shaders/arguments.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/machine.h"
 
 namespace suri::vulkan {
@@ -143,6 +145,11 @@ const Loader& vk() {
 std::vector<PhysicalDevice> list_physical_devices() {
   std::vector<PhysicalDevice> devices;
   if (vk().instance == VK_NULL_HANDLE) return devices;
+  // A forked child lacks the drivers' threads, and would wait for them for ever.
+  if (static const pid_t opener = getpid(); opener != getpid()) {
+    log(LogLevel::kWarning, "no GPU can be used, since this process was forked after Vulkan was started");
+    return devices;
+  }
   for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(
            [](auto... rest) { vk().EnumeratePhysicalDevices(vk().instance, rest...); }))
     devices.push_back(describe_device(handle, devices.size()));

@@ -40,7 +40,7 @@ suite({
     await rejects(load({ devices: ["Metal"] }), Error, /unknown device 'Metal'/);
     await load({ devices: ["Vulkan0"], n_gpu_layers: 2 }).then(
       (model) => same(model.n_gpu_layers, 2),
-      (error: Error) => matches(error.message, /no Vulkan device/),
+      (error: unknown) => matches(String(error), /no Vulkan device/),
     );
   },
 

@@ -38,6 +38,8 @@ endif()
 # Only for `make test-gpu`.
 add_test(NAME gpu_ops CONFIGURATIONS gpu COMMAND test_backends --gtest_brief=1)
 add_test(NAME gpu_commands CONFIGURATIONS gpu COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/gpu)
-set_tests_properties(gpu_ops PROPERTIES LABELS gpu FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)"
-                                        ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)
+set(validation VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+               VK_LAYER_SETTINGS_PATH=${CMAKE_CURRENT_SOURCE_DIR}/gpu/vk_layer_settings.txt)
+set_tests_properties(gpu_ops PROPERTIES LABELS gpu ENVIRONMENT "${validation}"
+                                        FAIL_REGULAR_EXPRESSION "Validation (Error|Warning|Performance)")
 set_tests_properties(gpu_commands PROPERTIES LABELS gpu ENVIRONMENT "SURI=$<TARGET_FILE:suri>")

@@ -66,6 +66,8 @@ def test_importance_files_pass_both_ways(suri, text_file, tmp_path):
 
 def test_perplexity_is_that_of_llama_cpp(suri, dense, text_file):
     reading = ("-m", dense, "-f", text_file, *CHUNKS)
-    theirs = re.search(r"PPL = ([\d.]+)", llama_cpp("llama-perplexity", *reading, "-dev", "none"))
+    # On a busy machine it can exit before its logger has printed the last line.
+    runs = (llama_cpp("llama-perplexity", *reading, "-dev", "none") for _ in range(5))
+    theirs = next(found for printed in runs if (found := re.search(r"PPL = ([\d.]+)", printed)))
     ours = json.loads(suri.output("perplexity", *reading, "--json"))
     assert ours["perplexity"] == pytest.approx(float(theirs[1]), rel=1e-3)

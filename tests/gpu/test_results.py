@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from commands import Machine
 from running import MODELS
 
 
@@ -61,3 +62,11 @@ def test_bench_gives_a_share_of_the_bandwidth_and_a_profile(cards):
     assert len(decode["profile_ns"]) > 1
     _, split = bench("-ngl", 2)
     assert "share_of_limit" not in split and split["profile_ns"]
+
+
+def test_the_size_of_a_subgroup_changes_no_bit(software):
+    def logits(lanes):
+        machine = Machine(software.env | {"LP_NATIVE_VECTOR_WIDTH": 32 * lanes})
+        return machine.logits("-dev", "Vulkan0")[0]
+
+    assert (logits(4) == logits(8)).all()

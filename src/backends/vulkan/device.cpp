@@ -7,17 +7,20 @@ namespace suri::vulkan {
 namespace {
 
 // GLSL has no -ffp-contract=off, and a driver that fused a product with a sum in one kernel and not in
-// another would change the bits. So each such instruction gets the decoration NoContraction.
+// another would change the bits. So would one that took an fma apart, or rewrote a quotient. So each such
+// instruction gets the decoration NoContraction.
 std::vector<uint32_t> without_contraction(std::span<const uint32_t> module) {
   constexpr size_t kHeaderWords = 5;
   constexpr uint32_t kDecorate = 71, kNoContraction = 42;
-  constexpr uint32_t kAdd = 129, kSubtract = 131, kMultiply = 133, kVectorTimesScalar = 142;
+  constexpr uint32_t kAdd = 129, kSubtract = 131, kMultiply = 133, kDivide = 136, kVectorTimesScalar = 142;
+  constexpr uint32_t kExtended = 12, kFma = 50;
   std::vector<uint32_t> decorations;
   size_t first_decoration = 0;
   for (size_t at = kHeaderWords; at < module.size(); at += module[at] >> 16) {
     const uint32_t code = module[at] & 0xFFFF;
     if (code == kDecorate && first_decoration == 0) first_decoration = at;
-    if (code == kAdd || code == kSubtract || code == kMultiply || code == kVectorTimesScalar)
+    if (code == kAdd || code == kSubtract || code == kMultiply || code == kDivide ||
+        code == kVectorTimesScalar || (code == kExtended && module[at + 4] == kFma))
       decorations.insert(decorations.end(), {3 << 16 | kDecorate, module[at + 2], kNoContraction});
   }
   std::vector<uint32_t> words(module.begin(), module.end());

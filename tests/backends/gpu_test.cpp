@@ -23,6 +23,17 @@ TEST_F(Gpu, GivesTheSameBitsWithoutIntegerDotProducts) {
   }
 }
 
+TEST_F(Gpu, CapsLogitsInTheirOwnRoom) {
+  const auto scratch = [](bool is_capped) {
+    TestProgram graph;
+    Value logits = graph.add(op::MatMul{graph.random_weight({32, 4096})}, {graph.input(32)});
+    if (is_capped)
+      logits = graph.add(op::Activate{Activation::kTanh}, {graph.add(op::Scale{0.1F}, {logits})});
+    return make_backend("vulkan")->plan(graph.finish_with(logits), {.tokens = 8, .context = 8}, {}).scratch;
+  };
+  EXPECT_EQ(scratch(true), scratch(false));
+}
+
 // The range of a storage buffer may end at 128 MiB.
 TEST_F(Gpu, MultipliesByAndLooksUpAMatrixOf160MiB) {
   constexpr int kColumns = 4096;

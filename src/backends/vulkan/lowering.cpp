@@ -67,6 +67,9 @@ class PassLowering {
     } else if (is_any_of<op::Mamba2Scan, op::DeltaNet, op::MambaScan, op::Wkv>(node.op)) {
       lower_scan(builder_, id);
     } else {
+      // Or capped logits would take four times their room.
+      if (is_any_of<op::Scale, op::Activate>(node.op) && readers_[node.inputs[0]] == 1)
+        builder_.put_in_place_of(id, node.inputs[0]);
       lower_row_op(builder_, id);
     }
     return id;

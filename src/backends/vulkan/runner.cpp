@@ -27,6 +27,7 @@ Layout::Layout(const Program& program, const Capacity& capacity, const WeightOpt
       const Schedule& lowered = schedules[{id, is_adapted}] = lower(pass, resources, is_adapted);
       for (size_t set = 0; set < row_bytes.size(); ++set)
         row_bytes[set] = std::max(row_bytes[set], lowered.row_bytes[set]);
+      upload_bytes = std::max(upload_bytes, full_step_bytes(lowered, capacity));
     }
   }
   workspace = arena.take(resources.workspace_bytes);
@@ -34,14 +35,15 @@ Layout::Layout(const Program& program, const Capacity& capacity, const WeightOpt
 }
 
 Runner::Runner(CommandQueue& queue, const Layout& layout) : queue_(queue), layout_(layout) {
-  make_room_for({.rows = {0, layout.output_rows}}, {});
+  make_room(step_on_device_, queue.device(), layout.upload_bytes, Buffer::Home::kDevice);
+  make_room(output_scratch_, queue.device(), layout.output_bytes(), Buffer::Home::kDevice);
 }
 
-Frame Runner::frame() const {
+Frame Runner::frame(const StepShape& shape) const {
   return {step_on_device_->place().for_shader(),
           layout_.workspace.for_shader(),
           {layout_.scratch.for_shader(), output_scratch_->place().for_shader()},
-          {static_cast<uint>(layout_.resources.capacity.tokens), output_rows_}};
+          {static_cast<uint>(layout_.resources.capacity.tokens), shape.rows[1]}};
 }
 
 void Runner::forget_recordings(size_t keep) {
@@ -58,9 +60,7 @@ void Runner::make_room_for(const StepShape& shape, const Schedule& schedule) {
   size_t results = 0;
   for (const Taken& taken : schedule.taken) results += taken_bytes(taken, shape);
   fit(results_, results, Buffer::Home::kHost);
-  const uint rows = std::max(output_scratch_ ? output_rows_ : 0, shape.rows[1]);
-  fit(output_scratch_, layout_.row_bytes[1] * rows, Buffer::Home::kDevice);
-  output_rows_ = rows;
+  fit(output_scratch_, schedule.row_bytes[1] * shape.rows[1], Buffer::Home::kDevice);
 }
 
 Commands Runner::record(const StepShape& shape, const Schedule& schedule, size_t first_stage,
@@ -72,7 +72,7 @@ Commands Runner::record(const StepShape& shape, const Schedule& schedule, size_t
       commands.copy(step_on_host_->place(), step_on_device_->place(), shape.upload_bytes);
       commands.barrier();
     }
-    const Frame places = frame();
+    const Frame places = frame(shape);
     Recorder recorder(queue_.device(), commands, schedule, shape, places, layout_.resources.workspace_bytes);
     for (size_t stage = first_stage; stage < end_stage; ++stage) {
       for (const auto& launch : schedule.stages[stage].launches) launch(recorder);
@@ -155,7 +155,7 @@ double Runner::measure_reading(const Buffer& memory) {
   double best = 0;
   double seconds = 0;
   for (int times = 1; seconds < 0.05 && times <= 256; times *= 2) {
-    Recorder recorder(queue_.device(), queue_.pending(), none, shape, frame(), 0);
+    Recorder recorder(queue_.device(), queue_.pending(), none, shape, frame(shape), 0);
     for (int time = 0; time < times; ++time) {
       recorder.dispatch({"read"}, arguments, {divide_up(arguments.vectors, 16 * kGroupSize), 1, 1});
       recorder.wait();

@@ -12,10 +12,13 @@ struct Layout {
 
   const Schedule& schedule(PassId pass, bool is_adapted) const { return schedules.at({pass, is_adapted}); }
 
+  size_t output_bytes() const { return row_bytes[1] * output_rows; }
+
   Resources resources;
   std::map<std::pair<PassId, bool>, Schedule> schedules;
   std::array<size_t, 2> row_bytes{};  // of scratch, the most in each row set
   uint output_rows = 0;               // that there is room for at first
+  size_t upload_bytes = 0;            // likewise, for a step's input
   Place workspace;
   Place scratch;  // for the rows of all tokens
 };
@@ -37,7 +40,7 @@ class Runner {
     Commands commands;
   };
 
-  Frame frame() const;
+  Frame frame(const StepShape& shape) const;
   void make_room_for(const StepShape& shape, const Schedule& schedule);
   void forget_recordings(size_t keep);
   Commands record(const StepShape& shape, const Schedule& schedule, size_t first_stage, size_t end_stage);
@@ -55,7 +58,6 @@ class Runner {
   std::unique_ptr<Buffer> step_on_device_;
   std::unique_ptr<Buffer> output_scratch_;
   std::unique_ptr<Buffer> results_;
-  uint output_rows_ = 0;
   std::list<Recording> recordings_;  // the last used first
 };
 

@@ -28,15 +28,16 @@ ScheduleBuilder::ScheduleBuilder(const Pass& pass, Resources& shared, bool adapt
 
 BufferId ScheduleBuilder::add_buffer(size_t width, RowSet rows) {
   if (width > INT_MAX / sizeof(float)) throw LimitError("a row of {} values is too wide for a GPU", width);
-  buffers_.push_back({static_cast<uint>(width), rows, {sizeof(float) * width, INT_MAX, -1}});
-  return static_cast<BufferId>(buffers_.size() - 1);
+  const auto id = static_cast<BufferId>(buffers_.size());
+  buffers_.push_back({static_cast<uint>(width), rows, {sizeof(float) * width, INT_MAX, -1}, id});
+  return id;
 }
 
 void ScheduleBuilder::begin_stage(std::string name) { schedule.stages.push_back({std::move(name)}); }
 
 void ScheduleBuilder::use(BufferId buffer) {
   if (buffer == kAbsent) return;
-  Lifetime& lifetime = buffers_[buffer].lifetime;
+  Lifetime& lifetime = buffers_[buffers_[buffer].home].lifetime;
   lifetime.last = static_cast<int>(schedule.stages.size());
   lifetime.first = std::min(lifetime.first, lifetime.last);
 }
@@ -73,7 +74,7 @@ void ScheduleBuilder::place_buffers() {
     schedule.row_bytes[set_index(rows)] = plan.bytes;
     for (size_t id = 0; id < buffers_.size(); ++id) {
       if (buffers_[id].rows == rows)
-        schedule.places[id] = static_cast<uint>(plan.offsets[id]) | set_index(rows);
+        schedule.places[id] = static_cast<uint>(plan.offsets[buffers_[id].home]) | set_index(rows);
     }
   }
 }

@@ -39,6 +39,9 @@ class ScheduleBuilder {
   RowSet rows_of(BufferId buffer) const { return buffers_[buffer].rows; }
   uint width_of(BufferId buffer) const { return buffers_[buffer].width; }
 
+  // For a value that overwrites one which is read no more. Neither may be wider.
+  void put_in_place_of(BufferId buffer, BufferId old) { buffers_[buffer].home = buffers_[old].home; }
+
   void begin_stage(std::string name);
 
   // Adds to the present stage. kAbsent may be among the buffers that it uses.
@@ -57,6 +60,7 @@ class ScheduleBuilder {
     uint width;  // in words
     RowSet rows;
     Lifetime lifetime;
+    BufferId home;  // whose memory it lies in; usually its own
   };
 
   // Until `finish`, the places in its tasks are the ids of buffers.

@@ -5,6 +5,23 @@
 #include "base/error.h"
 
 namespace suri::vulkan {
+namespace {
+
+size_t round_upload(size_t bytes) {
+  constexpr size_t kUnit = 4096;
+  return kUnit * round_size(static_cast<uint>(divide_up(bytes, kUnit)));
+}
+
+}  // namespace
+
+size_t full_step_bytes(const Schedule& schedule, const Capacity& capacity) {
+  size_t token_bytes = sizeof(TokenInfo) + sizeof(int) + 2 * sizeof(uvec2);  // with an output, and runs
+  for (const Given& given : schedule.given)
+    token_bytes += sizeof(GivenRow) + sizeof(float) * given.node->width;
+  size_t bytes = sizeof(StepHeader) + sizeof(RangeInfo) + token_bytes * capacity.tokens;
+  for (const int pages : capacity.pages) bytes += sizeof(uvec2) * pages;
+  return round_upload(bytes);
+}
 
 uint StepData::make_room(size_t bytes) {
   const size_t offset = round_up(bytes_.size(), 8);
@@ -149,7 +166,7 @@ StepShape StepData::write(const Step& step, const Schedule& schedule, const Reso
     shape.runs[set] = round_size(shape.runs[set]);
   }
   put(0, 0, header);
-  shape.upload_bytes = std::bit_ceil(std::max<size_t>(bytes_.size(), 4096));
+  shape.upload_bytes = round_upload(bytes_.size());
   return shape;
 }
 

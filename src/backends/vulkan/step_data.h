@@ -4,6 +4,9 @@
 
 namespace suri::vulkan {
 
+// What the host sends for the longest range. A step of many ranges may need a little more.
+size_t full_step_bytes(const Schedule& schedule, const Capacity& capacity);
+
 // A step as the shaders read it: a StepHeader and all that follows it.
 class StepData {
  public:

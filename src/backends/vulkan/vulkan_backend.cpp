@@ -85,7 +85,7 @@ class VulkanBackend final : public Backend {
     return {.weights = resources.constants.bytes(),
             .cache = resources.state.bytes(),
             .scratch = resources.workspace_bytes + layout.row_bytes[0] * capacity.tokens +
-                       layout.row_bytes[1] * layout.output_rows,
+                       layout.output_bytes() + layout.upload_bytes,
             .page_bytes = resources.state.page_bytes(),
             .slot_bytes = resources.state.slot_bytes()};
   }

@@ -94,6 +94,7 @@ void print_devices() {
                gpu.free_bytes >> 20,
                !gpu.refusal.empty() ? "; unusable: " + gpu.refusal
                : gpu.is_software    ? "; software, so it is used only if -dev names it"
+               : gpu.is_repeat      ? "; listed above too, so it is used only if -dev names it"
                : gpu.shares_memory  ? "; shares the processor's memory"
                                     : "");
   }

@@ -37,7 +37,7 @@ std::vector<int> choose_gpus(const std::vector<GpuInfo>& gpus, const GpuOptions&
   for (const bool shares_memory : {false, true}) {
     for (int index = 0; index < std::ssize(gpus); ++index) {
       const GpuInfo& gpu = gpus[index];
-      if (gpu.shares_memory == shares_memory && !gpu.is_software && gpu.refusal.empty())
+      if (gpu.shares_memory == shares_memory && !gpu.is_software && !gpu.is_repeat && gpu.refusal.empty())
         chosen.push_back(index);
     }
     if (!chosen.empty()) break;

@@ -2,6 +2,8 @@
 //
 //   STAND_IN_CARDS=N      that many discrete cards; without it, the device stays what it is
 //   STAND_IN_HEAP=BYTES   the memory that each claims
+//   STAND_IN_FIRST_HEAP=BYTES  that of the first, if it differs
+//   STAND_IN_TWINS=1      they are all one card, as if it had several drivers
 //   STAND_IN_BUDGET=BYTES what they really give together, for the buffers that shaders use
 //   STAND_IN_LOST_AT=N    this submission, counted from 1, and all later ones lose the device
 //   STAND_IN_OLD=1        the driver claims Vulkan 1.1
@@ -46,8 +48,13 @@ std::vector<VkPhysicalDevice> open_cards() {
   return cards;
 }
 
-VkResult list_cards(VkInstance /*instance*/, uint32_t* count, VkPhysicalDevice* devices) {
+const std::vector<VkPhysicalDevice>& all_cards() {
   static const std::vector<VkPhysicalDevice> cards = open_cards();
+  return cards;
+}
+
+VkResult list_cards(VkInstance /*instance*/, uint32_t* count, VkPhysicalDevice* devices) {
+  const std::vector<VkPhysicalDevice>& cards = all_cards();
   *count = devices == nullptr ? cards.size() : std::min<size_t>(*count, cards.size());
   if (devices != nullptr) std::copy_n(cards.begin(), *count, devices);
   return VK_SUCCESS;
@@ -59,10 +66,18 @@ void describe_card(VkPhysicalDevice card, VkPhysicalDeviceProperties* properties
   if (setting("STAND_IN_OLD", 0) > 0) properties->apiVersion = VK_API_VERSION_1_1;
 }
 
+void identify_card(VkPhysicalDevice card, VkPhysicalDeviceProperties2* properties) {
+  REAL(vkGetPhysicalDeviceProperties2)(card, properties);
+  if (setting("STAND_IN_TWINS", 0) == 0)
+    static_cast<VkPhysicalDeviceVulkan11Properties*>(properties->pNext)->deviceUUID[0] =
+        std::ranges::find(all_cards(), card) - all_cards().begin();
+}
+
 void describe_memory(VkPhysicalDevice card, VkPhysicalDeviceMemoryProperties2* memory) {
   REAL(vkGetPhysicalDeviceMemoryProperties2)(card, memory);
   VkDeviceSize& size = memory->memoryProperties.memoryHeaps[0].size;
   size = setting("STAND_IN_HEAP", size);
+  if (card == all_cards()[0]) size = setting("STAND_IN_FIRST_HEAP", size);
   if (auto* budget = static_cast<VkPhysicalDeviceMemoryBudgetPropertiesEXT*>(memory->pNext)) {
     budget->heapBudget[0] = size;
     budget->heapUsage[0] = 0;
@@ -108,6 +123,7 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* name) 
   const std::map<std::string_view, PFN_vkVoidFunction> own = {
       {"vkEnumeratePhysicalDevices", entry(list_cards)},
       {"vkGetPhysicalDeviceProperties", entry(describe_card)},
+      {"vkGetPhysicalDeviceProperties2", entry(identify_card)},
       {"vkGetPhysicalDeviceMemoryProperties2", entry(describe_memory)},
       {"vkAllocateMemory", entry(allocate)},
       {"vkFreeMemory", entry(release)},

@@ -24,6 +24,12 @@ def test_software_and_unusable_devices_are_never_the_default(software, cards):
     assert "cannot be used" in cards(old=1).run("plan", *LLAMA, "-dev", "Vulkan0", status=1)[1]
 
 
+def test_a_card_with_two_drivers_counts_once(cards):
+    twins = cards(2, twins=1)
+    assert "listed above" in twins.run("--list-devices")[0]
+    assert twins.layers() == twins.layers("-dev", "Vulkan1") == [0, 3]
+
+
 def test_all_works_without_vulkan(without_vulkan):
     assert "none" in without_vulkan.run("--list-devices")[0]
     assert without_vulkan.reply()[0] == without_vulkan.reply("-dev", "none")[0]

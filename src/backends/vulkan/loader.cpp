@@ -89,6 +89,7 @@ std::string read_abilities(PhysicalDevice& device, bool may_have_dot) {
   VkPhysicalDeviceVulkan11Properties properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
   VkPhysicalDeviceProperties2 all_properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &properties};
   vk().GetPhysicalDeviceProperties2(device.handle, &all_properties);
+  device.uuid = std::to_array(properties.deviceUUID);
   device.most_allocation = std::min<uint64_t>(properties.maxMemoryAllocationSize, INT32_MAX);
 
   VkPhysicalDeviceShaderIntegerDotProductFeaturesKHR dot{
@@ -153,6 +154,11 @@ std::vector<PhysicalDevice> list_physical_devices() {
   for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(
            [](auto... rest) { vk().EnumeratePhysicalDevices(vk().instance, rest...); }))
     devices.push_back(describe_device(handle, devices.size()));
+  for (auto device = devices.begin(); device != devices.end(); ++device) {
+    device->info.is_repeat = std::any_of(devices.begin(), device, [&](const PhysicalDevice& earlier) {
+      return earlier.uuid == device->uuid && earlier.info.refusal.empty();
+    });
+  }
   return devices;
 }
 

@@ -3,6 +3,7 @@
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
 
+#include <array>
 #include <string_view>
 
 #include "backends/vulkan/vulkan_backend.h"
@@ -37,6 +38,7 @@ const Loader& vk();
 struct PhysicalDevice {
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   GpuInfo info;
+  std::array<uint8_t, VK_UUID_SIZE> uuid{};
   VkPhysicalDeviceLimits limits{};
   VkPhysicalDeviceMemoryProperties memory{};
   size_t most_allocation = 0;  // bytes

@@ -15,6 +15,7 @@ struct GpuInfo {
   uint64_t free_bytes = 0;
   bool is_software = false;
   bool shares_memory = false;  // with the processor
+  bool is_repeat = false;      // an earlier entry is the same hardware, through another driver
   std::string refusal;         // if not empty, why it cannot be used
 };
 

@@ -45,6 +45,17 @@ std::vector<int> choose_gpus(const std::vector<GpuInfo>& gpus, const GpuOptions&
   return chosen;
 }
 
+// The largest count up to `most` that passes, or else 0.
+template <class Test>
+int largest_passing(int most, Test passes) {
+  int passing = 0;
+  for (int too_many = most + 1; too_many - passing > 1;) {
+    const int middle = (passing + too_many) / 2;
+    (passes(middle) ? passing : too_many) = middle;
+  }
+  return passing;
+}
+
 class Placer {
  public:
   Placer(const Model& model, const ContextOptions& options, const GpuCaps& caps,
@@ -75,16 +86,11 @@ class Placer {
     split_.draft_device = asked_.takes_draft_model && wanted > 0 ? static_cast<int>(first_gpu) : 0;
     if (fits(wanted)) return make_split_backend(split_);
     split_.vision_device = split_.draft_device = 0;
-    int fitting = 0;
-    for (int too_many = wanted + 1; too_many - fitting > 1;) {
-      const int middle = (fitting + too_many) / 2;
-      (fits(middle) ? fitting : too_many) = middle;
-    }
+    const int fitting = place_most(wanted);
     if (fitting < wanted)
       log(asked_.layers < 0 ? LogLevel::kInfo : LogLevel::kWarning,
           fmt::format("only {} of {} layers fit in the memory of the GPU", fitting, wanted));
     if (fitting == 0 && !fits(0)) return make_backend(options_);
-    spread(fitting);
     return make_split_backend(split_);
   }
 
@@ -134,13 +140,17 @@ class Placer {
     }
   }
 
+  bool has_given_shares() const {
+    return std::ranges::any_of(asked_.shares, [](float share) { return share > 0; });
+  }
+
   // Given shares count layers. Free memory is shared out by the layers' bytes.
   void find_shares() {
     const std::vector<float>& given = asked_.shares;
     if (given.size() > split_.gpus.size())
       throw ArgumentError("the split has {} shares for {} devices", given.size(), split_.gpus.size());
     for (const float share : given) check_range("a device's share", share, 0, 1e9F);
-    const bool is_given = std::ranges::any_of(given, [](float share) { return share > 0; });
+    const bool is_given = has_given_shares();
     for (size_t index = 0; index < split_.gpus.size(); ++index)
       shares_.push_back(!is_given              ? static_cast<double>(split_.gpus[index].room)
                         : index < given.size() ? given[index]
@@ -171,9 +181,43 @@ class Placer {
     }
   }
 
+  // Each GPU in turn, the roomiest first, takes all that it can of the last layers left. Returns their count.
+  int fill(int wanted) {
+    std::vector<int> order(split_.gpus.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](int gpu) { return split_.gpus[gpu].room; });
+    std::vector<int>& devices = split_.placement.layers;
+    int count = 0;
+    for (const int gpu : order) {
+      const auto give = [&](int layers) {
+        std::fill(devices.begin(), devices.end() - count, 0);
+        std::fill_n(devices.end() - count - layers, layers, gpu + 1);
+      };
+      const int taken = largest_passing(wanted - count, [&](int layers) {
+        give(layers);
+        return plan().gpus[gpu].total() <= split_.gpus[gpu].room;
+      });
+      give(taken);
+      count += taken;
+    }
+    return count;
+  }
+
+  // With shares, the GPU that is full first holds back the others. So they are kept only if they were given.
+  int place_most(int wanted) {
+    const int shared = largest_passing(wanted, [&](int count) { return fits(count); });
+    if (shared < wanted && split_.gpus.size() > 1 && !has_given_shares()) {
+      if (const int filled = fill(wanted); filled > shared && plan().fits_gpus()) return filled;
+    }
+    spread(shared);
+    return shared;
+  }
+
+  ContextPlan plan() const { return plan_useful_context(model_, *make_split_backend(split_), options_); }
+
   bool fits(int count) {
     spread(count);
-    return plan_useful_context(model_, *make_split_backend(split_), options_).fits_gpus();
+    return plan().fits_gpus();
   }
 
   const Model& model_;

@@ -46,6 +46,12 @@ def test_as_many_layers_as_fit_are_the_default(cards):
     assert "of 3 layers fit" in cards(heap=needed).run("plan", *LLAMA, "-ngl", "all")[1]
 
 
+def test_a_small_card_does_not_hold_back_a_large_one(cards):
+    needed = cards().plan()[1]["total"]
+    for tenths in (1, 3, 5, 7):
+        assert cards(2, heap=needed, first_heap=needed * tenths // 10).layers("-fitt", 0)[0] == 0
+
+
 @pytest.mark.parametrize(
     ("flags", "layers"),
     [

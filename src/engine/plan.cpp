@@ -122,6 +122,14 @@ class Planner {
   const ContextOptions& options_;
 };
 
+// A GPU takes all of its cache at once, where the CPU takes pages as they are used. If that memory is the
+// machine's own, a size that nobody asked for must leave most of it.
+bool crowds_the_machine(const ContextPlan& plan) {
+  return plan.size > kUsefulContext && std::ranges::any_of(plan.gpus, [](const GpuShare& gpu) {
+           return gpu.shares_memory && gpu.weights + 4 * gpu.cache > gpu.room;
+         });
+}
+
 void check_context_options(const Model& model, const ContextOptions& options) {
   if (options.weights.resident_bytes != SIZE_MAX && (!options.weights.use_file || options.weights.lock)) {
     throw ArgumentError("weights cannot be both left in the file and all read at the start");
@@ -188,7 +196,8 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
   ContextPlan wanted = planner.plan(options.size > 0 ? options.size : model.trained_context);
   // A size that was asked for has decided what the GPUs hold.
   const auto fits = [&](const ContextPlan& plan) {
-    return plan.host_bytes() <= memory && (options.size > 0 || plan.fits_gpus());
+    return plan.host_bytes() <= memory &&
+           (options.size > 0 || (plan.fits_gpus() && !crowds_the_machine(plan)));
   };
   if (fits(wanted)) return wanted;
 

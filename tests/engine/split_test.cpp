@@ -67,6 +67,24 @@ TEST(SplitModel, KeepsEachWeightAndEachStateOnOneDevice) {
   EXPECT_EQ(split.host_bytes() + split.gpus[0].total() + split.gpus[1].total(), split.total_bytes());
 }
 
+TEST(SplitModel, LeavesMostOfAnIntegratedGpusMemoryByDefault) {
+  Fixture loaded("llama");
+  loaded.model.trained_context = 1 << 22;
+  constexpr uint64_t kRoom = 64 << 20;
+  const auto cache = [&](bool shares_memory) {
+    const std::shared_ptr<Backend> cpu = suri::make_backend({.threads = 1});
+    const auto split =
+        make_split_backend({.backends = {cpu, cpu},
+                            .gpus = {{.name = "one", .room = kRoom, .shares_memory = shares_memory}},
+                            .model = &loaded.model.program,
+                            .placement = {std::vector(LayerMap(loaded.model.program).count + 1, 1)}});
+    return plan_context(loaded.model, *split, {.threads = 1}, UINT64_MAX).gpus[0].cache;
+  };
+  EXPECT_GT(cache(false), kRoom / 2);
+  EXPECT_LE(cache(true), kRoom / 4);
+  EXPECT_GT(cache(true), kRoom / 5);
+}
+
 TEST(SplitModel, AppliesAdaptersOnEveryDevice) {
   for (const std::string name : {"llama", "qwen3moe"}) {
     const Fixture loaded(name);

@@ -106,6 +106,11 @@ void TowerImporter::import_tower_activation(std::string_view usual) {
 
 std::vector<double> TowerImporter::channel_values(const std::string& key, std::vector<double> usual) const {
   const MetaValue* value = processor_.config().find_value(key);
+  // A list with anything but numbers is read as keys of its own.
+  for (const char* index : {".0", ".1", ".2"}) {
+    if (processor_.config().contains(key + index))
+      throw FormatError("{}: {} must hold only numbers", processor_.config().source(), key);
+  }
   if (value == nullptr) return usual;
   if (const auto* reals = std::get_if<std::vector<double>>(value)) return *reals;
   if (const auto* whole = std::get_if<std::vector<int64_t>>(value)) return {whole->begin(), whole->end()};

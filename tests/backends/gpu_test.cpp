@@ -23,6 +23,21 @@ TEST_F(Gpu, GivesTheSameBitsWithoutIntegerDotProducts) {
   }
 }
 
+// The workspace holds all the segments of four rows, so these steps take theirs in up to three waves.
+TEST_F(Gpu, AttendsInWavesWithTheSameBits) {
+  for (const Retention retention : {Retention{}, {Retention::Kind::kWindow, 1800}}) {
+    TestProgram graph;
+    const Value x = graph.input(8);
+    const StateId state = graph.add_rows({1, 8, 8}, retention);
+    graph.add(op::Store{state}, {x, x});
+    const Program program = graph.finish_with(graph.add(op::Attention{state, 1, 0.5F}, {x}));
+    Workload workload{.inputs = {graph.random_floats(8 * 2100)}};
+    const Floats whole = run(*make_backend("vulkan"), program, workload)[0];
+    workload.chunk = 6;
+    EXPECT_TRUE(run(*make_backend("vulkan"), program, workload)[0] == whole);
+  }
+}
+
 TEST_F(Gpu, CapsLogitsInTheirOwnRoom) {
   const auto scratch = [](bool is_capped) {
     TestProgram graph;

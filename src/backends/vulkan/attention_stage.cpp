@@ -10,6 +10,10 @@ constexpr uint kSegmentsInADispatch = 32;
 // Steps of up to this many rows can always be split by segments.
 constexpr size_t kRowsAlwaysSplit = 4;
 
+// Steps of more rows are split a wave of segments at a time, if the workspace holds a wave of this many.
+constexpr size_t kLeastWave = 4;
+constexpr size_t kCarries = 2;
+
 uint what_is_seen(const Retention& retention) {
   using enum Retention::Kind;
   return retention.kind == kWindow   ? kSeesWindow
@@ -43,21 +47,27 @@ void record_attention(Recorder& recorder, const AttentionLayer& layer, Attention
   const StepShape& shape = recorder.shape();
   const uint set = arguments.y & 1;
   const uint segments = shape.segments[layer.group];
-  const bool is_split =
-      segments > 1 && size_t{shape.rows[set]} * segments * piece_bytes(layer) <= recorder.workspace_bytes();
+  if (shape.rows[set] == 0) return;
+  const size_t room = recorder.workspace_bytes() / (shape.rows[set] * piece_bytes(layer));  // in pieces
+  const bool is_split = segments > 1 && room >= std::min<size_t>(segments, kLeastWave + kCarries);
   const uint queries = shape.longest_run[set] * (layer.heads / layer.stored_heads);
   const uint tile = queries <= 4 ? 4 : queries <= 8 ? 8 : 16;
   const Kernel kernel{"attention", {layer.keys.type, layer.values.type, tile, layer.keys.size % 8 == 0}};
-  arguments.pieces = is_split ? segments : 1;
+  arguments.pieces = is_split ? static_cast<uint>(std::min<size_t>(segments, room)) : 1;
+  arguments.wave = is_split && room < segments ? arguments.pieces - kCarries : arguments.pieces;
   arguments.segments = is_split ? 1 : kSegmentsInADispatch;
-  for (; arguments.first_segment < segments;
-       arguments.first_segment += arguments.pieces * arguments.segments) {
-    recorder.dispatch(kernel, arguments,
-                      {divide_up(queries, tile) * layer.stored_heads, shape.runs[set], arguments.pieces});
+  const auto fold = [&] {
+    recorder.dispatch({"attention_end"}, arguments,
+                      {divide_up(layer.heads * layer.values.size, kGroupSize), shape.rows[set], 1});
     recorder.wait();
+  };
+  for (; arguments.first_segment < segments; arguments.first_segment += arguments.wave * arguments.segments) {
+    recorder.dispatch(kernel, arguments,
+                      {divide_up(queries, tile) * layer.stored_heads, shape.runs[set], arguments.wave});
+    recorder.wait();
+    if (is_split) fold();
   }
-  recorder.dispatch({"attention_end"}, arguments,
-                    {divide_up(layer.heads * layer.values.size, kGroupSize), shape.rows[set], 1});
+  if (!is_split) fold();
 }
 
 }  // namespace

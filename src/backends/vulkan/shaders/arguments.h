@@ -209,6 +209,7 @@ struct AttentionArguments {
   uint pieces;  // results for each query. If more than 1, each is that of one segment.
   uint first_segment;
   uint segments;  // that a group walks
+  uint wave;      // pieces that one dispatch fills. If two more follow, they carry what earlier waves gave.
 };
 
 struct ConvolveArguments {

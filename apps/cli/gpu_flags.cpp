@@ -127,7 +127,7 @@ GpuFlags::GpuFlags(Flags& flags) {
                         "CPU_MOE", "N_CPU_MOE", "FIT_TARGET", "MMPROJ_OFFLOAD", "N_GPU_LAYERS_DRAFT"});
 }
 
-GpuOptions GpuFlags::read() const {
+GpuOptions GpuFlags::read(bool are_for_ranks) const {
   check_range("--n-cpu-moe", expert_layers_, 0);
   GpuOptions options{.layers = read_layer_count(layers_, "-ngl"),
                      .cpu_expert_layers = keeps_all_experts_ ? INT_MAX : expert_layers_,
@@ -136,7 +136,8 @@ GpuOptions GpuFlags::read() const {
   apply_split_mode(options);
   if (shares_) {
     const bool is_split = split_mode_ != "none";
-    options.shares = read_shares(*shares_, is_split ? gpus_in_use(options) : std::vector<std::string>());
+    options.shares =
+        read_shares(*shares_, is_split && !are_for_ranks ? gpus_in_use(options) : std::vector<std::string>());
     if (!is_split) options.shares.clear();
   }
   for (const std::string& text : overrides_) add_overrides(text, gpus_in_use(options), options);

@@ -15,7 +15,7 @@ class GpuFlags {
   GpuFlags& operator=(const GpuFlags&) = delete;
 
   // It looks for devices only if a flag names or counts them.
-  GpuOptions read() const;
+  GpuOptions read(bool are_for_ranks) const;
 
  private:
   void apply_split_mode(GpuOptions& options) const;

@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/gpu_flags.h"
 #include "cli/interrupt.h"
+#include "cli/job.h"
 
 namespace suri::cli {
 namespace {
@@ -74,23 +75,10 @@ void print_warning(LogLevel level, std::string_view line) {
   if (level == LogLevel::kWarning) fmt::print(stderr, "suri: warning: {}\n", line);
 }
 
-}  // namespace
-}  // namespace suri::cli
-
-int main(int argc, char** argv) {
+int with_errors_reported(const std::function<int()>& work) {
   try {
-    if (argc < 2) {
-      suri::cli::print_usage(stderr);
-      return 1;
-    }
-    std::signal(SIGXFSZ, SIG_IGN);  // the write then fails, with a message
-    suri::set_log_sink(suri::cli::print_warning);
-    const int status = suri::cli::dispatch(argv[1], {argv + 2, argv + argc});
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-      throw suri::IoError("standard output: cannot write: {}", suri::last_system_error());
-    }
-    return status;
-  } catch (const suri::cli::Stopped& stopped) {
+    return work();
+  } catch (const Stopped& stopped) {
     return 128 + stopped.signal;
   } catch (const std::bad_alloc&) {
     std::fputs("suri: out of memory\n", stderr);
@@ -98,4 +86,28 @@ int main(int argc, char** argv) {
     std::fprintf(stderr, "suri: %s\n", error.what());
   }
   return 1;
+}
+
+int run_command_line(int count, char** words) {
+  if (count < 2) {
+    print_usage(stderr);
+    return 1;
+  }
+  const int status = dispatch(words[1], {words + 2, words + count});
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    throw IoError("standard output: cannot write: {}", last_system_error());
+  return status;
+}
+
+}  // namespace
+}  // namespace suri::cli
+
+int main(int argc, char** argv) {
+  namespace cli = suri::cli;
+  return cli::with_errors_reported([&] {
+    std::signal(SIGXFSZ, SIG_IGN);  // the write then fails, with a message
+    suri::set_log_sink(cli::print_warning);
+    return cli::run_as_rank(
+        [&] { return cli::with_errors_reported([&] { return cli::run_command_line(argc, argv); }); });
+  });
 }

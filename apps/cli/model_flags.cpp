@@ -1,6 +1,8 @@
 #include "cli/model_flags.h"
 
 #include "base/error.h"
+#include "base/machine.h"
+#include "cli/job.h"
 
 namespace suri::cli {
 namespace {
@@ -79,7 +81,7 @@ ModelOptions ModelFlags::model_options(bool drafts) const {
   return options;
 }
 
-ContextOptions ModelFlags::context_options() const {
+ContextOptions ModelFlags::context_options(int planned_ranks) const {
   ContextOptions options = context_;
   if (options.threads < -1) throw ArgumentError("-t: the thread count cannot be {}", options.threads);
   options.key_type = named_type(key_type_, "-ctk");
@@ -95,7 +97,9 @@ ContextOptions ModelFlags::context_options() const {
   }
   options.weights.interleave = numa_ == "distribute";
   if (batch_) options.step_tokens = std::min(options.step_tokens, *batch_);
-  options.gpu = gpu_.read();
+  options.ranks =
+      planned_ranks > 1 ? RankOptions{std::vector(planned_ranks, available_memory())} : ranks_of_job();
+  options.gpu = gpu_.read(!options.ranks.memory.empty());
   return options;
 }
 

@@ -26,7 +26,7 @@ class ModelFlags {
   Checkpoint open() const { return source_.open(); }
   std::string name() const { return source_.name(); }
   ModelOptions model_options(bool drafts = false) const;
-  ContextOptions context_options() const;
+  ContextOptions context_options(int planned_ranks = 1) const;
 
  private:
   void add_rope_flags(Flags& flags);

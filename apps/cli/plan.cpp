@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "base/range.h"
 #include "cli/adapter_flags.h"
 #include "cli/commands.h"
 #include "cli/draft_flags.h"
@@ -33,8 +34,10 @@ uint64_t bytes_of_adapters(const std::vector<AdapterFile>& files) {
 int plan_command(const Arguments& arguments) {
   Flags flags("plan", "Show the memory that a model takes with its context full, without loading it.");
   int parallel = 1;
+  int ranks = 1;
   bool json = false;
   flags.add("-np,--parallel", parallel, "N", "sequences that run at once (default: 1)");
+  flags.add("--ranks", ranks, "N", "split it over N machines like this one, as mpirun would");
   flags.add_switch("--json", json, "print the sizes in bytes, as JSON");
   ModelFlags model_flags(flags);
   model_flags.add_size_flags(flags);
@@ -53,7 +56,8 @@ int plan_command(const Arguments& arguments) {
   } catch (const Error&) {
     if (drafts.model) throw;  // the other sizes are of use without it
   }
-  ContextOptions options = model_flags.context_options();
+  check_range("--ranks", ranks, 1, 1024);
+  ContextOptions options = model_flags.context_options(ranks);
   options.parallel = parallel;
   options.speculation = tokenizer ? drafts.build(*tokenizer) : drafts.options;
   options.vision = open_vision(projector_flags.read(model_flags.source()), checkpoint, model);
@@ -63,7 +67,7 @@ int plan_command(const Arguments& arguments) {
 
   PlanReport report{.plan = plan,
                     .backend = backend->name(),
-                    .processor = make_backend(options)->name(),
+                    .processor = options.ranks.memory.empty() ? make_backend(options)->name() : "rank 0",
                     .layers = placed_layers(model),
                     .adapter_bytes = bytes_of_adapters(adapter_flags.files()),
                     .program_bytes = resident_memory(),

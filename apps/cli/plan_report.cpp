@@ -84,7 +84,8 @@ std::vector<DevicePart> parts_by_device(const PlanReport& report) {
 void PlanReport::print_text() const {
   fmt::print("context: {} tokens{}, up to {} in one request\n", plan.size,
              plan.cut_to_fit ? " (limited by memory)" : "", plan.capacity.context);
-  if (!plan.gpus.empty()) fmt::print("back end: {}\n", backend);
+  if (!plan.gpus.empty())
+    fmt::print("back end: {}\nsent for each token: {} bytes\n", backend, plan.sent_per_token);
   for (const DevicePart& part : parts_by_device(*this)) {
     fmt::print("{}{}{}\n", part.name,
                plan.gpus.empty() ? "" : fmt::format(": {} of {} layers", part.layers, layers),
@@ -100,11 +101,9 @@ void PlanReport::print_text() const {
 }
 
 void PlanReport::print_json() const {
-  Json object = {{"context", plan.size},
-                 {"max_length", plan.capacity.context},
-                 {"parallel", plan.parallel},
-                 {"snapshot_count", plan.snapshots},
-                 {"backend", backend}};
+  Json object = {{"context", plan.size},      {"max_length", plan.capacity.context},
+                 {"parallel", plan.parallel}, {"snapshot_count", plan.snapshots},
+                 {"backend", backend},        {"sent_per_token", plan.sent_per_token}};
   for (const DevicePart& part : parts_by_device(*this)) {
     Json device = {{"name", part.name}, {"layers", part.layers}};
     for (const auto& [name, bytes] : part.sizes()) device[std::string(name)] = bytes;

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS reference/*.cpp cpu/*.cpp split/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS reference/*.cpp cpu/*.cpp split/*.cpp remote/*.cpp)
 add_library(suri_backends STATIC ${sources})
 target_link_libraries(suri_backends PUBLIC suri_graph)
 if(SURI_GLSLC AND SURI_VULKAN_HEADERS AND SURI_VULKAN)

@@ -147,6 +147,11 @@ bool may_have_gpu() {
 #endif
 }
 
+std::string host_name() {
+  std::array<char, 257> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
+}
+
 std::string processor_name() { return system_field("/proc/cpuinfo", "model name"); }
 
 }  // namespace suri

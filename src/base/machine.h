@@ -20,6 +20,7 @@ uint64_t resident_memory();
 uint64_t peak_memory();
 
 std::string processor_name();
+std::string host_name();
 
 // False if the system surely has no GPU, which is quick to tell, unless a variable names a Vulkan driver.
 bool may_have_gpu();

@@ -222,6 +222,7 @@ void Context::decode(std::span<const Input> inputs, PassId pass, std::span<float
     }
   }
   flush();
+  executor_->wait();
 }
 
 void Context::add_range(const Input& input, PassId pass) {

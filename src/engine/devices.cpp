@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/range.h"
+#include "engine/ranks.h"
 #include "text/regex.h"
 
 namespace suri {
@@ -155,15 +156,8 @@ class Placer {
       shares_.push_back(!is_given              ? static_cast<double>(split_.gpus[index].room)
                         : index < given.size() ? given[index]
                                                : 0);
-    sizes_.assign(layers_.count + 1, 1);
-    if (is_given) return;
-    for (WeightId id = 0; id < std::ssize(model_.program.weights); ++id) {
-      const auto bytes =
-          static_cast<double>(split_.placement.weights.contains(id) ? 0 : model_.program.weights[id].bytes());
-      const int layer = layers_.of_weight[id];
-      sizes_[layer == kAbsent ? layers_.count : layer] =
-          layer == kAbsent ? std::max(sizes_.back(), bytes) : sizes_[layer] + bytes;
-    }
+    sizes_ = is_given ? std::vector<double>(layers_.count + 1, 1)
+                      : layers_.bytes(model_.program, split_.placement.weights);
   }
 
   // Puts the last `count` layers on the GPUs, in their order.
@@ -242,6 +236,7 @@ std::vector<std::string> gpus_in_use(const GpuOptions& options) {
 }
 
 std::unique_ptr<Backend> place_model(const Model& model, const ContextOptions& options, const GpuCaps& caps) {
+  if (!options.ranks.memory.empty()) return place_on_ranks(model, options);
   const GpuOptions& asked = options.gpu;
   check_range("the count of layers on GPUs", asked.layers, -1);
   check_range("the count of layers with experts on the CPU", asked.cpu_expert_layers, 0);

@@ -46,6 +46,7 @@ class Planner {
         without_snapshots.scratch + sizeof(float) * model_.vocabulary * (plan.parallel + drafted);
 
     plan.page_bytes = without_snapshots.page_bytes;
+    plan.sent_per_token = without_snapshots.sent_per_token;
     plan.slot_bytes = without_snapshots.slot_bytes;
     count_snapshots(plan);
     size_pools(plan);
@@ -130,6 +131,15 @@ bool crowds_the_machine(const ContextPlan& plan) {
          });
 }
 
+void check_ranks(const Model& model, const ContextPlan& plan) {
+  for (const GpuShare& rank : plan.gpus) {
+    if (rank.total() <= rank.room) continue;
+    throw LimitError(
+        "{}: {} needs {} MiB with a context of {} tokens, but {} MiB of its memory are available", model.path,
+        rank.name, divide_up(rank.total(), 1 << 20), plan.size, rank.room >> 20);
+  }
+}
+
 void check_context_options(const Model& model, const ContextOptions& options) {
   if (options.weights.resident_bytes != SIZE_MAX && (!options.weights.use_file || options.weights.lock)) {
     throw ArgumentError("weights cannot be both left in the file and all read at the start");
@@ -193,11 +203,13 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
                          uint64_t memory) {
   check_context_options(model, options);
   const Planner planner(model, backend, options);
+  if (!options.ranks.memory.empty() && memory != UINT64_MAX)
+    check_ranks(model, planner.plan(options.size > 0 ? options.size : kPageRows));
   ContextPlan wanted = planner.plan(options.size > 0 ? options.size : model.trained_context);
   // A size that was asked for has decided what the GPUs hold.
   const auto fits = [&](const ContextPlan& plan) {
     return plan.host_bytes() <= memory &&
-           (options.size > 0 || (plan.fits_gpus() && !crowds_the_machine(plan)));
+           (options.size > 0 || memory == UINT64_MAX || (plan.fits_gpus() && !crowds_the_machine(plan)));
   };
   if (fits(wanted)) return wanted;
 

@@ -21,6 +21,13 @@ inline constexpr int kUsualParallel = 8;  // where requests may come from anywhe
 // A step of an encoder takes at most this many texts, each of which may leave most of a page empty.
 inline constexpr int kEncoderTexts = 16;
 
+class Messenger;
+
+struct RankOptions {
+  std::vector<uint64_t> memory;          // bytes that each may use; empty for one process
+  std::shared_ptr<Messenger> messenger;  // null if they are only planned
+};
+
 struct ContextOptions {
   int size = 0;  // tokens that all sequences hold together; 0 for the trained length, or the most that fits
   int step_tokens = 512;
@@ -35,6 +42,7 @@ struct ContextOptions {
   // since its caller can move or divide its positions.
   bool is_for_own_loop = false;
   GpuOptions gpu;
+  RankOptions ranks;
   SpeculationOptions speculation;        // only an Engine drafts
   std::shared_ptr<const Vision> vision;  // with it, prompts may hold pictures
 };
@@ -65,7 +73,8 @@ struct ContextPlan {
   size_t draft_bytes = 0;          // all that a draft model takes
   std::vector<size_t> page_bytes;  // one page of each group
   size_t slot_bytes = 0;
-  std::vector<GpuShare> gpus;  // their parts of the above
+  std::vector<GpuShare> gpus;  // their parts of the above, or those of the other ranks
+  size_t sent_per_token = 0;   // bytes, from one device to another
 
   bool fits_gpus() const;
   size_t host_bytes() const;  // the total, but for what cards hold in memory of their own

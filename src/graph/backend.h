@@ -55,7 +55,8 @@ struct MemoryPlan {
   size_t scratch = 0;
   std::vector<size_t> page_bytes;  // one page of each group
   size_t slot_bytes = 0;
-  std::vector<GpuShare> gpus;  // the parts of all that which GPUs hold
+  std::vector<GpuShare> gpus;  // the parts of all that which GPUs or other ranks hold
+  size_t sent_per_token = 0;   // from one device to another
 
   size_t total() const { return weights + cache + scratch; }
 };
@@ -99,6 +100,10 @@ class Executor {
 
   // Writes a row of the pass's width to `output` for each of the step's outputs. Allocates nothing.
   virtual void run(const Step& step, std::span<float> output) = 0;
+
+  // A step without output may still be under way on other machines, behind which all later calls take their
+  // turn.
+  virtual void wait() {}
 
   // Unlike the rest, any thread may call this at any time. The adapter must fit the program.
   virtual std::unique_ptr<LoadedAdapter> load_adapter(AdapterWeights weights) const = 0;

@@ -1,6 +1,7 @@
 #include "graph/placement.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace suri {
 namespace {
@@ -102,6 +103,22 @@ LayerMap::LayerMap(const Program& program) {
   count = static_cast<int>(numbers.size());
 }
 
+std::vector<double> LayerMap::bytes(const Program& program, const std::map<WeightId, int>& apart) const {
+  std::vector<double> sizes(count + 1, 1);
+  for (WeightId id = 0; id < std::ssize(program.weights); ++id) {
+    if (of_weight[id] != kAbsent && !apart.contains(id))
+      sizes[of_weight[id]] += static_cast<double>(program.weights[id].bytes());
+  }
+  for (const auto& [id, pass] : program.passes) {
+    for (const Node& node : pass.nodes) {
+      const auto* product = std::get_if<op::MatMul>(&node.op);
+      if (product != nullptr && of_weight[product->matrix] == kAbsent && !apart.contains(product->matrix))
+        sizes.back() = std::max(sizes.back(), static_cast<double>(program.weights[product->matrix].bytes()));
+    }
+  }
+  return sizes;
+}
+
 std::map<PassId, std::vector<int>> place_nodes(const Program& program, const Placement& placement,
                                                StateHomes& homes) {
   homes = {std::vector(program.state.rows.size(), kAbsent),
@@ -110,6 +127,26 @@ std::map<PassId, std::vector<int>> place_nodes(const Program& program, const Pla
   std::map<PassId, std::vector<int>> devices;
   for (const auto& [id, pass] : program.passes) devices[id] = placer.place(pass);
   return devices;
+}
+
+// With a device for each layer, an attention goes to the layer whose state it reads.
+std::vector<int> earliest_states_used(const Program& program) {
+  const LayerMap layers(program);
+  Placement apart{std::vector<int>(layers.count + 1)};
+  std::iota(apart.layers.begin(), apart.layers.end(), 0);
+  std::vector<int> earliest(apart.layers.begin(), apart.layers.end() - 1);
+  StateHomes homes;
+  for (const auto& [id, devices] : place_nodes(program, apart, homes)) {
+    int layer = kAbsent;
+    for (size_t index = 0; index < devices.size(); ++index) {
+      const Op& op = program.passes.at(id).nodes[index].op;
+      if (const WeightId weight = main_weight(op); weight != kAbsent && layers.of_weight[weight] != kAbsent)
+        layer = layers.of_weight[weight];
+      if (layer != kAbsent && std::holds_alternative<op::Attention>(op))
+        earliest[layer] = std::min(earliest[layer], devices[index]);
+    }
+  }
+  return earliest;
 }
 
 }  // namespace suri

@@ -14,6 +14,9 @@ WeightId main_weight(const Op& op);
 struct LayerMap {
   explicit LayerMap(const Program& program);
 
+  // Of each layer's weights but those that lie `apart`, and then of the output layer's.
+  std::vector<double> bytes(const Program& program, const std::map<WeightId, int>& apart = {}) const;
+
   int count = 0;
   std::vector<int> of_weight;  // kAbsent for one of no layer
 };
@@ -34,5 +37,8 @@ struct StateHomes {
 // of other layers that share that state.
 std::map<PassId, std::vector<int>> place_nodes(const Program& program, const Placement& placement,
                                                StateHomes& homes);
+
+// For each layer, the earliest whose state it uses: mostly itself.
+std::vector<int> earliest_states_used(const Program& program);
 
 }  // namespace suri

@@ -33,6 +33,10 @@ class PassSplitter {
         add_node(id);
         leg.serves_only_outputs &= pass_.nodes[id].rows == RowSet::kOutputs;
       }
+      for (ValueId value = 0; value < id; ++value) {
+        if (trips_[value].last >= std::ssize(legs))
+          leg.carried.push_back({place_of(value), pass_.nodes[value].width});
+      }
     }
     return legs;
   }

@@ -8,7 +8,8 @@ namespace suri {
 struct Leg {
   int device = 0;
   PassId pass{};
-  bool serves_only_outputs = true;  // so a step without any skips it
+  bool serves_only_outputs = true;   // so a step without any skips it
+  std::vector<op::Receive> carried;  // what later legs need of this one and of those before it
 };
 
 // A program for each device. They keep the ids of the weights and of the states, but a state that lies

@@ -1,8 +1,11 @@
 #include "models/identity.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 
+#include "base/hash.h"
 #include "models/quant_mix.h"
 
 namespace suri {
@@ -65,6 +68,19 @@ std::string describe_identity(const Checkpoint& checkpoint, const ModelOptions& 
     text += key + "=" + std::visit(ExactText{}, value) + "\n";
   }
   return text;
+}
+
+uint64_t sample_identity(std::string text, std::span<const Tensor> tensors) {
+  for (const Tensor& tensor : tensors) {
+    text += fmt::format("{} {} {}\n", tensor.name, type_info(tensor.type).name, to_string(tensor.shape));
+    if (tensor.bytes() == 0) continue;
+    std::string row(tensor.row_bytes(), '\0');
+    for (const int64_t index : {int64_t{0}, tensor.rows() / 2, tensor.rows() - 1}) {
+      tensor.source->read(index, std::as_writable_bytes(std::span(row)));
+      text += std::to_string(hash_bytes(row.data(), row.size()));
+    }
+  }
+  return hash_bytes(text.data(), text.size());
 }
 
 }  // namespace suri

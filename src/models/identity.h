@@ -11,4 +11,8 @@ namespace suri {
 // and its form must not change.
 std::string describe_identity(const Checkpoint& checkpoint, const ModelOptions& options);
 
+// A hash of such a text and of three rows of each tensor. Training changes all of a tensor, so that tells
+// models apart without reading them whole.
+uint64_t sample_identity(std::string text, std::span<const Tensor> tensors);
+
 }  // namespace suri

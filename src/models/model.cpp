@@ -21,6 +21,7 @@ Model record_model(const Checkpoint& stored, const Checkpoint& gguf, const Model
   architecture.build(builder);
   Model model = builder.finish();
   model.settings.insert(0, describe_identity(stored, options));
+  model.options = options;
   model.stored_tensors = stored.tensors();
   model.stored_format = stored.format;
   model.stored_keys = Metadata(stored.metadata.source());

@@ -43,6 +43,7 @@ std::string_view pooling_name(Pooling pooling);
 // What a checkpoint computes. It holds no weights, only the means to read them.
 struct Model {
   std::string path;
+  ModelOptions options;  // that it was built with
   std::string architecture;
   Program program;
   int vocabulary = 0;

@@ -1,6 +1,5 @@
 #include "vision/vision.h"
 
-#include "base/hash.h"
 #include "base/range.h"
 #include "models/identity.h"
 #include "models/naming_file.h"
@@ -72,21 +71,6 @@ void check_fit(const RecordedEncoder& encoder, const Model& model) {
   if (encoder.recipe.has_axes && !inputs.has_axes) refuse("positions of three axes", "one");
 }
 
-// Training changes all of a tensor, so three of its rows tell encoders apart without reading them whole.
-uint64_t encoder_identity(const Checkpoint& projector) {
-  std::string text = describe_identity(projector, {});
-  for (const Tensor& tensor : projector.tensors()) {
-    text += fmt::format("{} {} {}\n", tensor.name, type_info(tensor.type).name, to_string(tensor.shape));
-    if (tensor.bytes() == 0) continue;
-    std::string row(tensor.row_bytes(), '\0');
-    for (const int64_t index : {int64_t{0}, tensor.rows() / 2, tensor.rows() - 1}) {
-      tensor.source->read(index, std::as_writable_bytes(std::span(row)));
-      text += std::to_string(hash_bytes(row.data(), row.size()));
-    }
-  }
-  return hash_bytes(text.data(), text.size());
-}
-
 void check_vision_options(const VisionOptions& options) {
   check_range("the least tokens of a picture", options.least_tokens, 0);
   check_range("the most tokens of a picture", options.most_tokens, 0);
@@ -113,7 +97,7 @@ std::shared_ptr<const Vision> build_vision(const Checkpoint& checkpoint, const M
     RecordedEncoder encoder = record_encoder(projector, options, &model);
     check_fit(encoder, model);
     return make_patch_encoder(std::move(encoder.program), std::move(encoder.recipe),
-                              encoder_identity(projector));
+                              sample_identity(describe_identity(projector, {}), projector.tensors()));
   });
 }
 

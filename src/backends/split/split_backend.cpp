@@ -14,6 +14,7 @@ class SplitBackend final : public Backend {
   explicit SplitBackend(SplitOptions options) : options_(std::move(options)) {}
 
   std::string name() const override {
+    if (!options_.name.empty()) return options_.name;
     const Placement& placement = options_.placement;
     std::vector<std::string> names;
     for (int device = static_cast<int>(options_.backends.size()) - 1; device >= 0; --device) {
@@ -47,11 +48,17 @@ class SplitBackend final : public Backend {
       gpu.cache = part.cache;
       gpu.scratch = part.scratch;
     }
+    for (const Leg& leg : split.legs.empty() ? std::vector<Leg>() : split.legs.begin()->second) {
+      for (const op::Receive& value : leg.carried) whole.sent_per_token += sizeof(float) * value.width;
+    }
     return whole;
   }
 
   std::unique_ptr<Executor> load(const Program& program, const Capacity& capacity,
                                  const WeightOptions& options) const override {
+    if (options_.pipeline.messenger && &program == options_.model)
+      return load_pipeline(options_.pipeline, *options_.backends[0], program, options_.placement, capacity,
+                           options);
     try {
       return load_split(split_of(program, capacity), options_.backends, capacity, options);
     } catch (const DeviceMemoryError& error) {

@@ -1,14 +1,16 @@
 #pragma once
 
-#include "graph/backend.h"
-#include "graph/placement.h"
+#include "backends/remote/pipeline.h"
 
 namespace suri {
 
-// Device 0 is the processor, and the others are GPUs.
+// Device 0 is the processor, and the others are GPUs or ranks.
 struct SplitOptions {
+  std::string name;  // by default those of the devices that are used
   std::vector<std::shared_ptr<Backend>> backends;
   std::vector<GpuShare> gpus;  // with their names and room
+
+  PipelineOptions pipeline;  // with a messenger, the devices are ranks, and their back ends only plan
 
   const Program* model = nullptr;
   Placement placement;

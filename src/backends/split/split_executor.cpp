@@ -9,23 +9,6 @@ struct SplitAdapter final : LoadedAdapter {
   std::vector<std::unique_ptr<LoadedAdapter>> parts;
 };
 
-// The changes to the weights that a part uses.
-AdapterWeights adapter_for(const Program& part, const AdapterWeights& whole) {
-  std::set<WeightId> used;
-  for (const auto& [id, pass] : part.passes) {
-    for (const Node& node : pass.nodes) {
-      used.insert(main_weight(node.op));
-      if (const auto* experts = std::get_if<op::Experts>(&node.op))
-        used.insert({experts->gate, experts->down});
-    }
-  }
-  AdapterWeights own{.directions = whole.directions};
-  const auto is_used = [&](const LowRankChange& change) { return used.contains(change.weight); };
-  std::ranges::copy_if(whole.products, std::back_inserter(own.products), is_used);
-  std::ranges::copy_if(whole.tables, std::back_inserter(own.tables), is_used);
-  return own;
-}
-
 class SplitExecutor final : public Executor {
  public:
   SplitExecutor(SplitProgram program, std::span<const std::shared_ptr<Backend>> backends,
@@ -132,6 +115,22 @@ class SplitExecutor final : public Executor {
 };
 
 }  // namespace
+
+AdapterWeights adapter_for(const Program& part, const AdapterWeights& whole) {
+  std::set<WeightId> used;
+  for (const auto& [id, pass] : part.passes) {
+    for (const Node& node : pass.nodes) {
+      used.insert(main_weight(node.op));
+      if (const auto* experts = std::get_if<op::Experts>(&node.op))
+        used.insert({experts->gate, experts->down});
+    }
+  }
+  AdapterWeights own{.directions = whole.directions};
+  const auto is_used = [&](const LowRankChange& change) { return used.contains(change.weight); };
+  std::ranges::copy_if(whole.products, std::back_inserter(own.products), is_used);
+  std::ranges::copy_if(whole.tables, std::back_inserter(own.tables), is_used);
+  return own;
+}
 
 std::unique_ptr<Executor> load_split(SplitProgram program, std::span<const std::shared_ptr<Backend>> backends,
                                      const Capacity& capacity, const WeightOptions& options) {

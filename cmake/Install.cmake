@@ -55,5 +55,5 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, libvulkan1")
 # To link statically.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libjpeg-dev, libpcre2-dev, libpng-dev, libutf8proc-dev, libxxhash-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin, libfmt-dev, libjpeg-dev, libpcre2-dev, libpng-dev, libutf8proc-dev, libxxhash-dev")
 include(CPack)

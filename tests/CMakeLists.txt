@@ -32,7 +32,8 @@ add_test(NAME cli COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR
 set_tests_properties(cli PROPERTIES ENVIRONMENT "SURI=$<TARGET_FILE:suri>")
 if(SURI_SERVER)
   add_test(NAME server COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/server)
-  set_tests_properties(server PROPERTIES ENVIRONMENT "SURI=$<TARGET_FILE:suri>")
+  add_test(NAME ranks COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/ranks)
+  set_tests_properties(server ranks PROPERTIES ENVIRONMENT "SURI=$<TARGET_FILE:suri>")
 endif()
 
 # Only for `make test-gpu`.

@@ -203,8 +203,11 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
                          uint64_t memory) {
   check_context_options(model, options);
   const Planner planner(model, backend, options);
-  if (!options.ranks.memory.empty() && memory != UINT64_MAX)
+  const bool has_ranks = !options.ranks.memory.empty();
+  if (has_ranks && memory != UINT64_MAX) {
+    memory = std::min(memory, options.ranks.memory[0]);  // other ranks may share its machine
     check_ranks(model, planner.plan(options.size > 0 ? options.size : kPageRows));
+  }
   ContextPlan wanted = planner.plan(options.size > 0 ? options.size : model.trained_context);
   // A size that was asked for has decided what the GPUs hold.
   const auto fits = [&](const ContextPlan& plan) {
@@ -227,8 +230,11 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
     streaming.weights.resident_bytes = 0;
     if (options.size == 0) streaming.size = useful;
     ContextPlan plan = plan_context(model, backend, streaming, memory);
+    uint64_t spare = memory - plan.host_bytes();
+    for (size_t rank = 0; has_ranks && rank < plan.gpus.size(); ++rank)  // the one limit holds on each
+      spare = std::min<uint64_t>(spare, plan.gpus[rank].room - plan.gpus[rank].total());
     // The rest is left to the system's cache of the file.
-    streaming.weights.resident_bytes = (memory - plan.host_bytes()) / 4 * 3;
+    streaming.weights.resident_bytes = spare / 4 * 3;
     plan = Planner(model, backend, streaming).plan(streaming.size);
     plan.cut_to_fit = options.size == 0 && useful < model.trained_context;
     return plan;

@@ -1,3 +1,4 @@
+#include "engine/ranks.h"
 #include "engine/rig.h"
 #include "support/errors.h"
 
@@ -20,6 +21,18 @@ TEST(Streaming, WeightsThatDoNotFitStayInTheFile) {
   EXPECT_THAT(
       error_of<LimitError>([&] { plan_context(large, *backend, {.weights = {.use_file = false}}, memory); }),
       Mentions("smallest context"));
+}
+
+TEST(Streaming, RankZeroKeepsToItsShareOfAMachine) {
+  const Fixture loaded("ling");
+  Model large = loaded.model;
+  for (Tensor& tensor : large.program.weights) {
+    if (tensor.name == "token_embd.weight") tensor.shape[1] = 1 << 20;
+  }
+  const ContextOptions options{.threads = 1, .ranks = {.memory = {16 << 20, 16 << 20}}};
+  const ContextPlan plan = plan_context(large, *place_on_ranks(large, options), options, 1 << 30);
+  EXPECT_LE(plan.host_bytes(), options.ranks.memory[0]);
+  EXPECT_TRUE(plan.fits_gpus());
 }
 
 TEST(Streaming, GivesTheSameBitsWhateverStaysInMemory) {

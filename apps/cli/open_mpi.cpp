@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdlib>
 #include <list>
+#include <set>
 
 namespace suri::cli {
 namespace {
@@ -35,32 +36,29 @@ class OpenMpi final : public Transport {
   int size() const override { return size_; }
 
   void start_sending(Envelope envelope) override {
-    auto& [message, request] = sending_.emplace_back(std::move(envelope.message), nullptr);
-    send_(message.data(), static_cast<int>(message.size()), byte_, envelope.rank, envelope.tag, world_,
+    auto& [held, request] = sending_.emplace_back(Transfer{std::move(envelope)});
+    send_(held.message.data(), static_cast<int>(held.message.size()), byte_, held.rank, held.tag, world_,
           &request);
   }
 
-  bool is_sending() override {
-    sending_.remove_if([&](std::pair<Message, Handle>& send) {
-      int is_done = 0;
-      test_(&send.second, &is_done, nullptr);
-      return is_done != 0;
-    });
-    return !sending_.empty();
+  bool is_busy() override {
+    sending_.remove_if([&](Transfer& transfer) { return is_done(transfer); });
+    return !sending_.empty() || !receiving_.empty();
   }
 
   std::optional<Envelope> receive() override {
-    constexpr int kAny = -1;
-    Status status{};
-    int has_one = 0;
-    // A probe that finds nothing moves the transfers on, and only the next sees what that has brought.
-    for (int tries = 0; tries < 2 && has_one == 0; ++tries) probe_(kAny, kAny, world_, &has_one, &status);
-    if (has_one == 0) return std::nullopt;
-    int count = 0;
-    count_(&status, byte_, &count);
-    Envelope envelope{status.source, status.tag, Message(count)};
-    receive_(envelope.message.data(), count, byte_, status.source, status.tag, world_, nullptr);
-    return envelope;
+    start_receiving();
+    std::set<int> unfinished;  // ranks whose later messages must wait
+    for (auto transfer = receiving_.begin(); transfer != receiving_.end(); ++transfer) {
+      if (unfinished.contains(transfer->envelope.rank) || !is_done(*transfer)) {
+        unfinished.insert(transfer->envelope.rank);
+        continue;
+      }
+      Envelope envelope = std::move(transfer->envelope);
+      receiving_.erase(transfer);
+      return envelope;
+    }
+    return std::nullopt;
   }
 
  private:
@@ -74,6 +72,30 @@ class OpenMpi final : public Transport {
     int tag;
     std::array<uint64_t, 7> rest;
   };
+
+  struct Transfer {
+    Envelope envelope;
+    Handle request = nullptr;
+  };
+
+  bool is_done(Transfer& transfer) const {
+    int has_ended = 0;
+    test_(&transfer.request, &has_ended, nullptr);
+    return has_ended != 0;
+  }
+
+  void start_receiving() {
+    constexpr int kAny = -1;
+    Status status{};
+    int has_one = 0;
+    // A probe that finds nothing moves the transfers on, and only the next sees what that has brought.
+    for (int tries = 0; tries < 2 && has_one == 0; ++tries) probe_(kAny, kAny, world_, &has_one, &status);
+    if (has_one == 0) return;
+    int count = 0;
+    count_(&status, byte_, &count);
+    auto& [held, request] = receiving_.emplace_back(Transfer{{status.source, status.tag, Message(count)}});
+    receive_(held.message.data(), count, byte_, held.rank, held.tag, world_, &request);
+  }
 
   static void* open_library() {
     void* library = nullptr;
@@ -113,11 +135,12 @@ class OpenMpi final : public Transport {
   Call<Handle*, int*, Status*> test_{this, "MPI_Test"};
   Call<int, int, Handle, int*, Status*> probe_{this, "MPI_Iprobe"};
   Call<const Status*, Handle, int*> count_{this, "MPI_Get_count"};
-  Call<void*, int, Handle, int, int, Handle, Status*> receive_{this, "MPI_Recv"};
+  Call<void*, int, Handle, int, int, Handle, Handle*> receive_{this, "MPI_Irecv"};
   Call<> finalize_{this, "MPI_Finalize"};
   int rank_ = 0;
   int size_ = 1;
-  std::list<std::pair<Message, Handle>> sending_;
+  std::list<Transfer> sending_;
+  std::list<Transfer> receiving_;
 };
 
 }  // namespace

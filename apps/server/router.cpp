@@ -90,7 +90,7 @@ std::optional<HttpResponse> Router::answer_in_public(const RequestHead& head) co
   if (path == "/health" || path == "/v1/health") {
     if (service_ == nullptr) throw Failure{503, "Loading model"};
     if (service_.load()->engine.recent_stats().is_device_lost)
-      throw Failure{503, "a GPU was lost; start the server again"};
+      throw Failure{503, "a rank or a GPU was lost; start the server again"};
     return HttpResponse{200, R"({"status":"ok"})"};
   }
   if (!options_.shows_page) return std::nullopt;

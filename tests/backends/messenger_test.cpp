@@ -18,7 +18,7 @@ class Echo final : public Transport {
   int rank() const override { return 0; }
   int size() const override { return 2; }
   void start_sending(Envelope envelope) override { under_way_.push_back(std::move(envelope)); }
-  bool is_sending() override { return false; }
+  bool is_busy() override { return false; }
 
   std::optional<Envelope> receive() override {
     if (hangs_ || under_way_.empty()) return std::nullopt;

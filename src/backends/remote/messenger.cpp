@@ -48,10 +48,18 @@ MessageReader Messenger::receive(int rank, int tag) {
   std::unique_lock lock(mutex_);
   std::deque<Message>& queue = inbox_[{rank, tag}];
   has_mail_.wait(lock, [&] { return !queue.empty() || !failure_.empty(); });
-  if (queue.empty()) throw DeviceLostError("{}", failure_);
+  if (!failure_.empty()) throw DeviceLostError("{}", failure_);
   MessageReader reader(std::move(queue.front()));
   queue.pop_front();
   return reader;
+}
+
+void Messenger::give_up(const std::string& reason) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (failure_.empty()) failure_ = reason;
+  }
+  has_mail_.notify_all();
 }
 
 // Returns whether anything but signs of life came or went.
@@ -71,7 +79,7 @@ bool Messenger::exchange() {
     inbox_[{envelope->rank, envelope->tag}].push_back(std::move(envelope->message));
     has_mail_.notify_all();
   }
-  return transport_->is_sending() || is_active;
+  return transport_->is_busy() || is_active;
 }
 
 // The launcher ends the job if a process dies, but not if a machine hangs or a cable is pulled. Rank 0
@@ -99,17 +107,14 @@ void Messenger::serve() {
       watch_for_silence();
       if (is_active) last_active = Clock::now();
       std::unique_lock lock(mutex_);
+      if (!failure_.empty()) throw IoError("{}", failure_);
       if (is_stopping_ && !is_active && outbox_.empty()) return;
       const auto sleep = std::clamp<Clock::duration>((Clock::now() - last_active) / kQuietPerSleep,
                                                      kShortestSleep, kLongestSleep);
       has_work_.wait_for(lock, sleep, [&] { return !outbox_.empty(); });
     }
   } catch (const std::exception& error) {
-    {
-      const std::lock_guard lock(mutex_);
-      failure_ = error.what();
-    }
-    has_mail_.notify_all();
+    give_up(error.what());
     if (options_.on_failure) options_.on_failure(error.what());
   }
 }

@@ -19,7 +19,7 @@ struct Envelope {
 };
 
 // What MPI does. Messages between two ranks arrive in order. One thread at a time calls it, and no call waits
-// for a message that is not yet under way.
+// for another rank, which may hang in the middle of a message.
 class Transport {
  public:
   virtual ~Transport() = default;
@@ -27,7 +27,7 @@ class Transport {
   virtual int rank() const = 0;
   virtual int size() const = 0;
   virtual void start_sending(Envelope envelope) = 0;
-  virtual bool is_sending() = 0;  // also moves that on
+  virtual bool is_busy() = 0;  // with a message in either direction; also moves those on
   virtual std::optional<Envelope> receive() = 0;
 };
 
@@ -49,6 +49,9 @@ class Messenger {
   // Tags are positive. `receive` waits, and throws DeviceLostError once a rank has failed.
   void send(int rank, int tag, Message message);
   MessageReader receive(int rank, int tag);
+
+  // Ends all traffic, as the silence of a rank does.
+  void give_up(const std::string& reason);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -100,7 +100,9 @@ class PipelineExecutor final : public Executor {
         first = end;
       }
       if (!step.outputs.empty() || comes_back(in_flight_.back().held.step)) keep_in_flight(0);
-    } catch (...) {
+    } catch (const std::exception& error) {
+      // The others have been told of the step, and would take the next one's values for its own.
+      messenger_->give_up(error.what());
       in_flight_.clear();
       throw;
     }

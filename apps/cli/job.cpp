@@ -1,5 +1,6 @@
 #include "cli/job.h"
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -36,6 +37,8 @@ int run_as_rank(const std::function<int()>& command) {
       std::make_shared<Messenger>(std::move(transport), MessengerOptions{.on_failure = on_failure});
   try {
     if (rank > 0) {
+      // A launcher signals every rank, and rank 0 needs the others to finish its requests and save its cache.
+      for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, SIG_IGN);
       serve_rank(*messenger, SURI_VERSION);
       return 0;
     }

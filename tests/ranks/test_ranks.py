@@ -173,6 +173,30 @@ def test_a_rank_that_dies_ends_the_job_and_the_requests():
         assert "rank 1" in server.log.read_text()
 
 
+def test_a_step_that_fails_on_rank_0_ends_the_job(tmp_path):
+    """The other ranks have been told of the step, and would take the next one's values for its own."""
+    model = shutil.copytree(LLAMA, tmp_path / "model")
+    with served(2, model, "-ts", "1,1", "--weight-ram", 0) as server:
+        server.greedy(ids(9))
+        for weights in model.glob("*.safetensors"):
+            os.truncate(weights, 0)
+        assert "was cut" in server.refusal("/completion", {"prompt": ids(9, 1)}, 500)
+        assert server.process.wait(20) != 0
+
+
+def test_a_signal_to_every_rank_lets_the_requests_end():
+    """That is how Slurm ends a job."""
+    with served(2, "models/llama", *ENDLESS) as server:
+        response = server.open(
+            "/completion", {"prompt": ids(9), "n_predict": 1000, "ignore_eos": True, "stream": True}
+        )
+        response.readline()
+        for pid in ranks_of(server):
+            os.kill(pid, signal.SIGTERM)
+        assert b'"stop":true' in response.read()
+        assert server.process.wait(20) == 0
+
+
 def test_idle_ranks_sleep():
     def ticks(pid):
         return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rsplit(")")[1].split()[11:13]))

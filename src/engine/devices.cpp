@@ -157,7 +157,7 @@ class Placer {
                         : index < given.size() ? given[index]
                                                : 0);
     sizes_ = is_given ? std::vector<double>(layers_.count + 1, 1)
-                      : layers_.bytes(model_.program, split_.placement.weights);
+                      : layers_.bytes(model_.program, split_.placement);
   }
 
   // Puts the last `count` layers on the GPUs, in their order.

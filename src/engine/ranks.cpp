@@ -48,8 +48,8 @@ StageSource open_described_model(MessageReader message) {
 std::vector<int> layers_by_rank(const Program& program, const std::vector<double>& shares,
                                 bool counts_layers) {
   const LayerMap layers(program);
-  const std::vector<double> sizes =
-      counts_layers ? std::vector<double>(layers.count + 1, 1) : layers.bytes(program);
+  const std::vector<double> sizes = counts_layers ? std::vector<double>(layers.count + 1, 1)
+                                                  : layers.bytes(program, {.cuts_after_mixers = true});
   const std::vector<int> earliest = earliest_states_used(program);
   double placed = counts_layers ? 0 : sizes.back();
   const double scale = std::accumulate(shares.begin(), shares.end(), 0.0) /
@@ -110,11 +110,12 @@ std::unique_ptr<Backend> place_on_ranks(const Model& model, const ContextOptions
                                         : std::vector<double>(memory.begin(), memory.end());
 
   const std::shared_ptr<Backend> processor = make_backend(options);
-  SplitOptions split{.name = fmt::format("{} on {} ranks", processor->name(), memory.size()),
-                     .backends = {memory.size(), processor},
-                     .pipeline = {options.ranks.messenger, describe_for_ranks(model, options)},
-                     .model = &model.program,
-                     .placement = {layers_by_rank(model.program, shares, is_given)}};
+  SplitOptions split{
+      .name = fmt::format("{} on {} ranks", processor->name(), memory.size()),
+      .backends = {memory.size(), processor},
+      .pipeline = {options.ranks.messenger, describe_for_ranks(model, options)},
+      .model = &model.program,
+      .placement = {.layers = layers_by_rank(model.program, shares, is_given), .cuts_after_mixers = true}};
   for (size_t rank = 1; rank < memory.size(); ++rank)
     split.gpus.push_back({.name = fmt::format("rank {}", rank), .room = memory[rank]});
   return make_split_backend(std::move(split));

@@ -27,9 +27,14 @@ class NodePlacer {
     const auto first = std::ranges::find_if(pass.nodes, is_in_layer);
     const auto end = std::find_if(pass.nodes.rbegin(), pass.nodes.rend(), is_in_layer).base();
     int layer = first == pass.nodes.end() ? layers_.count : layer_of(*first);
+    int past_its_mixer = kAbsent;
     std::vector<int> devices;
     for (auto node = pass.nodes.begin(); node != pass.nodes.end(); ++node) {
-      if (is_in_layer(*node)) layer = layer_of(*node);
+      if (is_in_layer(*node)) {
+        if (placement_.cuts_after_mixers && feeds_forward(program_.weights[main_weight(node->op)]))
+          past_its_mixer = layer_of(*node);
+        layer = layer_of(*node) + (layer_of(*node) == past_its_mixer);
+      }
       if (node >= end && main_weight(node->op) != kAbsent) layer = layers_.count;
       devices.push_back(device_of(*node, placement_.layers[layer], devices));
     }
@@ -103,19 +108,23 @@ LayerMap::LayerMap(const Program& program) {
   count = static_cast<int>(numbers.size());
 }
 
-std::vector<double> LayerMap::bytes(const Program& program, const std::map<WeightId, int>& apart) const {
+std::vector<double> LayerMap::bytes(const Program& program, const Placement& placement) const {
+  const std::map<WeightId, int>& apart = placement.weights;
+  double output = 0;
   std::vector<double> sizes(count + 1, 1);
   for (WeightId id = 0; id < std::ssize(program.weights); ++id) {
     if (of_weight[id] != kAbsent && !apart.contains(id))
-      sizes[of_weight[id]] += static_cast<double>(program.weights[id].bytes());
+      sizes[of_weight[id] + (placement.cuts_after_mixers && feeds_forward(program.weights[id]))] +=
+          static_cast<double>(program.weights[id].bytes());
   }
   for (const auto& [id, pass] : program.passes) {
     for (const Node& node : pass.nodes) {
       const auto* product = std::get_if<op::MatMul>(&node.op);
       if (product != nullptr && of_weight[product->matrix] == kAbsent && !apart.contains(product->matrix))
-        sizes.back() = std::max(sizes.back(), static_cast<double>(program.weights[product->matrix].bytes()));
+        output = std::max(output, static_cast<double>(program.weights[product->matrix].bytes()));
     }
   }
+  sizes.back() += output;
   return sizes;
 }
 

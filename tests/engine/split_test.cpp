@@ -11,6 +11,7 @@ std::shared_ptr<Backend> scattered(const Model& model, uint32_t seed) {
   std::mt19937 random(seed);
   SplitOptions options{.gpus = {{.name = "one", .room = UINT64_MAX}, {.name = "two", .room = UINT64_MAX}},
                        .model = &model.program};
+  options.placement.cuts_after_mixers = seed % 2 == 1;
   for (int device = 0; device < 3; ++device) options.backends.push_back(suri::make_backend({.threads = 1}));
   for (int layer = 0; layer <= LayerMap(model.program).count; ++layer)
     options.placement.layers.push_back(static_cast<int>((layer + seed) % 3));

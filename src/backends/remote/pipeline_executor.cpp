@@ -59,7 +59,7 @@ class PipelineExecutor final : public Executor {
         program_(program, placement, messenger_->size(), capacity.tokens),
         claim_(messenger_, message_of(Order::kUnload, number_)) {
     MessageWriter order;
-    order(Order::kLoad, number_, pipeline.model, placement.layers);
+    order(Order::kLoad, number_, pipeline.model, placement.layers, placement.cuts_after_mixers);
     capacity_fields(order, capacity);
     weight_option_fields(order, options);
     tell_others(*messenger_, order.take());

@@ -72,7 +72,7 @@ void serve_stages(Messenger& messenger, const std::function<StageSource(MessageR
     Placement placement;
     Capacity capacity;
     WeightOptions options;
-    message(model, placement.layers);
+    message(model, placement.layers, placement.cuts_after_mixers);
     remote::capacity_fields(message, capacity);
     remote::weight_option_fields(message, options);
     try {

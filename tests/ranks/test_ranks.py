@@ -101,6 +101,8 @@ def test_a_server_batches_forks_and_reuses_as_one_process_does():
             first = list(pool.map(lambda seed: server.greedy(ids(100) + ids(9, seed), 30), range(40)))
             again = server.greedy(ids(100) + ids(9, 39) + first[-1]["tokens"] + ids(5))
             assert again["timings"]["cache_n"] >= 100
+            properties = server.ask("/props")
+            assert (bool(properties["ranks"]), properties["gpus"]) == (ranks > 1, [])
             return [reply["completion_probabilities"] for reply in (*first, again)]
 
     assert replies(3) == replies(1)

@@ -34,9 +34,10 @@ Json describe_model(const Service& service) {
           {"meta", std::move(meta)}};
 }
 
-Json describe_gpus(const ContextPlan& plan) {
+Json describe_devices(const Context& context, bool as_ranks) {
   Json gpus = Json::array();
-  for (const GpuShare& gpu : plan.gpus) {
+  if (context.options().ranks.memory.empty() == as_ranks) return gpus;
+  for (const GpuShare& gpu : context.plan().gpus) {
     if (gpu.total() > 0) gpus.push_back({{"name", gpu.name}, {"layers", gpu.layers}, {"bytes", gpu.total()}});
   }
   return gpus;
@@ -89,7 +90,8 @@ HttpResponse get_properties(Call& call) {
       {"model_alias", service.name()},
       {"model_path", service.checkpoint.path},
       {"backend", service.engine.context().backend_name()},
-      {"gpus", describe_gpus(service.engine.context().plan())},
+      {"gpus", describe_devices(service.engine.context(), false)},
+      {"ranks", describe_devices(service.engine.context(), true)},
       {"modalities", {{"vision", service.engine.vision() != nullptr}, {"audio", false}}},
       {"media_marker", kMediaMarker},
       {"endpoint_slots", options.shows_slots},

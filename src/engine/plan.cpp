@@ -210,9 +210,10 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
   }
   ContextPlan wanted = planner.plan(options.size > 0 ? options.size : model.trained_context);
   // A size that was asked for has decided what the GPUs hold.
+  const bool ignores_rooms = memory == UINT64_MAX && !options.ranks.memory.empty();  // for a forecast
   const auto fits = [&](const ContextPlan& plan) {
     return plan.host_bytes() <= memory &&
-           (options.size > 0 || memory == UINT64_MAX || (plan.fits_gpus() && !crowds_the_machine(plan)));
+           (options.size > 0 || ignores_rooms || (plan.fits_gpus() && !crowds_the_machine(plan)));
   };
   if (fits(wanted)) return wanted;
 

@@ -26,8 +26,8 @@ size_t output_rows(std::span<const Input> inputs) {
   return rows;
 }
 
-Context::Context(const Model& model, const ContextOptions& options, std::shared_ptr<Backend> backend)
-    : Context(model, options, load_model(model, options, std::move(backend))) {}
+Context::Context(const Model& model, const ContextOptions& options, const std::shared_ptr<Backend>& backend)
+    : Context(model, options, load_model(model, options, backend)) {}
 
 Context::Context(const Model& model, const ContextOptions& options, LoadedModel loaded)
     : model_(model),

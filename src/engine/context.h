@@ -49,7 +49,8 @@ struct CacheUsage {
 class Context final : public StateCopier {
  public:
   // Contexts that share a back end share its threads, and must take turns.
-  Context(const Model& model, const ContextOptions& options, std::shared_ptr<Backend> backend = nullptr);
+  Context(const Model& model, const ContextOptions& options,
+          const std::shared_ptr<Backend>& backend = nullptr);
 
   const Model& model() const { return model_; }
   const ContextPlan& plan() const { return plan_; }

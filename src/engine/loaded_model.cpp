@@ -7,7 +7,8 @@
 
 namespace suri {
 
-LoadedModel load_model(const Model& model, const ContextOptions& options, std::shared_ptr<Backend> backend) {
+LoadedModel load_model(const Model& model, const ContextOptions& options,
+                       const std::shared_ptr<Backend>& backend) {
   for (GpuCaps caps;;) {
     LoadedModel loaded{backend ? backend : place_model(model, options, caps)};
     loaded.plan = plan_context(model, *loaded.backend, options, available_memory());

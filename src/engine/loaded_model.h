@@ -11,6 +11,7 @@ struct LoadedModel {
 };
 
 // Without a back end, it places the model. If a GPU then runs out of memory, it warns and tries with less.
-LoadedModel load_model(const Model& model, const ContextOptions& options, std::shared_ptr<Backend> backend);
+LoadedModel load_model(const Model& model, const ContextOptions& options,
+                       const std::shared_ptr<Backend>& backend);
 
 }  // namespace suri

@@ -30,10 +30,8 @@ struct Fixture {
 
 // A scheduler that the test steps itself.
 struct Rig {
-  Rig(const Fixture& loaded, const ContextOptions& options, std::shared_ptr<Backend> backend = nullptr)
-      : tokenizer(loaded.tokenizer),
-        vocabulary(tokenizer),
-        context(loaded.model, options, std::move(backend)) {}
+  Rig(const Fixture& loaded, const ContextOptions& options, const std::shared_ptr<Backend>& backend = nullptr)
+      : tokenizer(loaded.tokenizer), vocabulary(tokenizer), context(loaded.model, options, backend) {}
 
   Stream start(Submission submission) {
     scheduler.add(std::move(submission.jobs));

@@ -89,8 +89,8 @@ TEST(SplitModel, LeavesMostOfAnIntegratedGpusMemoryByDefault) {
 TEST(SplitModel, AppliesAdaptersOnEveryDevice) {
   for (const std::string name : {"llama", "qwen3moe"}) {
     const Fixture loaded(name);
-    const auto reply = [&](std::shared_ptr<Backend> backend) {
-      Rig rig(loaded, kSplitOptions, std::move(backend));
+    const auto reply = [&](const std::shared_ptr<Backend>& backend) {
+      Rig rig(loaded, kSplitOptions, backend);
       Request request = request_for(random_text(50, 1));
       request.adapters = AdapterMix({{load_lora(rig.context, fixture("adapters/" + name))},
                                      {load_control_vector(rig.context, fixture("adapters/control.gguf"))}});

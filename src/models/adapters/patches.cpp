@@ -9,7 +9,7 @@ namespace suri {
 namespace {
 
 // Consecutive rows of a view that come from one tensor.
-struct Placement {
+struct SourcePlace {
   const RowSource* source = nullptr;
   int64_t first = 0;
   bool transposed = false;
@@ -17,14 +17,14 @@ struct Placement {
   std::vector<int64_t> of_columns;
 };
 
-std::vector<Placement> placements_of(const Tensor& view, int part) {
+std::vector<SourcePlace> placements_of(const Tensor& view, int part) {
   const bool transposed = is_transposed(view, part);
   const auto origin = [&](int64_t row, int64_t column) {
     const Origin found = view.source->origin(part * part_rows(view) + row, column);
     return transposed ? Origin{found.source, found.column, found.row} : found;
   };
   const int64_t last = view.columns() - 1;
-  std::vector<Placement> placements;
+  std::vector<SourcePlace> placements;
   for (int64_t row = 0; row < part_rows(view); ++row) {
     const Origin end = origin(row, last);
     if (placements.empty() || placements.back().source != end.source) {
@@ -95,7 +95,7 @@ Tensor Patches::add_placeholder(const std::string& name, const FactorsByPart& pa
 }
 
 void Patches::add(const Tensor& view, int part, const Patch& patch) {
-  for (const Placement& place : placements_of(view, part)) {
+  for (const SourcePlace& place : placements_of(view, part)) {
     Patch moved{patch.factors, patch.use,
                 std::ranges::min(place.transposed ? place.of_columns : place.of_rows)};
     moved.rows = scattered(patch.rows, place.first, place.of_rows, place.transposed ? 0 : moved.first_row);
@@ -116,7 +116,7 @@ std::vector<Patch> Patches::on(const Tensor& view, int part) const {
   // Experts are most of a model's rows, and each comes from one tensor.
   if (part_count(view) > 1 && !by_source_.contains(view.source->origin(part * rows, 0).source)) return {};
   std::vector<Patch> found;
-  for (const Placement& place : placements_of(view, part)) {
+  for (const SourcePlace& place : placements_of(view, part)) {
     const auto entry = by_source_.find(place.source);
     if (entry == by_source_.end()) continue;
     const auto [lowest, highest] = std::ranges::minmax(place.transposed ? place.of_columns : place.of_rows);

@@ -35,6 +35,15 @@ float integer_size(TensorType type) {
 
 int input_width(const Program& program) { return program.passes.at(PassId::kLogits).nodes[0].width; }
 
+// An executor keeps its device open, and with it the shaders that have been compiled. They must close before
+// the exit, by when the validation layers have destroyed their own statics.
+struct OpenDevices : ::testing::Environment {
+  void TearDown() override { keepers.clear(); }
+
+  std::map<std::string, std::unique_ptr<Executor>> keepers;
+};
+auto* const open_devices = static_cast<OpenDevices*>(::testing::AddGlobalTestEnvironment(new OpenDevices));
+
 }  // namespace
 
 void set_scales(TensorType type, std::span<std::byte> blocks, const std::function<float()>& next_scale) {
@@ -66,9 +75,8 @@ std::unique_ptr<Backend> make_backend(const std::string& name, int threads) {
   if (name.starts_with("vulkan")) {
     const VulkanOptions options{.gpu = std::stoi(std::getenv("SURI_TEST_GPU")),
                                 .integer_dot = name == "vulkan"};
-    // An executor keeps the device open, and with it the shaders that have been compiled.
     static const Program nothing;
-    static std::map<std::string, std::unique_ptr<Executor>> keepers;
+    auto& keepers = open_devices->keepers;
     if (!keepers.contains(name)) keepers[name] = make_vulkan_backend(options)->load(nothing, {}, {});
     return make_vulkan_backend(options);
   }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Check that each folder includes only from the layers above it, and not from those it must not know."""
+"""Check that each folder includes only the layers that it may know, and that only base knows the system."""
 
 import re
 import sys
@@ -45,8 +45,26 @@ UNKNOWN_TO = {
     "cli": ["backends/", "cache/", "graph/", "models/blocks/", "models/import/"],
 }
 
+# What Linux and macOS do not share. Of sys/, only POSIX's headers pass, and two that every Unix has.
+UNPORTABLE_HEADERS = r"""
+    (linux|asm|mach|mach-o)/\S+ | (byteswap|elf|endian|features|link|malloc|mntent|numa|numaif)\.h
+    | sys/(?!(file|ioctl|mman|resource|select|socket|stat|statvfs|time|types|uio|un|utsname|wait)\.h)\S+
+"""
+UNPORTABLE_NAMES = r"""
+    __(linux|APPLE|ANDROID|GLIBC)__ | \w+_np | sched_(get|set)(affinity|cpu) | cpu_set_t | st_[acm]tim
+    | accept4 | pipe2 | dup3 | ppoll | epoll_\w+ | inotify_\w+ | (event|signal)fd | (timer|mem)fd_\w+
+    | (posix_)?fallocate | posix_fadvise | fdatasync | sync_file_range | copy_file_range | renameat2 | statx
+    | getauxval | getrandom | gettid | get_nprocs | prctl | syscall | sysinfo | sigtimedwait | secure_getenv
+    | mremap | memrchr | memalign | mallopt | malloc_(trim|usable_size) | sincosf? | exp10f? | sysctlbyname
+    | O_(TMPFILE|DIRECT|PATH|NOATIME) | MAP_(POPULATE|HUGETLB|LOCKED) | MADV_\w+ | SOCK_(CLOEXEC|NONBLOCK)
+    | MSG_(NOSIGNAL|MORE) | TCP_(CORK|KEEPIDLE|QUICKACK|USER_TIMEOUT) | POLLRDHUP | _SC_AVPHYS_PAGES
+"""
+UNPORTABLE = re.compile(
+    rf'<({UNPORTABLE_HEADERS})> | \b({UNPORTABLE_NAMES})\b | (?<=")/(proc|sys)/', re.VERBOSE
+)
 
-def fault(folder: str, included: str) -> str | None:
+
+def include_fault(folder: str, included: str) -> str | None:
     other = included.split("/")[0]
     if folder not in RANK or other not in RANK:
         return f"{other if folder in RANK else folder} is not a known layer"
@@ -57,6 +75,15 @@ def fault(folder: str, included: str) -> str | None:
     return None
 
 
+def line_fault(folder: str, line: str) -> str | None:
+    code = re.sub(r"(^|\s)//.*", "", line)
+    if match := re.match(r'\s*#\s*include\s+"([^"]+)"', code):
+        return include_fault(folder, match[1])
+    if folder != "base" and (match := UNPORTABLE.search(code)):
+        return f"{match[0]} is not on every system, so it belongs in src/base, with a fallback"
+    return None
+
+
 def find_faults(root: Path) -> list[str]:
     faults = []
     for path in sorted([*root.glob("src/*/**/*"), *root.glob("apps/*/**/*")]):
@@ -64,8 +91,7 @@ def find_faults(root: Path) -> list[str]:
             continue
         name = path.relative_to(root)
         for number, line in enumerate(path.read_text().splitlines(), 1):
-            match = re.match(r'\s*#\s*include\s+"([^"]+)"', line)
-            if match and (message := fault(name.parts[1], match[1])):
+            if message := line_fault(name.parts[1], line):
                 faults.append(f"{name}:{number}: {message}")
     return faults
 

@@ -16,7 +16,7 @@ std::filesystem::path cache_folder() { return download::settings_from(download::
 
 int pull_command(const Arguments& arguments) {
   ModelSource source;
-  Flags flags("pull", "Downloads a model from Hugging Face, unless it is cached, and prints its path.");
+  Flags flags("pull", "Download a model from Hugging Face, unless it is cached, and print its path.");
   flags.add_positional(kModelHint, source.repository, "as for -hf");
   source.add_hub_flags(flags);
   bool with_projector = true;
@@ -29,7 +29,7 @@ int pull_command(const Arguments& arguments) {
 }
 
 int list_command(const Arguments& arguments) {
-  Flags flags("list", "Lists the models in the download cache, by the names that -hf and 'suri rm' take.");
+  Flags flags("list", "List the models in the download cache, by the names that -hf and 'suri rm' take.");
   if (!flags.parse(arguments)) return 0;
   for (const download::CachedEntry& entry : download::list_cache(cache_folder())) {
     const std::string name = entry.repository + (entry.tag.empty() ? "" : ":" + entry.tag);
@@ -42,7 +42,7 @@ int list_command(const Arguments& arguments) {
 int remove_command(const Arguments& arguments) {
   std::string model;
   std::string file;
-  Flags flags("rm", "Removes a model from the download cache, which other programs may share.");
+  Flags flags("rm", "Remove a model from the download cache, which other programs may share.");
   flags.add_positional(kModelHint, model, "one GGUF model, or without QUANT, all of the repository's files");
   flags.add("-hff,--hf-file", file, "FILE", "the repository's GGUF file, in place of QUANT");
   if (!flags.parse(arguments)) return 0;

@@ -1,12 +1,24 @@
 #pragma once
 
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // Each command takes the words after its name, returns the exit status, and throws on bad input.
 namespace suri::cli {
 
 using Arguments = std::vector<std::string>;
+
+struct Command {
+  std::string_view name;
+  int (*run)(const Arguments&);
+  std::string_view summary;
+  std::string_view example;  // the words after the name
+};
+
+std::span<const Command> all_commands();
+const Command& command_named(std::string_view name);  // throws ArgumentError
 
 int run_command(const Arguments& arguments);
 int serve_command(const Arguments& arguments);

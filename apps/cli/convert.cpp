@@ -44,7 +44,7 @@ int convert_command(const Arguments& arguments) {
   int threads = default_thread_count();
   bool dry_run = false;
   bool is_projector = false;
-  Flags flags("convert", "Writes a Hugging Face checkpoint as a GGUF file.");
+  Flags flags("convert", "Write a Hugging Face checkpoint as a GGUF file.");
   flags.add_positional("[FOLDER]", source.path, "the checkpoint, unless -hf names it");
   flags.add_positional("[OUT]", output, "the file, or a folder for it (default: NAME-TYPE.gguf)");
   flags.add("-o,--outfile", output_flag, "OUT", "the same as OUT");

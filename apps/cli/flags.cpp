@@ -5,26 +5,34 @@
 #include <CLI/Formatter.hpp>
 #include <charconv>
 #include <cmath>
+#include <concepts>
 #include <filesystem>
 #include <map>
 
+#include "base/decimal.h"
 #include "base/error.h"
+#include "cli/commands.h"
 
 extern char** environ;
 
 namespace suri::cli {
 namespace {
 
-template <class Number>
+template <std::integral Number>
 void assign(Number& target, const std::string& text, const std::string& flag) {
   const char* end = text.data() + text.size();
   const auto [stop, status] = std::from_chars(text.data(), end, target);
   if (status == std::errc::result_out_of_range)
     throw ArgumentError("{}: {} is out of range", flag, quote(text));
-  if (status != std::errc{} || stop != end || !std::isfinite(target)) {
-    throw ArgumentError("{}: {} is not {}", flag, quote(text),
-                        std::is_integral_v<Number> ? "a whole number" : "a number");
-  }
+  if (status != std::errc{} || stop != end)
+    throw ArgumentError("{}: {} is not a whole number", flag, quote(text));
+}
+
+void assign(float& target, const std::string& text, const std::string& flag) {
+  const std::optional<float> number = parse_float(text);
+  if (!number && parse_decimal(text)) throw ArgumentError("{}: {} is out of range", flag, quote(text));
+  if (!number || !std::isfinite(*number)) throw ArgumentError("{}: {} is not a number", flag, quote(text));
+  target = *number;
 }
 
 void assign(std::string& target, const std::string& text, const std::string& /*flag*/) { target = text; }
@@ -67,11 +75,14 @@ constexpr size_t kHelpColumn = 42;
 // Shows each flag with all of its spellings, which are kept as its type name.
 class HelpFormatter : public CLI::Formatter {
  public:
-  explicit HelpFormatter(const std::vector<Positional>& positionals) : positionals_(positionals) {}
+  HelpFormatter(const std::vector<Positional>& positionals, std::string_view example)
+      : positionals_(positionals), example_(example) {}
 
   std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
-    for (const Positional& positional : positionals_) name += " " + positional.name;
-    return "Usage: " + name + " [OPTIONS]\n";
+    std::string words;
+    for (const Positional& positional : positionals_) words += " " + positional.name;
+    return fmt::format("Usage: {0}{1} [OPTIONS]\nExample: {0}{2}{3}\n", name, words,
+                       example_.empty() ? "" : " ", example_);
   }
   std::string make_positionals(const CLI::App* /*app*/) const override {
     std::string text = positionals_.empty() ? "" : "\nArguments:\n";
@@ -89,6 +100,7 @@ class HelpFormatter : public CLI::Formatter {
 
  private:
   const std::vector<Positional>& positionals_;
+  std::string_view example_;
 };
 
 }  // namespace
@@ -97,6 +109,14 @@ std::vector<std::string> split_paths(const std::string& value) {
   std::error_code unreadable;
   if (value.empty() || std::filesystem::exists(value, unreadable)) return {value};
   return CLI::detail::split(value, ',');
+}
+
+std::optional<float> parse_float(std::string_view text) {
+  const std::optional<double> number = parse_decimal(text);
+  if (!number) return std::nullopt;
+  const auto rounded = static_cast<float>(*number);
+  const bool is_lost = std::isinf(rounded) ? starts_as_number(text) : rounded == 0 && *number != 0;
+  return is_lost ? std::nullopt : std::optional(rounded);
 }
 
 float parse_number(const std::string& text, const std::string& flag) {
@@ -207,7 +227,8 @@ struct Flags::Parser {
 
 Flags::Flags(const std::string& command, const std::string& summary) : parser_(std::make_unique<Parser>()) {
   parser_->app.name("suri " + command)->description(summary);
-  parser_->app.formatter(std::make_shared<HelpFormatter>(parser_->positionals));
+  parser_->app.formatter(
+      std::make_shared<HelpFormatter>(parser_->positionals, command_named(command).example));
   parser_->describe(parser_->app.set_help_flag(parser_->learn("-h,--help", false), "show this help"),
                     "-h,--help", "");
 }

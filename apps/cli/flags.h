@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace suri::cli {
@@ -19,7 +20,10 @@ struct WordAndNumber {
 // Of a value such as "a,b". A path that has a comma in it stays whole if there is such a file.
 std::vector<std::string> split_paths(const std::string& value);
 
-// Throws ArgumentError, naming the flag.
+// Also "inf" and "nan". Nothing if it is no number, or one that is too large or too small for a float.
+std::optional<float> parse_float(std::string_view text);
+
+// A finite one. Throws ArgumentError, naming the flag.
 float parse_number(const std::string& text, const std::string& flag);
 
 // The flags of one command. This front keeps CLI11, which is slow to compile, in one source file, and

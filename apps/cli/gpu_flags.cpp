@@ -3,6 +3,7 @@
 #include <charconv>
 #include <climits>
 
+#include "base/ascii.h"
 #include "base/log.h"
 #include "base/range.h"
 #include "engine/devices.h"
@@ -21,18 +22,6 @@ auto blame_flag(std::string_view flag, Action action) {
   }
 }
 
-std::vector<std::string> split_at_any(const std::string& text, std::string_view marks) {
-  std::vector<std::string> items(1);
-  for (const char letter : text) {
-    if (marks.find(letter) == marks.npos) {
-      items.back() += letter;
-    } else {
-      items.emplace_back();
-    }
-  }
-  return items;
-}
-
 // Both words take what fits, but "all" is warned if that is less. llama.cpp writes them as -1 and -2.
 int read_layer_count(const std::string& text, std::string_view flag) {
   if (text == "auto") return -1;
@@ -46,13 +35,13 @@ int read_layer_count(const std::string& text, std::string_view flag) {
 
 std::vector<std::string> read_device_names(const std::string& text, std::string_view flag) {
   if (text == "none") return {};
-  return blame_flag(flag, [&] { return gpus_in_use({.devices = split_at_any(text, ",")}); });
+  return blame_flag(flag, [&] { return gpus_in_use({.devices = split_at(text, ",")}); });
 }
 
 // A script may give a share of 0 to a card that this machine lacks.
 std::vector<float> read_shares(const std::string& text, const std::vector<std::string>& devices) {
   std::vector<float> shares;
-  for (const std::string& item : split_at_any(text, ",/"))
+  for (const std::string& item : split_at(text, ",/"))
     check_range("-ts: a share", shares.emplace_back(parse_number(item, "-ts")), 0, 1e9F);
   while (!shares.empty() && shares.back() == 0) shares.pop_back();
   if (!devices.empty() && shares.size() > devices.size())

@@ -42,7 +42,7 @@ int imatrix_command(const Arguments& arguments) {
   std::vector<std::string> earlier;
   bool always_so = true;
   Flags flags("imatrix",
-              "Measures how large each matrix's inputs are on a text, for 'suri quantize --imatrix'.");
+              "Measure how large each matrix's inputs are on a text, for 'suri quantize --imatrix'.");
   flags.add("-o,--output,--output-file", output, "FILE", "the file to write (default: imatrix.gguf)");
   flags.add("--in-file", earlier, "FILE",
             "add an earlier importance file; then no model or text is needed (repeatable)");

@@ -37,7 +37,7 @@ int info_command(const Arguments& arguments) {
   ModelSource source;
   bool json = false;
   bool check = false;
-  Flags flags("info", "Shows a model's metadata, tensors and parameters.");
+  Flags flags("info", "Show a model's metadata, tensors and parameters.");
   source.add_flags(flags);
   flags.add_switch("--json", json, "print one JSON object, with nothing abridged");
   flags.add_switch("--check", check, "also read the weights, and fail on NaN, infinity or a matrix of zeros");

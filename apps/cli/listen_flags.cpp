@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/range.h"
 #include "base/text_file.h"
 
@@ -18,11 +19,8 @@ std::vector<std::string> split_lists(const std::vector<std::string>& lists) {
 
 std::vector<std::string> split_list(std::string_view list, char separator) {
   std::vector<std::string> items;
-  for (size_t start = 0, end = 0; start < list.size(); start = end + 1) {
-    end = std::min(list.find(separator, start), list.size());
-    std::string_view item = list.substr(start, end - start);
-    item = item.substr(0, item.find_last_not_of(" \t\r\n") + 1);
-    if (!item.empty()) items.emplace_back(item.substr(item.find_first_not_of(" \t\r\n")));
+  for (const std::string& item : split_at(list, {&separator, 1})) {
+    if (const std::string_view kept = trim(item); !kept.empty()) items.emplace_back(kept);
   }
   return items;
 }

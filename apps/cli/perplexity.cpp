@@ -42,7 +42,7 @@ int perplexity_command(const Arguments& arguments) {
   std::optional<std::string> reference_path;
   bool json = false;
   Flags flags("perplexity",
-              "Measures how well a model predicts a text, and how far it is from a reference model.");
+              "Measure how well a model predicts a text, and how far it is from a reference model.");
   flags.add("--reference", reference_path, "PATH",
             "also give the KL divergence from this model, and the top-token agreement");
   flags.add_switch("--json", json, "print one JSON object");

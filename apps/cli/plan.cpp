@@ -1,7 +1,5 @@
 #include "engine/plan.h"
 
-#include <filesystem>
-
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/range.h"
@@ -12,6 +10,7 @@
 #include "cli/plan_report.h"
 #include "cli/projector_flags.h"
 #include "engine/devices.h"
+#include "models/adapters/adapter_files.h"
 #include "text/tokenizer.h"
 
 namespace suri::cli {
@@ -20,12 +19,7 @@ namespace {
 // They are loaded for a context, which a plan lacks, so this is the size of their files.
 uint64_t bytes_of_adapters(const std::vector<AdapterFile>& files) {
   uint64_t bytes = 0;
-  for (const AdapterFile& file : files) {
-    const std::filesystem::path path = file.path;
-    std::error_code failure;
-    bytes += file_size(is_directory(path, failure) ? path / "adapter_model.safetensors" : path, failure);
-    if (failure) throw IoError("{}: cannot read the adapter: {}", file.path, failure.message());
-  }
+  for (const AdapterFile& file : files) bytes += adapter_file_bytes(file.path);
   return bytes;
 }
 

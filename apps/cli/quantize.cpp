@@ -45,8 +45,8 @@ int quantize_command(const Arguments& arguments) {
   bool dry_run = false;
   ShardFlags shards;
   QuantizeFlags quantization;
-  Flags flags("quantize", "Writes a GGUF model with fewer bits for each weight. The types are " +
-                              QuantMix::names() + ".");
+  Flags flags("quantize",
+              "Write a GGUF model with fewer bits for each weight. The types are " + QuantMix::names() + ".");
   flags.add_positional("IN", input, "a GGUF file, or any shard of one");
   flags.add_positional("OUT", output, "the file to write");
   flags.add_positional("TYPE", mix, "such as Q4_K_M");

@@ -15,8 +15,7 @@ LogitBias parse_bias(const std::string& text) {
   LogitBias bias{};
   const auto [sign, token_status] = std::from_chars(text.data(), end, bias.token);
   if (token_status == std::errc{} && sign != end && (*sign == '+' || *sign == '-')) {
-    const auto [stop, status] = std::from_chars(sign + (*sign == '+'), end, bias.bias);
-    if (status == std::errc{} && stop == end) return bias;
+    if (const auto amount = parse_float({sign + (*sign == '+'), end})) return {bias.token, *amount};
   }
   throw ArgumentError("--logit-bias: expected a token and a bias, as in 15043+1 or 15043-inf, not {}",
                       quote(text));

@@ -21,7 +21,7 @@ int split_command(const Arguments& arguments) {
   std::string prefix;
   ShardFlags shards;
   bool dry_run = false;
-  Flags flags("split", "Splits a GGUF model into shards, of 128 tensors unless a limit is given.");
+  Flags flags("split", "Split a GGUF model into shards, of 128 tensors unless a limit is given.");
   flags.add_positional("IN", input, "a GGUF file, or any shard of one");
   flags.add_positional("OUT_PREFIX", prefix, "the shards are named OUT_PREFIX-00001-of-00003.gguf");
   shards.add_flags(flags);
@@ -38,7 +38,7 @@ int merge_command(const Arguments& arguments) {
   std::string input;
   std::string output;
   bool dry_run = false;
-  Flags flags("merge", "Joins the shards of a GGUF model into one file.");
+  Flags flags("merge", "Join the shards of a GGUF model into one file.");
   flags.add_positional("SHARD", input, "any of the shards");
   flags.add_positional("OUT", output, "the file to write");
   flags.add_switch("--dry-run", dry_run, "check the shards and show the size, and write nothing");

@@ -6,23 +6,18 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/error.h"
 #include "server/failure.h"
 
 namespace suri::server {
 namespace {
 
-std::string in_lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  return lower;
-}
-
 std::string without_port(std::string_view host) {
   const size_t last = host.find_last_not_of("0123456789");
   if (last != std::string_view::npos && host[last] == ':') host = host.substr(0, last);
   if (host.ends_with('.')) host.remove_suffix(1);
-  return in_lower_case(host);
+  return to_lower(host);
 }
 
 bool is_local(const std::string& name) {
@@ -50,7 +45,7 @@ Guard::Guard(const GuardOptions& options, bool is_on_loopback) {
         (scheme == origin.npos || origin.find_first_of("/*", scheme + 3) != origin.npos))
       throw ArgumentError("--allow-origin: expected * or an origin such as http://localhost:3000, not {}",
                           quote(origin));
-    origins_.push_back(in_lower_case(origin));
+    origins_.push_back(to_lower(origin));
   }
 }
 
@@ -61,13 +56,13 @@ Guard::Digest Guard::digest_of(std::string_view key) {
 }
 
 void Guard::check_source(const RequestHead& head) const {
-  const std::string host = in_lower_case(head.header("host"));
+  const std::string host = to_lower(head.header("host"));
   if (!host.empty() && !is_local(without_port(host)) && !is_listed(hosts_, without_port(host)))
     throw Failure{403,
                   fmt::format("Host: {} is not a name of this server; --allow-host adds one", quote(host)),
                   "Host"};
   if (!head.headers.contains("origin")) return;
-  const std::string origin = in_lower_case(head.header("origin"));
+  const std::string origin = to_lower(head.header("origin"));
   if (origin != "http://" + host && origin != "https://" + host && !is_listed(origins_, origin))
     throw Failure{403,
                   fmt::format("Origin: pages from {} may not call this server; --allow-origin lets them",
@@ -78,7 +73,7 @@ void Guard::check_source(const RequestHead& head) const {
 // Digests are compared, so that the time tells nothing of a key's bytes or of its length.
 void Guard::check_key(const RequestHead& head) const {
   std::string_view bearer = head.header("authorization");
-  if (in_lower_case(bearer.substr(0, 7)) == "bearer ") bearer.remove_prefix(bearer.find_first_not_of(' ', 7));
+  if (to_lower(bearer.substr(0, 7)) == "bearer ") bearer.remove_prefix(bearer.find_first_not_of(' ', 7));
   bool is_known = keys_.empty();
   for (const std::string_view given : {bearer, head.header("x-api-key")}) {
     const Digest digest = keys_.empty() ? Digest{} : digest_of(given);
@@ -91,7 +86,7 @@ void Guard::add_cors_headers(const RequestHead& head, Headers& headers) const {
   if (origins_.empty()) return;
   headers["Vary"] = "Origin";
   const std::string_view origin = head.header("origin");
-  if (origin.empty() || !is_listed(origins_, in_lower_case(origin))) return;
+  if (origin.empty() || !is_listed(origins_, to_lower(origin))) return;
   headers["Access-Control-Allow-Origin"] = origin;
   if (head.method != "OPTIONS") return;
   headers.insert(

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,6 +17,12 @@
 
 #include "base/thread_pool.h"
 #include "base/types.h"
+
+#if defined(__APPLE__)
+#include <sys/sysctl.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
 
 namespace suri {
 namespace {
@@ -129,9 +136,22 @@ uint64_t available_memory(const std::string& root) {
   return bytes;
 }
 
-uint64_t resident_memory() { return system_number("/proc/self/status", "VmRSS").value_or(0) << 10; }
+uint64_t resident_memory(const std::string& root) {
+  const auto kilobytes = system_number(root + "/proc/self/status", "VmRSS");
+  return kilobytes ? *kilobytes << 10 : peak_memory(root);
+}
 
-uint64_t peak_memory() { return system_number("/proc/self/status", "VmHWM").value_or(0) << 10; }
+// Linux's getrusage would also count what the parent held before exec.
+uint64_t peak_memory(const std::string& root) {
+  if (const auto kilobytes = system_number(root + "/proc/self/status", "VmHWM")) return *kilobytes << 10;
+#ifdef __APPLE__
+  constexpr uint64_t kUnitBytes = 1;
+#else
+  constexpr uint64_t kUnitBytes = 1024;
+#endif
+  rusage usage{};
+  return getrusage(RUSAGE_SELF, &usage) == 0 ? kUnitBytes * usage.ru_maxrss : 0;
+}
 
 bool may_have_gpu() {
 #if defined(__linux__) && !defined(__ANDROID__)
@@ -152,6 +172,22 @@ std::string host_name() {
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
 }
 
-std::string processor_name() { return system_field("/proc/cpuinfo", "model name"); }
+std::string processor_name(const std::string& root) {
+  std::string name = system_field(root + "/proc/cpuinfo", "model name");
+  if (utsname names{}; name.empty() && uname(&names) >= 0) name = names.machine;
+  return name;
+}
+
+bool has_arm_dot_product() {
+#if defined(__aarch64__) && defined(__APPLE__)
+  int present = 0;
+  size_t size = sizeof present;
+  return sysctlbyname("hw.optional.arm.FEAT_DotProd", &present, &size, nullptr, 0) == 0 && present != 0;
+#elif defined(__aarch64__) && defined(__linux__)
+  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#else
+  return false;
+#endif
+}
 
 }  // namespace suri

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/ascii.h"
 #include "base/range.h"
 #include "engine/devices.h"
 
@@ -9,13 +10,10 @@ namespace suri::capi {
 namespace {
 
 std::vector<std::string> device_names_in(std::string_view list) {
-  std::vector<std::string> names;
-  if (list == "none") return names;
-  for (size_t start = 0; start <= list.size(); start += names.back().size() + 1) {
-    names.emplace_back(list.substr(start, list.find(',', start) - start));
-    if (names.back().empty())
-      throw ArgumentError("devices: {} has an empty name; for no GPU, give none", quote(list));
-  }
+  if (list == "none") return {};
+  std::vector<std::string> names = split_at(list, ",");
+  if (std::ranges::count(names, "") > 0)
+    throw ArgumentError("devices: {} has an empty name; for no GPU, give none", quote(list));
   return names;
 }
 

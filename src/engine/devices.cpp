@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/range.h"
+#include "engine/largest_passing.h"
 #include "engine/ranks.h"
 #include "text/regex.h"
 
@@ -44,17 +45,6 @@ std::vector<int> choose_gpus(const std::vector<GpuInfo>& gpus, const GpuOptions&
     if (!chosen.empty()) break;
   }
   return chosen;
-}
-
-// The largest count up to `most` that passes, or else 0.
-template <class Test>
-int largest_passing(int most, Test passes) {
-  int passing = 0;
-  for (int too_many = most + 1; too_many - passing > 1;) {
-    const int middle = (passing + too_many) / 2;
-    (passes(middle) ? passing : too_many) = middle;
-  }
-  return passing;
 }
 
 class Placer {

@@ -7,6 +7,7 @@
 #include "base/machine.h"
 #include "base/range.h"
 #include "base/thread_pool.h"
+#include "engine/largest_passing.h"
 #include "vision/vision.h"
 
 namespace suri {
@@ -217,11 +218,8 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
   };
   if (fits(wanted)) return wanted;
 
-  int fitting = 0;  // in pages
-  for (int too_many = divide_up(wanted.size, kPageRows); too_many - fitting > 1;) {
-    const int middle = (fitting + too_many) / 2;
-    (fits(planner.plan(middle * kPageRows)) ? fitting : too_many) = middle;
-  }
+  const int fitting = largest_passing(divide_up(wanted.size, kPageRows) - 1,
+                                      [&](int pages) { return fits(planner.plan(pages * kPageRows)); });
   constexpr size_t kMiB = 1 << 20;
   const bool may_stream =
       options.weights.use_file && !options.weights.lock && options.weights.resident_bytes == SIZE_MAX;

@@ -124,10 +124,6 @@ std::vector<GgufShard> lay_out_gguf(const std::string& path, const GgufKeys& key
   return shards;
 }
 
-uint64_t gguf_file_bytes(const GgufKeys& keys, std::span<const Tensor> tensors) {
-  return lay_out_gguf({}, keys, tensors, {})[0].bytes;
-}
-
 std::string shard_suffix(int64_t number, int64_t count) {
   return fmt::format("-{:05}-of-{:05}.gguf", number, count);
 }

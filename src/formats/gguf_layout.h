@@ -33,9 +33,6 @@ struct GgufShard {
 std::vector<GgufShard> lay_out_gguf(const std::string& path, const GgufKeys& keys,
                                     std::span<const Tensor> tensors, const ShardLimits& limits);
 
-// The size of the model as one file.
-uint64_t gguf_file_bytes(const GgufKeys& keys, std::span<const Tensor> tensors);
-
 // "-00001-of-00003.gguf"
 std::string shard_suffix(int64_t number, int64_t count);
 

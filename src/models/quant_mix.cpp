@@ -1,9 +1,9 @@
 #include "models/quant_mix.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
+#include "base/ascii.h"
 #include "base/error.h"
 
 namespace suri {
@@ -110,8 +110,7 @@ std::span<const QuantMix::Recipe> mix_recipes() {
 }
 
 const QuantMix::Recipe& find_recipe(std::string_view given) {
-  std::string name(given);
-  for (char& letter : name) letter = static_cast<char>(std::toupper(static_cast<uint8_t>(letter)));
+  std::string name = to_upper(given);
   if (name == "38") name = "MXFP4_MOE";
   for (const std::string& wanted : {name, name + "_M"}) {
     for (const QuantMix::Recipe& recipe : mix_recipes()) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/ascii.h"
+
 namespace suri {
 
 SpeculationOptions DraftChoice::build(const Tokenizer& tokenizer) const {
@@ -16,9 +18,7 @@ bool choose_draft_sources(std::string_view names, const std::string& origin, boo
   constexpr std::string_view kLookups[] = {"ngram",         "ngram-simple", "ngram-map-k",
                                            "ngram-map-k4v", "ngram-mod",    "ngram-cache"};
   options.lookup = options.forced = options.next_n = false;
-  for (size_t start = 0, end = 0; start <= names.size(); start = end + 1) {
-    end = std::min(names.find(',', start), names.size());
-    const std::string_view name = names.substr(start, end - start);
+  for (const std::string& name : split_at(names, ",")) {
     if (std::ranges::find(kLookups, name) != std::end(kLookups)) {
       options.lookup = true;
     } else if (name == "grammar") {

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <filesystem>
 
+#include "base/ascii.h"
 #include "base/file_descriptor.h"
 #include "base/text_file.h"
 #include "protocol/fields.h"
@@ -18,9 +19,7 @@ namespace {
 constexpr std::string_view kBase64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 bool starts_in_any_case(std::string_view text, std::string_view start) {
-  return std::ranges::equal(text.substr(0, start.size()), start, {}, [](char byte) {
-    return byte >= 'A' && byte <= 'Z' ? byte + ('a' - 'A') : +byte;
-  });
+  return to_lower(text.substr(0, start.size())) == start;
 }
 
 // Of either alphabet, with or without padding and line breaks.

@@ -1,11 +1,11 @@
 // A pipeline from the `tokenizer.ggml.*` keys of a GGUF header.
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/log.h"
 #include "formats/metadata.h"
 #include "text/character_map.h"
@@ -285,8 +285,7 @@ class GgufTokenizerReader {
 
   // GGUF has no key for the tokens that swallow white space, so they are known by their model.
   void read_added_tokens() {
-    auto name = metadata_.get<std::string>("general.name", "");
-    for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+    const std::string name = to_lower(metadata_.get<std::string>("general.name", ""));
     const auto architecture = metadata_.get<std::string>("general.architecture", "");
     const auto split = metadata_.get<std::string>(key("pre"), "");
     const bool is_phi3 = name.find("phi-3") != std::string::npos || name.find("phi3") != std::string::npos;

@@ -3,37 +3,11 @@
 #include <cmath>
 
 #include "base/utf8.h"
-#include "text/trie.h"
+#include "text/piece_trie.h"
 #include "text/word_model.h"
 
 namespace suri {
 namespace {
-
-class PieceTrie {
- public:
-  explicit PieceTrie(const Vocabulary& vocabulary) {
-    for (Token token = 0; token < vocabulary.size(); ++token) {
-      if (!vocabulary.is_text(token)) continue;
-      int32_t node = Trie::kRoot;
-      for (const char byte : vocabulary.spelling(token)) node = trie_.extend(node, byte);
-      tokens_.resize(trie_.size(), kNoToken);
-      tokens_[node] = token;
-    }
-  }
-
-  // Calls `visit(token, length)` for each piece that the text starts with, the shortest first.
-  template <class Visit>
-  void for_each_start(std::string_view text, Visit visit) const {
-    int32_t node = Trie::kRoot;
-    for (size_t at = 0; at < text.size() && (node = trie_.child(node, text[at])) != Trie::kRoot; ++at) {
-      if (tokens_[node] != kNoToken) visit(tokens_[node], at + 1);
-    }
-  }
-
- private:
-  Trie trie_;
-  std::vector<Token> tokens_;  // by node
-};
 
 struct PieceChoice {
   Token token = kNoToken;
@@ -44,7 +18,8 @@ struct PieceChoice {
 }  // namespace
 
 WordModel make_longest_match(const Vocabulary& vocabulary, Token unknown) {
-  return [trie = PieceTrie(vocabulary), unknown](std::string_view word, std::vector<Token>& tokens) {
+  return [trie = PieceTrie(vocabulary, vocabulary.size()), unknown](std::string_view word,
+                                                                    std::vector<Token>& tokens) {
     while (!word.empty()) {
       PieceChoice best{unknown};
       trie.for_each_start(word, [&](Token token, uint32_t length) { best = {token, length}; });
@@ -60,8 +35,8 @@ WordModel make_backward_unigram(const Vocabulary& vocabulary, const std::vector<
   std::vector<int64_t> whole(scores.size());
   for (size_t token = 0; token < scores.size(); ++token)
     whole[token] = std::llround(std::clamp(scores[token], -1e5, 1e5) * kScoreUnits);
-  return [trie = PieceTrie(vocabulary), bytes = ByteFallback(vocabulary), whole](std::string_view word,
-                                                                                 std::vector<Token>& tokens) {
+  return [trie = PieceTrie(vocabulary, vocabulary.size()), bytes = ByteFallback(vocabulary), whole](
+             std::string_view word, std::vector<Token>& tokens) {
     std::vector<PieceChoice> best(word.size() + 1);
     for (size_t at = word.size(); at-- > 0;) {
       const auto size = static_cast<uint32_t>(decode_utf8(word.substr(at)).size);

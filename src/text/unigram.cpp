@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
-#include "text/trie.h"
+#include "text/piece_trie.h"
 #include "text/word_model.h"
 
 namespace suri {
@@ -15,15 +15,13 @@ constexpr double kUnknownPenalty = 10;
 class Unigram {
  public:
   Unigram(const Vocabulary& vocabulary, std::vector<double> scores, Token unknown)
-      : trie_(scores.size() * 2), scores_(std::move(scores)), fallback_(vocabulary), unknown_(unknown) {
+      : pieces_(vocabulary, static_cast<Token>(scores.size())),
+        scores_(std::move(scores)),
+        fallback_(vocabulary),
+        unknown_(unknown) {
     double lowest = 0;
     for (Token token = 0; token < std::ssize(scores_); ++token) {
-      if (!vocabulary.is_text(token)) continue;
-      int32_t node = Trie::kRoot;
-      for (const char byte : vocabulary.spelling(token)) node = trie_.extend(node, byte);
-      node_tokens_.resize(trie_.size(), kNoToken);
-      node_tokens_[node] = token;
-      lowest = std::min(lowest, scores_[token]);
+      if (vocabulary.is_text(token)) lowest = std::min(lowest, scores_[token]);
     }
     unknown_score_ = lowest - kUnknownPenalty;
   }
@@ -62,15 +60,10 @@ class Unigram {
       };
       const size_t character = decode_utf8(word.substr(begin)).size;
       bool is_known = false;
-      int32_t node = Trie::kRoot;
-      for (size_t size = 1; begin + size <= word.size(); ++size) {
-        node = trie_.child(node, word[begin + size - 1]);
-        if (node == Trie::kRoot) break;
-        if (const Token token = node_tokens_[node]; token != kNoToken) {
-          offer(size, token, scores_[token]);
-          is_known |= size == character;
-        }
-      }
+      pieces_.for_each_start(word.substr(begin), [&](Token token, size_t size) {
+        offer(size, token, scores_[token]);
+        is_known |= size == character;
+      });
       if (!is_known) offer(character, kNoToken, unknown_score_);
       begin += character;
     }
@@ -87,8 +80,7 @@ class Unigram {
     }
   }
 
-  Trie trie_;
-  std::vector<Token> node_tokens_;
+  PieceTrie pieces_;
   std::vector<double> scores_;
   ByteFallback fallback_;
   Token unknown_;

@@ -57,5 +57,25 @@ TEST_F(Machine, CountsThePageCacheAsFree) {
   EXPECT_EQ(available_memory(root_.path()), 700000U);
 }
 
+TEST_F(Machine, ReadsItsOwnMemoryAndTheProcessorsName) {
+  root_.write("proc/self/status", "VmHWM:\t    300 kB\nVmRSS:\t    200 kB\n");
+  root_.write("proc/cpuinfo", "model\t\t: 85\nmodel name\t: Abacus 9000\n");
+  EXPECT_EQ(resident_memory(root_.path()), 200U << 10);
+  EXPECT_EQ(peak_memory(root_.path()), 300U << 10);
+  EXPECT_EQ(processor_name(root_.path()), "Abacus 9000");
+}
+
+TEST(MachineWithoutLinuxFiles, AnswersFromPosix) {
+  const TempFolder empty;
+  const std::vector<char> held(32 << 20, 1);
+  EXPECT_EQ(count_usable_cores(std::vector{0, 1, 2}, empty.path()), 3);
+  EXPECT_GT(available_memory(empty.path()), held.size());
+  for (const uint64_t bytes : {resident_memory(empty.path()), peak_memory(empty.path())}) {
+    EXPECT_GE(bytes, held.size());
+    EXPECT_LT(bytes, 1024 * held.size());
+  }
+  EXPECT_NE(processor_name(empty.path()), "");
+}
+
 }  // namespace
 }  // namespace suri::testing

@@ -57,6 +57,12 @@ def test_each_command_applies_them(suri, model, adapters, tmp_path):
     assert json.loads(suri.output("bench", *model, *lora, "-p", 8, "-n", 0, "-r", 1, "-o", "json"))
 
 
+@pytest.mark.parametrize("name", ["", "adapter_config.json", "adapter_model.safetensors"])
+def test_a_plan_counts_the_weights_by_any_of_their_paths(suri, model, adapters, name):
+    plan = json.loads(suri.output("plan", *model, "--lora", adapters / "llama" / name, "--json"))
+    assert plan["adapters"] == (adapters / "llama" / "adapter_model.safetensors").stat().st_size
+
+
 def test_a_state_file_serves_only_its_own_adapters(suri, model, adapters, tmp_path):
     run = ["run", *model, "-p", "Hello", "-n", 2, "--prompt-cache", tmp_path / "state", "--show-timings"]
     lora = ["--lora", adapters / "llama"]

@@ -7,6 +7,7 @@
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 
+#include "base/ascii.h"
 #include "server/http/http_server.h"
 
 namespace suri::server {
@@ -64,9 +65,7 @@ void RequestReader::read_head() {
   head_ = {std::string(message.method_string()), target.substr(0, mark),
            target.substr(std::min(mark + 1, target.size()))};
   for (const auto& field : message) {
-    std::string name(field.name_string());
-    for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-    std::string& value = head_.headers[name];
+    std::string& value = head_.headers[to_lower(field.name_string())];
     value += (value.empty() ? "" : ", ") + std::string(field.value());
   }
   if (head_.headers.contains("transfer-encoding") &&

@@ -4,13 +4,10 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/machine.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#elif defined(__aarch64__) && defined(__APPLE__)
-#include <sys/sysctl.h>
-#elif defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
 #endif
 
 namespace suri::cpu {
@@ -50,20 +47,6 @@ bool has_avx_vnni() {
   return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & bit_AVXVNNI) != 0;
 }
 
-#elif defined(__aarch64__)
-
-bool has_dot_product() {
-#if defined(__APPLE__)
-  int present = 0;
-  size_t size = sizeof present;
-  return sysctlbyname("hw.optional.arm.FEAT_DotProd", &present, &size, nullptr, 0) == 0 && present != 0;
-#elif defined(__linux__)
-  return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-#else
-  return false;
-#endif
-}
-
 #endif
 
 std::vector<InstructionSet> detect_instruction_sets() {
@@ -80,7 +63,7 @@ std::vector<InstructionSet> detect_instruction_sets() {
     sets.push_back({"avx2", avx2::make_kernels()});
   }
 #elif defined(__aarch64__)
-  if (has_dot_product()) sets.push_back({"neon", neon::make_kernels()});
+  if (has_arm_dot_product()) sets.push_back({"neon", neon::make_kernels()});
 #endif
   sets.push_back({"generic", generic::make_kernels()});
   return sets;

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <filesystem>
+#include <optional>
 
 #include "base/error.h"
 #include "formats/gguf_checkpoint.h"
@@ -11,25 +12,30 @@
 namespace suri {
 namespace {
 
+// Nothing if the path stands for a GGUF file.
+std::optional<std::filesystem::path> peft_weights_of(const std::filesystem::path& path) {
+  constexpr std::string_view kWeightsFile = "adapter_model.safetensors";
+  std::error_code error;
+  if (std::filesystem::is_directory(path, error)) return path / kWeightsFile;
+  if (path.filename() == kPeftConfigFile) return path.parent_path() / kWeightsFile;
+  return path.extension() == ".safetensors" ? std::optional(path) : std::nullopt;
+}
+
 AdapterWeights read_lora_in_any_format(const Model& model, const std::filesystem::path& path,
                                        bool uses_other_parts) {
+  const std::optional<std::filesystem::path> weights = peft_weights_of(path);
+  if (!weights) return read_gguf_lora(LoraTarget(model), open_gguf(path));
+  const std::filesystem::path folder = weights->parent_path();
   std::error_code error;
-  const bool is_folder = std::filesystem::is_directory(path, error);
-  const bool is_weights = !is_folder && path.extension() == ".safetensors";
-  if (!is_folder && !is_weights && path.filename() != kPeftConfigFile)
-    return read_gguf_lora(LoraTarget(model), open_gguf(path));
-
-  const std::filesystem::path folder = is_folder ? path : path.parent_path();
-  const std::filesystem::path weights = is_weights ? path : folder / "adapter_model.safetensors";
   if (!std::filesystem::exists(folder / kPeftConfigFile, error) && std::filesystem::exists(path, error))
     throw FormatError("not a PEFT adapter: there is no {}", kPeftConfigFile);
-  if (!std::filesystem::exists(weights, error) &&
+  if (!std::filesystem::exists(*weights, error) &&
       std::filesystem::exists(folder / "adapter_model.bin", error)) {
     throw UnsupportedError(
         "adapter_model.bin is in PyTorch's format, which is not supported; load it in PEFT and call "
         "save_pretrained");
   }
-  return read_peft_lora(LoraTarget(model), folder / kPeftConfigFile, weights, uses_other_parts);
+  return read_peft_lora(LoraTarget(model), folder / kPeftConfigFile, *weights, uses_other_parts);
 }
 
 // The width of the stream, and how many layers pass it on.
@@ -88,6 +94,13 @@ AdapterWeights read_lora(const Model& model, const std::string& path, bool uses_
 
 AdapterWeights read_control_vector(const Model& model, const std::string& path, int first, int last) {
   return naming_file(path, [&] { return read_directions(model, open_gguf(path), first, last); });
+}
+
+uint64_t adapter_file_bytes(const std::string& path) {
+  std::error_code error;
+  const uint64_t bytes = std::filesystem::file_size(peft_weights_of(path).value_or(path), error);
+  if (error) throw IoError("{}: cannot read the adapter: {}", path, error.message());
+  return bytes;
 }
 
 }  // namespace suri

@@ -16,4 +16,7 @@ AdapterWeights read_lora(const Model& model, const std::string& path, bool uses_
 // Of its directions, only those for the layers from `first` to `last`.
 AdapterWeights read_control_vector(const Model& model, const std::string& path, int first, int last);
 
+// The size of the file that holds the weights of either kind, which is not opened.
+uint64_t adapter_file_bytes(const std::string& path);
+
 }  // namespace suri

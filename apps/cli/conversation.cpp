@@ -82,6 +82,7 @@ PictureReader Conversation::picture_reader() const {
 }
 
 Request Conversation::raw_request(const std::string& text, std::span<const std::string> pictures) const {
+  check_prompt_bytes(text.size(), engine_.context().max_length(), "the prompt");
   Request request = options_.request;
   if (pictures.empty()) {
     request.prompt = tokenizer_.encode(text);

@@ -11,6 +11,7 @@
 #include "cli/text_list_flags.h"
 #include "engine/engine.h"
 #include "engine/rerank_prompt.h"
+#include "text/prompt_size.h"
 
 namespace suri::cli {
 namespace {
@@ -23,6 +24,11 @@ ContextOptions batch_options(const ModelFlags& flags) {
   options.parallel = kParallelTexts;
   options.snapshot_bytes = 0;
   return options;
+}
+
+void check_text_sizes(std::span<const std::string> texts, const Model& model) {
+  for (size_t index = 0; index < texts.size(); ++index)
+    check_prompt_bytes(texts[index].size(), model.trained_context, fmt::format("input {}", index + 1));
 }
 
 std::string format_rows(std::span<const float> values, size_t width, bool as_json, bool as_matrix) {
@@ -74,6 +80,7 @@ int embed_command(const Arguments& arguments) {
 
   const Checkpoint checkpoint = model_flags.open();
   const Model model = build_model(checkpoint, model_flags.model_options());
+  check_text_sizes(texts, model);
   const Tokenizer tokenizer(checkpoint);
   for (const std::string& text : texts)
     request.inputs.push_back({tokenizer.encode(text, {.parse_special = false})});
@@ -101,6 +108,7 @@ int rerank_command(const Arguments& arguments) {
 
   const Checkpoint checkpoint = model_flags.open();
   const Model model = build_model(checkpoint, model_flags.model_options());
+  check_text_sizes(texts, model);
   const Tokenizer tokenizer(checkpoint);
   const RerankPrompt prompt(checkpoint, tokenizer);
   EmbeddingRequest request{.score = true};

@@ -28,8 +28,12 @@ bool piped_input_arrives() {
   return false;
 }
 
-void append_paragraph(std::optional<std::string>& text, const std::string& more) {
-  text = text.value_or("") + (text.value_or("").empty() || more.empty() ? "" : "\n\n") + more;
+void append_paragraph(std::optional<std::string>& text, std::string more) {
+  if (!text || text->empty()) {
+    text = std::move(more);
+  } else if (!more.empty()) {
+    text->append("\n\n").append(more);
+  }
 }
 
 }  // namespace

@@ -139,6 +139,8 @@ int run_command(const Arguments& arguments) {
   options.chat_options = {constraint_flags.read(), chat_flags.splits_reasoning(), true};
   options.prefill = prompt_flags.read_prefill();
   options.negative_prompt = prompt_flags.read_negative_prompt();
+  if (options.negative_prompt)
+    check_prompt_bytes(options.negative_prompt->size(), model.trained_context, "the negative prompt");
   if (options.negative_prompt.has_value() != (options.request.guidance_scale != 1)) {
     throw ArgumentError("a negative prompt and a --cfg-scale other than 1 need each other");
   }
@@ -152,6 +154,7 @@ int run_command(const Arguments& arguments) {
   const bool has_messages = options.chat_request.contains("messages");
   if (const std::optional<std::string> system = prompt_flags.read_system_prompt()) {
     if (!options.chat) throw ArgumentError("a system prompt needs a chat template, and none is in use");
+    check_prompt_bytes(system->size(), model.trained_context, "the system prompt");
     Json& messages = options.chat_request.emplace("messages", Json::array()).first.value();
     messages.insert(messages.begin(), Json{{"role", "system"}, {"content", *system}});
   }
@@ -159,6 +162,7 @@ int run_command(const Arguments& arguments) {
   check_sampling(options.request.sampling, model.vocabulary);
   const std::optional<std::string> prompt = prompt_flags.read_prompt(has_messages);
   if (prompt && prompt->empty() && options.chat) throw ArgumentError("the prompt is empty");
+  if (prompt) check_prompt_bytes(prompt->size(), model.trained_context, "the prompt");
 
   const bool goes_on = mode.interactive && !mode.single_turn && isatty(STDIN_FILENO) != 0;
   const bool may_get_pictures = !options.pictures.empty() || has_messages || !prompt || goes_on;

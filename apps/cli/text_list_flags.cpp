@@ -9,6 +9,13 @@
 
 namespace suri::cli {
 
+namespace {
+
+// All are held at once, each with its job and its vector.
+constexpr size_t kMaxListedTexts = size_t{1} << 20;
+
+}  // namespace
+
 TextListFlags::TextListFlags(Flags& flags) {
   flags.add("-p,--prompt", typed_, "TEXT", "one text (repeatable)");
   flags.add("-f,--file", file_, "FILE", "a text on each line; - is standard input");
@@ -27,6 +34,8 @@ std::vector<std::string> TextListFlags::read() const {
     // Blank lines at the end are no texts. Those between are, so that results keep their line's number.
     all.erase(all.find_last_not_of('\n') + 1);
     for (size_t start = 0; start < all.size();) {
+      if (texts.size() >= kMaxListedTexts)
+        throw LimitError("there are more than the limit of {} texts; give them in parts", kMaxListedTexts);
       const size_t end = std::min(all.find(separator, start), all.size());
       texts.push_back(all.substr(start, end - start));
       start = end + separator.size();

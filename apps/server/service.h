@@ -52,7 +52,7 @@ class Service {
 
   // Throws if the model's template cannot be read.
   const ChatFormat& chat_format(bool has_tools) const;
-  Lexicon lexicon() const { return {tokenizer, model.vocabulary}; }
+  Lexicon lexicon() const { return {tokenizer, model.vocabulary, max_length()}; }
   int max_length() const { return engine.context().max_length(); }
   PictureReader picture_reader() const;  // for one request
   AdapterMix read_adapters(Fields& body) const;

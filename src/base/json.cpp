@@ -10,6 +10,28 @@
 namespace suri {
 namespace {
 
+// A value of two bytes may take a hundred in memory. The largest tokenizers have two million.
+constexpr size_t kMaxJsonValues = size_t{1} << 23;
+
+// Counts without building anything: each value but the outermost follows a comma or an opening bracket.
+void check_value_count(std::string_view text, const std::string& name) {
+  if (text.size() / 2 < kMaxJsonValues) return;
+  size_t values = 1;
+  bool is_first = false;  // in a list or an object
+  for (size_t at = 0; at < text.size() && values <= kMaxJsonValues; ++at) {
+    const char byte = text[at];
+    if (static_cast<unsigned char>(byte) <= ' ') continue;
+    if (byte == ',' || (is_first && byte != ']' && byte != '}')) ++values;
+    is_first = byte == '[' || byte == '{';
+    if (byte != '"') continue;
+    for (++at; at < text.size() && text[at] != '"'; ++at) {
+      if (text[at] == '\\') ++at;
+    }
+  }
+  if (values > kMaxJsonValues)
+    throw LimitError("{}: JSON has more than the limit of {} values", name, kMaxJsonValues);
+}
+
 // The library's own builder has no depth limit, and takes quadratic time over an ordered object's keys.
 class Builder final : public Json::json_sax_t {
  public:
@@ -100,8 +122,11 @@ class Builder final : public Json::json_sax_t {
 Json parse_json(std::string_view text, const std::string& name) {
   // The library takes a zero byte for the end of the text, and would ignore the rest.
   if (const size_t zero = text.find('\0'); zero != std::string_view::npos) {
-    throw FormatError("{}: not valid JSON: byte {} is zero", name, zero);
+    const bool is_wide = zero < 4 && text.find('\0', zero + 1) <= zero + 2;
+    throw FormatError("{}: not valid JSON: byte {} is zero{}", name, zero,
+                      is_wide ? ", as in UTF-16; it must be UTF-8" : "");
   }
+  check_value_count(text, name);
   Builder builder(name);
   Json::sax_parse(text, &builder);
   return builder.take();

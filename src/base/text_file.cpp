@@ -1,6 +1,7 @@
 #include "base/text_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -84,14 +85,22 @@ void normalise_line_ends(std::string& text) {
 }  // namespace
 
 std::string read_stream(int descriptor, const std::string& name) {
+  const auto check_size = [&](uint64_t size) {
+    if (size > kMaxTextFileBytes)
+      throw LimitError("{}: larger than the limit of {} MiB for text", name, kMaxTextFileBytes >> 20);
+  };
   std::string bytes;
+  if (struct stat status{}; fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) {
+    const auto left =
+        static_cast<uint64_t>(std::max<off_t>(status.st_size - lseek(descriptor, 0, SEEK_CUR), 0));
+    check_size(left);
+    bytes.reserve(left);
+  }
   std::array<char, 1 << 16> chunk;
   while (const ssize_t count = read(descriptor, chunk.data(), chunk.size())) {
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) throw IoError("{}: cannot read: {}", name, last_system_error());
-    if (bytes.size() + count > kMaxTextFileBytes) {
-      throw LimitError("{}: larger than the limit of {} MiB for text", name, kMaxTextFileBytes >> 20);
-    }
+    check_size(bytes.size() + count);
     bytes.append(chunk.data(), count);
   }
   return bytes;

@@ -70,7 +70,8 @@ ReplySettings read_settings(const suri_model& model, Fields& body, const DraftLi
 
 Request read_plain(const suri_model& model, Fields& body, ReplySettings settings, PictureReader& pictures) {
   const EncodeOptions options{body.get("add_special", true), body.get("parse_special", true)};
-  Prompt prompt = read_prompt(body.require("prompt"), "prompt", model.lexicon(), options, Pictures::kTaken);
+  Prompt prompt = read_prompt(body.require("prompt"), "prompt", model.lexicon().within(settings.chat.context),
+                              options, Pictures::kTaken);
   std::ranges::move(read_picture_list(body, "images"), std::back_inserter(prompt.pictures));
   Request request = std::move(settings.request);
   if (prompt.pictures.empty()) {
@@ -120,16 +121,19 @@ Generation read_generation(suri_model& model, const Json& given, Reception& rece
   PictureReader& pictures = reception.pictures;
   ReplySettings settings = read_settings(model, body, reception.usual_drafts);
   settings.request.adapters = reception.adapters.read_mix(body);
+  settings.chat = pictures.fit(settings.chat);
+  const bool may_truncate = body.get("truncate_prompt", false);
+  if (may_truncate) settings.chat.context = kAnyContext;
   Generation generation;
   if (body.find("prompt") != nullptr) {
     generation.request = read_plain(model, body, std::move(settings), pictures);
   } else {
-    const ReadChat chat = read_chat(model, body, pictures.fit(settings.chat));
+    const ReadChat chat = read_chat(model, body, settings.chat);
     generation.request = pictures.fill(chat.prepared, model.tokenizer, std::move(settings.request));
   }
   const int max_length = pictures.max_length();
-  generation.is_truncated = body.get("truncate_prompt", false) && generation.request.tiles.empty() &&
-                            std::ssize(generation.request.prompt) >= max_length;
+  generation.is_truncated =
+      may_truncate && generation.request.tiles.empty() && std::ssize(generation.request.prompt) >= max_length;
   if (generation.is_truncated) truncate_prompt(generation.request, model.tokenizer, max_length);
   refuse_unread(body);
   return generation;
@@ -157,7 +161,8 @@ EmbeddingRequest read_embedding(const suri_model& model, const Json& given, cons
   request.norm = body.within("embd_normalize", -1, 64).value_or(is_pooled ? 2 : -1);
   request.dimensions = body.within("dimensions", 1, INT_MAX).value_or(0);
   const EncodeOptions options{body.get("add_special", true), body.get("parse_special", false)};
-  for (Prompt& input : read_prompts(body.require("input"), "input", model.lexicon(), options))
+  const Lexicon lexicon = model.lexicon().within(model.outline->trained_context);
+  for (Prompt& input : read_prompts(body.require("input"), "input", lexicon, options))
     request.inputs.push_back({std::move(input.tokens)});
   refuse_unread(body);
   return request;

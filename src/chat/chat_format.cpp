@@ -195,6 +195,7 @@ PreparedChat ChatFormat::render_fitted(Json messages, const Json& tools, const J
 PreparedChat ChatFormat::prepare(const Json& request, const ChatOptions& options) const {
   if (!request.is_object())
     throw ArgumentError("a chat request must be an object, not {}", request.type_name());
+  check_prompt_bytes(content_bytes(field_or_null(request, "messages")), options.context, "messages");
   std::vector<ChatImage> images;
   Json messages = tidy_messages(field_or_null(request, "messages"),
                                 options.image_placeholder.empty() ? nullptr : &images);
@@ -228,6 +229,7 @@ PreparedChat ChatFormat::prepare(const Json& request, const ChatOptions& options
   const size_t rendered = chat.prompt.text.size();
   opening.prefill(prefilled.value("reasoning_content", ""), prefill, prefilled_index);
   chat.continues_text = chat.prompt.text.size() > rendered;
+  check_prompt_bytes(chat.prompt.text.size(), options.context, "messages");
 
   // Some models reason though their templates say nothing of it. Under a constraint, they are not invited to.
   const bool may_reason = (reasoning_ != nullptr && !(is_turned_off && style.lead.empty())) ||

@@ -5,6 +5,7 @@
 #include "chat/history/chat_image.h"
 #include "chat/replies/reply.h"
 #include "constraint/constraint.h"
+#include "text/prompt_size.h"
 
 namespace suri {
 
@@ -15,6 +16,7 @@ struct ChatOptions {
   bool takes_prefill = true;      // or a last message by the assistant is a whole turn
   std::optional<int64_t> now;     // the template's clock, in seconds since 1970
   std::string image_placeholder;  // Vision::placeholder(); without it, pictures are refused
+  int context = kAnyContext;      // bounds the text of the prompt
 };
 
 struct PreparedChat {

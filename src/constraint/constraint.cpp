@@ -6,8 +6,10 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "constraint/automaton.h"
+#include "constraint/compile_budget.h"
 #include "constraint/gbnf.h"
 #include "constraint/languages/pattern.h"
+#include "constraint/limits.h"
 #include "constraint/schema/schema.h"
 #include "text/tokenizer.h"
 
@@ -31,6 +33,10 @@ Grammar::RuleId add_source(Grammar& grammar, const Constraint& constraint, const
   if (constraint.kind == Constraint::Kind::kGbnf)
     return add_gbnf(grammar, constraint.source, constraint.name, tokenizer);
   if (constraint.kind == Constraint::Kind::kRegex) return add_regex(grammar, constraint);
+  if (constraint.source.size() > constraint::kMaxSchemaBytes) {
+    throw LimitError("{}: the schema is larger than the limit of {} MiB", constraint.name,
+                     constraint::kMaxSchemaBytes >> 20);
+  }
   const Json json = parse_json(constraint.source, constraint.name);
   return Schema(json, constraint.name).add_json(grammar);
 }
@@ -45,6 +51,10 @@ Grammar::RuleId add_constraint(Grammar& grammar, const Constraint& constraint, c
   for (const std::string& trigger : constraint.triggers) {
     if (trigger.empty() || find_invalid_utf8(trigger) != std::string::npos)
       throw ArgumentError("the trigger {} is empty or not UTF-8", quote(trigger));
+    if (trigger.size() > constraint::kMaxTriggerBytes) {
+      throw LimitError("the trigger {} is longer than the limit of {} bytes", quote(trigger),
+                       constraint::kMaxTriggerBytes);
+    }
     pattern += (pattern.empty() ? "" : "|") + constraint::escape_pattern(trigger);
     add_control_tokens(grammar.spelled, trigger, tokenizer);
     const std::vector<Token> tokens = tokenizer.encode(trigger, {.add_special = false});
@@ -59,6 +69,7 @@ Grammar::RuleId add_constraint(Grammar& grammar, const Constraint& constraint, c
 }
 
 std::shared_ptr<const Grammar> compile_constraint(const Constraint& constraint, const Tokenizer& tokenizer) {
+  const constraint::CompileBudget budget;
   auto grammar = std::make_shared<Grammar>();
   grammar->root = add_constraint(*grammar, constraint, tokenizer);
   return grammar;

@@ -207,6 +207,8 @@ class GbnfParser : Cursor {
 
 std::vector<GbnfDefinition> parse_gbnf(std::string_view source, const std::string& name,
                                        const Tokenizer& tokenizer) {
+  if (source.size() > kMaxGrammarBytes)
+    throw LimitError("{}: the grammar is larger than the limit of {} MiB", name, kMaxGrammarBytes >> 20);
   return GbnfParser(source, name, tokenizer).parse();
 }
 

@@ -42,8 +42,10 @@ ReplyWriter::ReplyWriter(const Request& request, const IndexedTokenizer& vocabul
                                  request.sampling.seed + completion};
     parser_.emplace(*request.syntax, hash_bytes(identity, sizeof identity));
   }
-  for (Token token = 0; request.ignore_end && token < tokenizer_.size(); ++token) {
-    if (ends_text(token)) banned_.push_back(token);
+  if (!request.ignore_end) return;
+  std::ranges::copy(request.stop_tokens, std::back_inserter(banned_));
+  for (Token token = 0; token < tokenizer_.size(); ++token) {
+    if (tokenizer_.ends_generation(token)) banned_.push_back(token);
   }
 }
 

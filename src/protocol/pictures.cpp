@@ -12,6 +12,7 @@ PictureReader::PictureReader(std::shared_ptr<const Vision> vision, ImageAccess a
 
 ChatOptions PictureReader::fit(ChatOptions options) const {
   options.image_placeholder = vision_ ? vision_->placeholder() : std::string(kMediaMarker);
+  options.context = max_length_;
   return options;
 }
 

@@ -5,10 +5,26 @@
 #include "protocol/limits.h"
 
 namespace suri {
+namespace {
+
+size_t prompt_text_bytes(const Json& given) {
+  size_t bytes = 0;
+  for (const Json& part : given) {  // a string is its own only item
+    if (part.is_string()) bytes += part.get_ref<const std::string&>().size();
+  }
+  return bytes;
+}
+
+}  // namespace
 
 void check_picture_count(size_t count, const std::string& field) {
   if (count > kMaxPictures)
     throw LimitError("{}: a request may have at most {} pictures", field, kMaxPictures);
+}
+
+void check_token_text(std::string_view text, const std::string& field) {
+  if (text.size() > kMaxTokenTextBytes)
+    reject(field, fmt::format("a text in it is longer than the limit of {} bytes", kMaxTokenTextBytes));
 }
 
 void check_token(int token, const Lexicon& lexicon, const std::string& field) {
@@ -32,6 +48,7 @@ std::vector<PictureSource> read_picture_list(Fields& holder, std::string_view ke
 
 Prompt read_prompt(const Json& given, const std::string& field, const Lexicon& lexicon,
                    const EncodeOptions& options, Pictures pictures) {
+  check_prompt_bytes(prompt_text_bytes(given), lexicon.context, field);
   if (given.is_string())
     return {lexicon.tokenizer.encode(given.get_ref<const std::string&>(), options), given.get<std::string>()};
   if (given.contains("prompt_string")) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/fields.h"
+#include "text/prompt_size.h"
 #include "text/tokenizer.h"
 
 namespace suri {
@@ -9,6 +10,9 @@ namespace suri {
 struct Lexicon {
   const Tokenizer& tokenizer;
   int size = 0;
+  int context = kAnyContext;  // bounds the text of a prompt
+
+  Lexicon within(int tokens) const { return {tokenizer, size, tokens}; }
 };
 
 // A picture as a request gives it.
@@ -33,6 +37,7 @@ Prompt read_prompt(const Json& given, const std::string& field, const Lexicon& l
                    const EncodeOptions& options, Pictures pictures = Pictures::kRefused);
 
 void check_picture_count(size_t count, const std::string& field);
+void check_token_text(std::string_view text, const std::string& field);
 void check_token(int token, const Lexicon& lexicon, const std::string& field);
 
 }  // namespace suri

@@ -95,8 +95,13 @@ void read_reply_settings(Fields& body, const Lexicon& lexicon, ReplySettings& se
   body.read({"post_sampling_probs"}, request.logprobs_after_sampling);
   body.read({"cache_prompt"}, request.use_cache);
   request.spells_control = !body.get("skip_special_tokens", !request.spells_control);
-  for (const std::string& text : body.get("preserved_tokens", std::vector<std::string>{}))
+  const auto preserved = body.get("preserved_tokens", std::vector<std::string>{});
+  if (preserved.size() > kMaxPreservedTexts)
+    reject("preserved_tokens", fmt::format("it has more than {} items", kMaxPreservedTexts));
+  for (const std::string& text : preserved) {
+    check_token_text(text, "preserved_tokens");
     add_control_tokens(request.spelled, text, lexicon.tokenizer);
+  }
   settings.chat.constraint = read_constraint(body, settings.chat.constraint);
   settings.chat.splits_reasoning = splits_reasoning(body, settings.chat.splits_reasoning);
 }

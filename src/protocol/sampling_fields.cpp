@@ -6,6 +6,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "protocol/prompt_fields.h"
+
 namespace suri {
 namespace {
 
@@ -45,6 +47,7 @@ std::vector<LogitBias> read_biases(const Json& given, const Tokenizer& tokenizer
   std::vector<LogitBias> biases;
   const auto add = [&](const Json& target, const Json& amount) {
     const float bias = amount == false ? -HUGE_VALF : convert<float>(amount, field);
+    if (target.is_string()) check_token_text(target.get_ref<const std::string&>(), field);
     const std::vector<Token> tokens =
         target.is_string() ? tokenizer.encode(target.get_ref<const std::string&>(), {.add_special = false})
                            : std::vector{convert<int>(target, field)};

@@ -8,8 +8,8 @@
 namespace suri {
 namespace {
 
-// Offsets within a word are held in 32 bits.
-constexpr size_t kMaxWordBytes = size_t{1} << 31;
+// Merging a word takes 36 bytes of memory for each of its own.
+constexpr size_t kMaxWordBytes = size_t{32} << 20;
 
 constexpr std::string_view kEndOfTurnSpellings[] = {"<|im_end|>",
                                                     "<|eot_id|>",
@@ -51,7 +51,7 @@ class WordCache {
   void encode(std::string_view word) {
     if (word.size() >= sizeof(Key)) {
       if (word.size() > kMaxWordBytes)
-        throw LimitError("a word is longer than the limit of {} bytes", kMaxWordBytes);
+        throw LimitError("a word is longer than the limit of {} MiB", kMaxWordBytes >> 20);
       model_(word, tokens_);
       return;
     }

@@ -70,10 +70,12 @@ void copy_tool_fields(Call& call, Json& chat) {
   read_tool_fields(call.body, chat);
   Json& tools = chat["tools"];
   if (!tools.is_array()) return;
-  for (size_t index = tools.size(); index-- > 0;) {
+  Json offered = Json::array();
+  for (size_t index = 0; index < tools.size(); ++index) {
     Fields tool(tools[index], fmt::format("tools[{}]", index));
-    if (!is_offered(tool, "function", call.service)) tools.erase(index);
+    if (is_offered(tool, "function", call.service)) offered.push_back(std::move(tools[index]));
   }
+  tools = std::move(offered);
 }
 
 PreparedChat prepare_chat(Call& call, Json chat, const ChatOptions& options) {

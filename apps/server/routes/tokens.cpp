@@ -15,8 +15,9 @@ HttpResponse tokenize_text(Call& call) {
   const bool with_pieces = body.get("with_pieces", false);
   const Json* content = body.find("content");
   const std::vector<Token> tokens =
-      content == nullptr ? std::vector<Token>{}
-                         : read_prompt(*content, "content", call.service.lexicon(), options).tokens;
+      content == nullptr
+          ? std::vector<Token>{}
+          : read_prompt(*content, "content", call.service.lexicon().within(kAnyContext), options).tokens;
   if (!with_pieces) return {200, fmt::format(R"({{"tokens":[{}]}})", fmt::join(tokens, ","))};
   std::string list;
   for (const Token token : tokens) {

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/hash.h"
 #include "chat/history/request.h"
@@ -58,19 +60,23 @@ void separate_calls(Messages& messages) {
   for (auto message = messages.begin(); message != messages.end();) {
     const auto rest =
         std::find_if(message + 1, messages.end(), [](const Json& next) { return !has_role(next, "tool"); });
-    Messages results(message + 1, rest);
-    separate.push_back(*message);
-    for (size_t index = 0; has_calls(*message) && index < (*message)["tool_calls"].size(); ++index) {
-      const Json& call = (*message)["tool_calls"][index];
+    std::multimap<std::string, Json*> results;  // by id, and then in their order
+    for (auto result = message + 1; result != rest; ++result)
+      results.emplace((*result)["tool_call_id"].get<std::string>(), &*result);
+    const Json calls = has_calls(*message) ? std::exchange((*message)["tool_calls"], {}) : Json::array();
+    separate.push_back(std::move(*message));
+    for (size_t index = 0; index < calls.size(); ++index) {
       if (index > 0) separate.push_back({{"role", "assistant"}, {"content", ""}});
-      separate.back()["tool_calls"] = Messages{call};
-      const auto result = std::ranges::find_if(
-          results, [&](const Json& found) { return found["tool_call_id"] == call["id"]; });
-      if (result == results.end()) continue;
-      separate.push_back(std::move(*result));
+      separate.back()["tool_calls"] = Messages{calls[index]};
+      const auto& id = calls[index]["id"].get_ref<const std::string&>();
+      const auto result = results.lower_bound(id);
+      if (result == results.end() || result->first != id) continue;
+      separate.push_back(std::exchange(*result->second, {}));
       results.erase(result);
     }
-    separate.insert(separate.end(), results.begin(), results.end());
+    for (auto result = message + 1; result != rest; ++result) {
+      if (!result->is_null()) separate.push_back(std::move(*result));
+    }
     message = rest;
   }
   messages = std::move(separate);
@@ -128,7 +134,7 @@ void fit_order(Messages& messages, const TemplateAbilities& can) {
     if (!can.any_order && (is_user || is_assistant) && !is_first &&
         fitted.back()["role"] == message["role"] && !has_calls(fitted.back())) {
       add_paragraph(fitted.back(), text_of(message));
-      message["content"] = text_of(fitted.back());
+      message["content"] = std::move(text_of(fitted.back()));
       fitted.pop_back();
     }
     fitted.push_back(std::move(message));

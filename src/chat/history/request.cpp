@@ -1,5 +1,6 @@
 #include "chat/history/request.h"
 
+#include <deque>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -113,6 +114,7 @@ class MessageTidier {
   void add_calls(const Json& calls, Json& message, const std::string& path) {
     check_list(calls, path);
     unanswered_.clear();
+    answered_.clear();
     for (const Json& call : calls) {
       const std::string call_path = fmt::format("{}[{}]", path, unanswered_.size());
       const Json* function = find_field(call, "function", call_path);
@@ -131,7 +133,8 @@ class MessageTidier {
   void add_source(Json& message, const std::string& path) {
     const std::string id =
         string_field(message, "tool_call_id", path, unanswered_.empty() ? "" : unanswered_[0].c_str());
-    std::erase(unanswered_, id);
+    answered_.insert(id);
+    while (!unanswered_.empty() && answered_.contains(unanswered_.front())) unanswered_.pop_front();
     message["tool_call_id"] = id;
     message["name"] = string_field(message, "name", path, names_.contains(id) ? names_[id].c_str() : "tool");
   }
@@ -148,7 +151,8 @@ class MessageTidier {
 
   std::vector<ChatImage>* images_;
   std::map<std::string, std::string> names_;  // of the calls, by id
-  std::vector<std::string> unanswered_;
+  std::deque<std::string> unanswered_;        // the last calls, from the first one that has no result
+  std::set<std::string> answered_;
 };
 
 void check_tool_name(const std::string& name, const std::string& path) {
@@ -200,9 +204,23 @@ void simplify_schema(Json& schema) {
 
 bool has_calls(const Json& message) { return message.contains("tool_calls"); }
 
+size_t content_bytes(const Json& messages) {
+  size_t bytes = 0;
+  for (const Json& message : messages) {
+    if (!message.contains("content")) continue;
+    for (const Json& part : message["content"]) {  // a string is its own only item
+      const Json& text = part.contains("text") ? part["text"] : part;
+      if (text.is_string()) bytes += text.get_ref<const std::string&>().size();
+    }
+  }
+  return bytes;
+}
+
 Json tidy_messages(const Json& messages, std::vector<ChatImage>* images) {
   check_list(messages, "messages");
   if (messages.empty()) throw ArgumentError("messages: the list is empty");
+  if (messages.size() > kMaxMessages)
+    throw LimitError("messages: {} are more than the limit of {}", messages.size(), kMaxMessages);
   MessageTidier tidier(images);
   Json tidy = Json::array();
   for (const Json& message : messages)

@@ -7,6 +7,10 @@
 namespace suri {
 
 inline constexpr size_t kMaxTools = 4096;
+inline constexpr size_t kMaxMessages = 65536;
+
+// The size of the messages' texts, without their pictures. What is malformed counts as nothing.
+size_t content_bytes(const Json& messages);
 
 // Each message has a `role` other than "developer". Its `content` is a string, or a list of strings and
 // indices into `images`, which gets the pictures; if it is null, they are refused. Each call has an `id` and

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "chat/replies/tool_formats.h"
 #include "constraint/automaton.h"
+#include "constraint/compile_budget.h"
 #include "constraint/languages/pattern.h"
 #include "constraint/schema/schema.h"
 
@@ -101,6 +102,7 @@ RuleId add_answers(Grammar& grammar, const ReplySyntax& syntax, const ReplyDeman
 std::shared_ptr<const Grammar> make_reply_grammar(ReplySyntax& syntax, const ReplyDemands& demands,
                                                   const Tokenizer& tokenizer) {
   if (syntax.format == nullptr && !demands.constraint) return nullptr;
+  const constraint::CompileBudget budget(syntax.tools.size());
   auto result = std::make_shared<Grammar>();
   Grammar& grammar = *result;
   grammar.prefix = syntax.prefix;

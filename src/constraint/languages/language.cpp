@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
+#include "constraint/compile_budget.h"
 #include "constraint/interner.h"
 #include "constraint/languages/pattern.h"
 #include "constraint/limits.h"
@@ -57,6 +58,7 @@ Language Language::explore(const Key& start, const Expand& expand) {
   const AddEdge add = [&](CharacterRange range, const Key& key) {
     const auto target = static_cast<int>(keys.number(key));
     work += key.size() + 1;
+    CompileBudget::spend(key.size() + 16);
     if (keys.size() > kMaxLanguageStates || work > kMaxLanguageWork) {
       throw LimitError("its automaton would pass the limit of {} states or {} steps to build",
                        kMaxLanguageStates, kMaxLanguageWork);
@@ -70,6 +72,7 @@ Language Language::explore(const Key& start, const Expand& expand) {
   };
   Key key;
   for (uint32_t state = 0; state < keys.size(); ++state) {
+    CompileBudget::spend(32);
     key.assign(keys[state].begin(), keys[state].end());
     states.accepts.push_back(expand(key, add));
     states.first_edge.push_back(states.edges.size());

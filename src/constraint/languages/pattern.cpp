@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "constraint/compile_budget.h"
 #include "constraint/languages/pattern_syntax.h"
 
 namespace suri::constraint {
@@ -52,6 +53,7 @@ class PatternAutomaton {
     if (nodes_.size() >= kMaxNetworkNodes) {
       throw LimitError("with its repetitions written out, it has more than {} parts", kMaxNetworkNodes);
     }
+    CompileBudget::spend(24);
     nodes_.push_back(std::move(node));
     return static_cast<int>(nodes_.size()) - 1;
   }
@@ -103,7 +105,7 @@ class PatternAutomaton {
       work.pop_back();
       Node& node = nodes_[id];
       if (std::exchange(node.visit, visits_) == visits_ || (node.kind == Kind::kStart && !at_start)) continue;
-      if (++steps_ > 10 * kMaxLanguageWork) throw LimitError("its automaton takes too many steps to build");
+      CompileBudget::spend(2);
       if (id == kAccept && free_end_) return {kAccept};  // nothing else matters any more
       if (id == kAccept || node.characters != nullptr || (node.kind == Kind::kEnd && !at_end)) {
         kept.push_back(id);
@@ -131,6 +133,7 @@ class PatternAutomaton {
     std::vector<int> last_reached;
     Language::Key target;
     for (size_t i = 0; i + 1 < cuts.size(); ++i) {
+      CompileBudget::spend(key.size() + 8);
       std::vector<int> reached;
       for (const int id : key) {
         const Node& node = nodes_[id];
@@ -147,7 +150,6 @@ class PatternAutomaton {
   std::vector<Node> nodes_;
   int start_ = 0;
   size_t visits_ = 0;
-  size_t steps_ = 0;
 };
 
 bool is_lookahead(const PatternNode& node) {
@@ -174,6 +176,7 @@ Language compile_alternative(std::span<const PatternNode> parts, bool is_free) {
 }  // namespace
 
 Language compile_pattern(std::string_view pattern, Match match) {
+  const CompileBudget budget;
   const PatternNode choice = parse_pattern(pattern);
   const bool is_free = match == Match::kAnywhere;
   const auto looks_ahead = [](const PatternNode& sequence) {

@@ -200,6 +200,8 @@ class PatternParser : Cursor {
 }  // namespace
 
 PatternNode parse_pattern(std::string_view pattern) {
+  if (pattern.size() > kMaxGrammarBytes)
+    throw LimitError("the pattern is larger than the limit of {} MiB", kMaxGrammarBytes >> 20);
   if (const size_t bad = find_invalid_utf8(pattern); bad != std::string_view::npos) {
     throw FormatError("byte {} is not UTF-8", bad + 1);
   }

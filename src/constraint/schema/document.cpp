@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "constraint/cursor.h"
+#include "constraint/limits.h"
 
 namespace suri::constraint {
 namespace {
@@ -74,6 +75,10 @@ Site Document::child(const Site& parent, std::string_view key, const Json& value
   for (const char byte : key)
     site.path += byte == '~' ? "~0" : byte == '/' ? "~1" : std::string_view(&byte, 1);
   if (const std::string* id = id_of(value)) site.base = join_uri(parent.base, *id);
+  if (site.path.size() + site.base.size() > kMaxSiteBytes) {
+    throw PlacedError<LimitError>(describe(
+        site.path, "", fmt::format("its path and $id are longer than the limit of {} bytes", kMaxSiteBytes)));
+  }
   return site;
 }
 
@@ -93,6 +98,21 @@ void Document::index(const Site& site) {
   }
 }
 
+const Json* Document::member(const Json& parent, const std::string& step) const {
+  if (parent.is_array()) {
+    Cursor digits(step);
+    const uint32_t index = digits.take_number().value_or(kUnbounded);
+    return index < parent.size() && digits.at_end() ? &parent[index] : nullptr;
+  }
+  if (!parent.is_object()) return nullptr;
+  auto& members = members_[&parent];
+  if (members.empty()) {
+    for (const auto& [key, value] : parent.get_ref<const Json::object_t&>()) members.emplace(key, &value);
+  }
+  const auto found = members.find(step);
+  return found == members.end() ? nullptr : found->second;
+}
+
 Site Document::resolve(const Site& from, const Json& reference) const {
   if (!reference.is_string()) throw FormatError("expected a string, not {}", reference.type_name());
   const auto& text = reference.get_ref<const std::string&>();
@@ -106,12 +126,9 @@ Site Document::resolve(const Site& from, const Json& reference) const {
   for (size_t start = 0; is_pointer && start < fragment.size();) {
     const size_t end = std::min(fragment.find('/', start + 1), fragment.size());
     const std::string step = unescape_step(fragment.substr(start + 1, end - start - 1));
-    Cursor digits(step);
-    const uint32_t index = digits.take_number().value_or(kUnbounded);
-    const Json& parent = *site.json;
-    if (parent.is_array() ? index >= parent.size() || !digits.at_end() : !parent.contains(step))
-      throw FormatError("{} points to nothing", quote(text));
-    site = child(site, step, parent.is_array() ? parent[index] : parent[step]);
+    const Json* value = member(*site.json, step);
+    if (value == nullptr) throw FormatError("{} points to nothing", quote(text));
+    site = child(site, step, *value);
     start = end;
   }
   return site;

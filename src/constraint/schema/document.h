@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -48,11 +49,14 @@ class Document {
   [[noreturn]] void rethrow_at(std::string_view path, std::string_view keyword) const;
   const std::string* id_of(const Json& schema) const;
   void index(const Site& site);
+  const Json* member(const Json& parent, const std::string& step) const;
 
   std::string name_;
   int draft_ = 2020;
   Site root_;
   std::map<std::string, Site> named_;  // by URI, with "#anchor" for an anchor
+  // Of the objects that references have led through; the JSON's own search is linear.
+  mutable std::map<const Json*, std::unordered_map<std::string_view, const Json*>> members_;
 };
 
 }  // namespace suri::constraint

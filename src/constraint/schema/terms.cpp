@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "constraint/compile_budget.h"
 #include "constraint/schema/algebra.h"
 #include "constraint/schema/keywords.h"
 
@@ -137,6 +138,7 @@ bool Terms::is_surely_empty(Term term) {
 void Terms::spend(size_t work) {
   if ((work_ += work) > kMaxSchemaWork)
     throw LimitError("its alternatives take more than {} steps to combine", kMaxSchemaWork);
+  CompileBudget::spend(16 * work);
 }
 
 }  // namespace suri::constraint

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <climits>
+#include <cstdint>
+
+#include "base/error.h"
+
+// Refuses a text that is far too long for the context, before time and memory go into its tokens.
+namespace suri {
+
+inline constexpr int kAnyContext = INT_MAX;
+
+class PromptTooLargeError : public LimitError {
+ public:
+  PromptTooLargeError(std::string_view subject, uint64_t size, uint64_t limit, int tokens)
+      : LimitError("{}: {} bytes of text are more than the limit of {} for a context of {} tokens", subject,
+                   size, limit, tokens),
+        name(subject),
+        bytes(size),
+        most_bytes(limit) {}
+
+  std::string name;
+  uint64_t bytes;
+  uint64_t most_bytes;
+};
+
+// Text has about four bytes to a token. Within the margin, a refusal gives the exact count of tokens.
+inline void check_prompt_bytes(uint64_t bytes, int context, std::string_view name) {
+  constexpr uint64_t kMarginBytes = 1 << 20;
+  constexpr uint64_t kBytesPerToken = 16;
+  const uint64_t most = kMarginBytes + kBytesPerToken * static_cast<uint64_t>(context);
+  if (bytes > most) throw PromptTooLargeError(name, bytes, most, context);
+}
+
+}  // namespace suri

@@ -1,0 +1,135 @@
+"""Requests just past each limit of docs/limits.md are refused by name, within 2 GB of address space."""
+
+import base64
+import os
+import resource
+from pathlib import Path
+
+import pytest
+from running import CHAT, HELLO, ROOT, SURI, running, start_error
+
+MIB = 1 << 20
+CAP = 2_000_000_000
+PROMPT_BYTES = MIB + 16 * 8192
+TOO_LARGE = f"prompt is too long: {PROMPT_BYTES + 1} bytes > {PROMPT_BYTES} maximum"
+PICTURE = base64.b64encode((ROOT / "tests/fixtures/images/grey.png").read_bytes()).decode()
+
+
+@pytest.fixture(scope="module")
+def capped():
+    binary = Path(SURI).read_bytes()
+    with running("-dev", "none") as server:
+        if b"__asan_init" not in binary and b"__tsan_init" not in binary:  # a sanitizer reserves terabytes
+            resource.prlimit(server.process.pid, resource.RLIMIT_AS, (CAP, CAP))
+        yield server
+
+
+def plain(**fields):
+    return "/completion", {"prompt": "Hello", "n_predict": 1, **fields}
+
+
+def chat(**fields):
+    return CHAT, {"messages": HELLO, "max_tokens": 1, **fields}
+
+
+def long_text():
+    return "a" * (PROMPT_BYTES + 1)
+
+
+def long_turn():
+    return [{"role": "user", "content": long_text()}]
+
+
+def hard_tools():
+    schema = {"properties": {"text": {"type": "string", "pattern": "^[ab]*a[ab]{15}$"}}}
+    return [{"name": f"t{index}", "parameters": schema} for index in range(100)]
+
+
+CASES = {
+    "JSON depth": (lambda: (CHAT, b"[" * 257 + b"]" * 257), "limit of 256 levels"),
+    "JSON values": (lambda: (CHAT, b"[" + b"{}," * (8 * MIB - 1) + b"{}]"), "limit of 8388608 values"),
+    "prompt tokens": (lambda: plain(prompt=[5] * 8193), "8193 tokens > 8192 maximum"),
+    "prompt bytes": (lambda: plain(prompt=long_text()), f"prompt: {TOO_LARGE}"),
+    "prompt bytes in parts": (lambda: plain(prompt=["a" * PROMPT_BYTES, 5, "a"]), f"prompt: {TOO_LARGE}"),
+    "prompt of the largest body": (lambda: plain(prompt="a" * (64 * MIB - 100)), "context_length_exceeded"),
+    "chat tokens in the most bytes": (
+        lambda: chat(messages=[{"role": "user", "content": "a" * (PROMPT_BYTES - 100)}]),
+        "tokens > 8192 maximum",
+    ),
+    "chat bytes": (lambda: chat(messages=long_turn()), f"messages: {TOO_LARGE}"),
+    "Anthropic's chat bytes": (lambda: ("/v1/messages", {"messages": long_turn()}), TOO_LARGE),
+    "response input bytes": (lambda: ("/v1/responses", {"input": long_text()}), TOO_LARGE),
+    "bytes to embed": (lambda: ("/v1/embeddings", {"input": ["a", long_text()]}), f"input[1]: {TOO_LARGE}"),
+    "messages": (lambda: chat(messages=HELLO * 65537), "limit of 65536"),
+    "tools": (lambda: chat(tools=[{"name": f"t{index}"} for index in range(4097)]), "4096, not 4097"),
+    "patterns of all tools": (lambda: chat(tools=hard_tools()), "105000000 steps to compile"),
+    "template variables": (
+        lambda: chat(chat_template_kwargs=dict.fromkeys(range(1025), 1)),
+        "1024 variables",
+    ),
+    "choices": (lambda: plain(n=129), "128, not 129"),
+    "prompts": (lambda: plain(prompt=["a"] * 4097), "4096 items, not 4097"),
+    "results": (lambda: plain(prompt=["a"] * 241, n=17), "more than 4096 completions"),
+    "likeliest tokens": (lambda: plain(n_probs=1025), "1024, not 1025"),
+    "likeliest tokens of a response": (
+        lambda: ("/v1/responses", {"input": "a", "top_logprobs": 21}),
+        "20, not 21",
+    ),
+    "echoed log-probabilities": (
+        lambda: ("/v1/completions", {"prompt": [5] * 1025, "echo": True, "logprobs": 1024, "max_tokens": 0}),
+        "1048576",
+    ),
+    "slot": (lambda: plain(id_slot=1024), "1023, not 1024"),
+    "stop strings": (lambda: plain(stop=["a"] * 1025), "limit of 1024"),
+    "stop tokens": (lambda: plain(stop_token_ids=[5] * 1025), "1024, not 1025"),
+    "stop bytes": (lambda: plain(stop="a" * (MIB + 1), n=16), "more than 16 MiB"),
+    "biased tokens": (lambda: plain(logit_bias=[["a" * 65536, 1]] * 16 + [[5, 1]]), "1048576 tokens"),
+    "biased text": (lambda: plain(logit_bias=[["a" * 65537, 1]]), "limit of 65536 bytes"),
+    "preserved tokens": (lambda: plain(preserved_tokens=["a"] * 1025), "more than 1024 items"),
+    "preserved text": (lambda: plain(preserved_tokens=["a" * 65537]), "limit of 65536 bytes"),
+    "response fields": (lambda: plain(response_fields=["a"] * 257), "more than 256 items"),
+    "triggers": (
+        lambda: plain(grammar="root ::= .", grammar_lazy=True, grammar_triggers=[{"value": "a"}] * 65),
+        "from 1 to 64",
+    ),
+    "pictures": (
+        lambda: plain(prompt={"prompt_string": "a", "multimodal_data": [PICTURE] * 1025}),
+        "at most 1024 pictures",
+    ),
+}
+
+
+def cpu_seconds(server):
+    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_request_refusal(capped, record_property, name):
+    make, expected = CASES[name]
+    start = cpu_seconds(capped)
+    assert expected in capped.refusal(*make())
+    record_property("seconds", cpu_seconds(capped) - start)  # for bench/growth.py
+
+
+def test_body_and_headers(capped):
+    assert "64 MiB" in capped.refusal(CHAT, b"", 413, headers={"Content-Length": 64 * MIB + 1})
+    assert "65536 bytes" in capped.refusal(CHAT, b"{}", headers={"X-Long": "a" * 65536})
+
+
+def test_a_text_too_large_to_read_can_be_tokenized(capped):
+    error = capped.ask(*plain(prompt=long_text()), 400)["error"]
+    assert (error["type"], error["param"]) == ("exceed_context_size_error", "prompt")
+    assert len(capped.post("/tokenize", content=long_text())["tokens"]) == PROMPT_BYTES + 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_body_in_utf16_is_named(capped, encoding):
+    assert "UTF-16" in capped.refusal("/tokenize", '{"content": "é"}'.encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("flag", "most"), [("--max-body", 4096), ("--parallel", 4096), ("--threads-http", 1024)]
+)
+def test_flags(flag, most):
+    assert f"{most}, not {most + 1}" in start_error(flag, most + 1)

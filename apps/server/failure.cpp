@@ -1,6 +1,7 @@
 #include "server/failure.h"
 
 #include <nlohmann/json.hpp>
+#include <typeinfo>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -73,7 +74,8 @@ Failure failure_of(const std::exception_ptr& error) {
   } catch (const IoError& cause) {
     return own_failure(500, cause.what());
   } catch (const Error& cause) {
-    return clients_failure(cause.what());
+    // One of no kind, such as a NaN from the model, is not the client's doing.
+    return typeid(cause) == typeid(Error) ? own_failure(500, cause.what()) : clients_failure(cause.what());
   } catch (const Json::exception& cause) {
     return {.message = fmt::format("a value of the request has the wrong type: {}", cause.what())};
   } catch (const std::bad_alloc&) {

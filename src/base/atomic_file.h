@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,15 +34,22 @@ class AtomicFile {
 
   void commit();
 
+  // For files that are of use only as a set. If it throws, the earlier ones are as they were. If the process is
+  // killed in it, the first file is missing, so that old and new ones are never taken for one set.
+  static void commit_together(std::deque<AtomicFile>& files);
+
  private:
+  void set_earlier_aside();
+  bool bring_earlier_back() const;
   bool open_nameless(unsigned mode);
   std::string descriptor_path() const;
-  std::string next_temporary_name() const;
+  std::string next_temporary_name(std::string_view extension = ".tmp") const;
   [[noreturn]] void fail() const;
 
   std::string path_;
   std::string target_;     // `path_` behind its links
   std::string temporary_;  // empty when there is nothing to rename or remove
+  std::string earlier_;    // where the file that it replaces was set aside
   bool is_nameless_ = false;
   FileDescriptor file_;
 };

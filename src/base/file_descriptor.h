@@ -19,6 +19,7 @@ class FileDescriptor {
   }
 
   int get() const { return value_; }
+  int release() { return std::exchange(value_, -1); }
   explicit operator bool() const { return value_ >= 0; }
 
  private:

@@ -1,12 +1,21 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 
+// The library's own destructor allocates a list of all the items, and so ends the process when memory is
+// short. This one recurses, as copying and printing do; kMaxJsonDepth bounds that.
+template <>
+inline void nlohmann::ordered_json::json_value::destroy(value_t t) {
+  if (t == value_t::object) delete object;
+  if (t == value_t::array) delete array;
+  if (t == value_t::string) delete string;
+  if (t == value_t::binary) delete binary;
+}
+
 namespace suri {
 
-// Only declared here, to keep this header light: sources that use one include <nlohmann/json.hpp>.
 using Json = nlohmann::ordered_json;
 
 inline constexpr int kMaxJsonDepth = 256;

@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include <mutex>
+#include <new>
 #include <utility>
 
 namespace suri {
@@ -25,7 +26,10 @@ void set_log_sink(LogSink sink) {
 
 void log(LogLevel level, std::string_view line) {
   const std::lock_guard lock(logger().mutex);
-  if (logger().sink) logger().sink(level, line);
+  try {
+    if (logger().sink) logger().sink(level, line);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a lost line must not fail the work
+  }
 }
 
 }  // namespace suri

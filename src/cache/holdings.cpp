@@ -22,12 +22,14 @@ void release_page(CountedPool& pool, PageId& page) {
 
 Holdings::Holdings(const Holdings& other)
     : pools_(other.pools_), tables_(other.tables_), first_rows_(other.first_rows_), slot_(other.slot_) {
-  for (int group = 0; group < std::ssize(tables_); ++group) share_pages(pools_->pages(group), tables_[group]);
+  for (int group = 0; group < pools_->groups(); ++group) share_pages(pools_->pages(group), tables_[group]);
   if (slot_ != kNoSlot) pools_->slots().share(slot_);
 }
 
 Holdings::~Holdings() {
-  for (int group = 0; group < std::ssize(tables_); ++group) keep_only(group, {});
+  for (int group = 0; group < std::ssize(tables_); ++group) {
+    if (!tables_[group].empty()) keep_only(group, {});
+  }
   settle_slot(false);
   if (slot_ != kNoSlot) pools_->slots().release(slot_);
 }
@@ -102,6 +104,10 @@ void Holdings::keep_only(int group, RowSpan rows) noexcept {
 }
 
 void Holdings::share_fleeting_state(const Holdings& other) {
+  // What may throw comes first.
+  for (int group = 0; group < pools_->groups(); ++group) {
+    if (pools_->retention(group).forgets()) tables_[group].reserve(other.tables_[group].size());
+  }
   release_fleeting_state();
   for (int group = 0; group < pools_->groups(); ++group) {
     if (!pools_->retention(group).forgets()) continue;
@@ -122,7 +128,7 @@ void Holdings::release_fleeting_state() noexcept {
 }
 
 void Holdings::reserve(int rows) {
-  for (std::vector<PageId>& table : tables_) table.reserve(divide_up(rows, kPageRows));
+  for (int group = 0; group < pools_->groups(); ++group) tables_[group].reserve(divide_up(rows, kPageRows));
 }
 
 }  // namespace suri

@@ -10,7 +10,8 @@ namespace suri {
 // References to pages and to a slot. A copy shares them, and shared ones are copied before they change.
 class Holdings {
  public:
-  explicit Holdings(Pools& pools) : pools_(&pools), tables_(pools.groups()) {}
+  // Allocates nothing, so that state can be given up when memory is short.
+  explicit Holdings(Pools& pools) noexcept : pools_(&pools) {}
   Holdings(const Holdings& other);
   Holdings(Holdings&& other) noexcept : pools_(other.pools_) { swap(other); }
   Holdings& operator=(Holdings other) noexcept {
@@ -20,7 +21,7 @@ class Holdings {
   ~Holdings();
 
   Pools& pools() const { return *pools_; }
-  std::span<const std::vector<PageId>> tables() const { return tables_; }
+  std::span<const std::vector<PageId>> tables() const { return std::span(tables_).first(pools_->groups()); }
   SlotId slot() const { return slot_; }
 
   // Rows before this one are gone.
@@ -56,7 +57,7 @@ class Holdings {
   bool owns(int group, size_t index) const;
 
   Pools* pools_;
-  std::vector<std::vector<PageId>> tables_;  // for each group
+  std::array<std::vector<PageId>, kMaxGroups> tables_;
   std::array<int, kMaxGroups> first_rows_{};
   SlotId slot_ = kNoSlot;
   SlotId slot_aside_ = kNoSlot;

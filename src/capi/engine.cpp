@@ -202,8 +202,9 @@ suri_status suri_engine_load_state(suri_engine* engine, const char* path, suri_b
     std::vector<Token> text = required(engine, "engine").use([&](Engine& open) {
       return open.load_state(required_text(path, "path"));
     });
+    auto transcript = std::make_shared<Transcript>(text, summarise_state(path).adapters);
     if (tokens != nullptr) *tokens = array_buffer(text);
-    engine->set_latest(std::make_shared<Transcript>(std::move(text), summarise_state(path).adapters));
+    engine->set_latest(std::move(transcript));
   });
 }
 

@@ -29,19 +29,37 @@ bool suri_stream::read_piece(int timeout_ms, Result& piece) {
     }
     if (!stream_.next(piece)) return false;
     update_descriptor();
+    if (joined_[piece.index].error) continue;  // an earlier piece was lost
     try {
-      if (kind.is_ranking && !piece.embedding.empty())
-        piece.embedding = {engine->rerank.relevance(piece.embedding)};
-    } catch (const Error&) {
+      join(piece);
+    } catch (const std::exception&) {
+      fail_by_current_exception(piece.index);
       piece.error = std::current_exception();
     }
-    if (kind.transcript && piece.index == 0 && !engine->loading.model.decoder_start)
-      kind.transcript->append(piece.tokens);
-    Result copy = piece;
-    joined_[piece.index].take(copy);
-    unfinished_ -= piece.finish.has_value();
     return true;
   }
+}
+
+void suri_stream::join(Result& piece) {
+  if (kind.is_ranking && !piece.embedding.empty())
+    piece.embedding = {engine->rerank.relevance(piece.embedding)};
+  if (kind.transcript && piece.index == 0 && !engine->loading.model.decoder_start)
+    kind.transcript->append(piece.tokens);
+  Result copy = piece;
+  joined_[piece.index].take(copy);
+  if (piece.finish) count_end();
+}
+
+// A result with a gap must not pass for a whole one.
+void suri_stream::fail_by_current_exception(int index) {
+  Result& result = joined_[index];
+  result.error = std::current_exception();
+  if (!std::exchange(result.finish, Finish::kError)) count_end();
+}
+
+// The engine may still be at work on results that failed here.
+void suri_stream::count_end() {
+  if (--unfinished_ == 0) stream_.cancel();
 }
 
 suri_result* suri_stream::wrap(Result result) const {
@@ -53,7 +71,15 @@ suri_result* suri_stream::wrap(Result result) const {
 
 suri_result* suri_stream::next(int timeout_ms) {
   Result piece;
-  return read_piece(timeout_ms, piece) ? wrap(std::move(piece)) : nullptr;
+  if (!read_piece(timeout_ms, piece)) return nullptr;
+  const int index = piece.index;
+  try {
+    return wrap(std::move(piece));
+  } catch (const std::bad_alloc&) {
+    const std::lock_guard lock(reading_);
+    fail_by_current_exception(index);
+    throw;
+  }
 }
 
 suri_result* suri_stream::whole(size_t index) {

@@ -39,6 +39,9 @@ struct suri_stream final : suri::capi::Handle {
 
  private:
   bool read_piece(int timeout_ms, suri::Result& piece);
+  void join(suri::Result& piece);
+  void fail_by_current_exception(int index);
+  void count_end();
   suri_result* wrap(suri::Result result) const;
   void tell_of_news();
   void set_readable(bool is_readable);

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/folder.h"
 #include "base/text_file.h"
 #include "chat/chat_template.h"
 #include "formats/checkpoint.h"
@@ -54,9 +55,7 @@ TemplateSources templates_in_json(const std::string& file) {
 TemplateSources templates_in_files(const std::filesystem::path& usual) {
   TemplateSources sources = {{"default", {read_text_file(usual), usual}}};
   std::error_code none;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(usual.parent_path() / "additional_chat_templates", none)) {
-    const std::filesystem::path& file = entry.path();
+  for (const auto& file : list_folder(usual.parent_path() / "additional_chat_templates", none)) {
     if (file.extension() == ".jinja")
       sources.emplace(file.stem(), TemplateSource{read_text_file(file), file});
   }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/folder.h"
 #include "download/gguf_names.h"
 #include "download/repository_cache.h"
 
@@ -84,14 +85,14 @@ std::vector<CachedEntry> list_cache(const fs::path& root) {
   constexpr std::string_view kPrefix = "models--";
   std::vector<CachedEntry> entries;
   std::error_code error;
-  for (fs::directory_iterator at(root, error), end; !error && at != end; at.increment(error)) {
-    std::string repository = at->path().filename();
+  for (const fs::path& folder : list_folder(root, error)) {
+    std::string repository = folder.filename();
     if (!repository.starts_with(kPrefix)) continue;
     repository.erase(0, kPrefix.size());
     if (const size_t dashes = repository.find("--"); dashes != std::string::npos)
       repository.replace(dashes, 2, "/");
-    uint64_t rest = bytes_under(at->path());
-    const std::map<std::string, SnapshotFiles> models = files_by_model(at->path());
+    uint64_t rest = bytes_under(folder);
+    const std::map<std::string, SnapshotFiles> models = files_by_model(folder);
     for (const auto& [path, files] : models) {
       if (path.empty()) continue;
       CachedEntry& entry = entries.emplace_back(CachedEntry{repository, path, quant_of(path)});

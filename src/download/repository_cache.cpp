@@ -11,6 +11,7 @@
 
 #include "base/atomic_file.h"
 #include "base/error.h"
+#include "base/folder.h"
 #include "base/text_file.h"
 #include "download/ascii.h"
 #include "download/observer.h"
@@ -60,8 +61,12 @@ std::string folder_name(std::string repository) {
 std::vector<fs::path> files_under(const fs::path& folder) {
   std::vector<fs::path> files;
   std::error_code error;
-  for (fs::recursive_directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
-    if (std::error_code dangling; at->is_regular_file(dangling)) files.push_back(at->path());
+  for (const fs::path& path : list_folder(folder, error)) {
+    if (fs::is_directory(fs::symlink_status(path, error))) {
+      std::ranges::move(files_under(path), std::back_inserter(files));
+    } else if (fs::is_regular_file(path, error)) {
+      files.push_back(path);
+    }
   }
   return files;
 }
@@ -78,11 +83,10 @@ std::vector<std::string> RepositoryCache::earlier_commits() const {
   for (const fs::path& ref : files_under(folder_ / "refs")) named.insert(read_ref(ref).value_or(""));
   std::multimap<fs::file_time_type, std::string, std::greater<>> by_time;
   std::error_code error;
-  for (fs::directory_iterator at(folder_ / "snapshots", error), end; !error && at != end;
-       at.increment(error)) {
-    const std::string commit = at->path().filename();
+  for (const fs::path& path : list_folder(folder_ / "snapshots", error)) {
+    const std::string commit = path.filename();
     std::error_code ignored;
-    if (is_commit(commit) && !named.contains(commit)) by_time.emplace(at->last_write_time(ignored), commit);
+    if (is_commit(commit) && !named.contains(commit)) by_time.emplace(fs::last_write_time(path, ignored), commit);
   }
   std::vector<std::string> commits;
   commits.reserve(by_time.size());

@@ -279,22 +279,22 @@ bool Context::run_step(std::span<const Input> inputs, PassId pass, std::span<flo
     Step step = step_.view(pass);
     step.is_abandoned = is_abandoned;
     executor_->run(step, output);
+    const bool is_whole = !is_abandoned || !is_abandoned();
+    for (const Input& input : inputs) {
+      if (!is_whole) {
+        input.sequence->abandon_step();
+      } else if (reads_whole(pass)) {
+        input.sequence->commit_encoder(pass == PassId::kSource ? input.tokens : std::span<const Token>{});
+      } else if (input.drafts == 0) {
+        input.sequence->commit(input.tokens, input.positions);
+      }
+    }
+    return is_whole;
   } catch (...) {
-    // The device failed midway, so their state is unknown.
+    // The device failed or memory ran out midway, so their state is unknown.
     for (const Input& input : inputs) *input.sequence = new_sequence();
     throw;
   }
-  const bool is_whole = !is_abandoned || !is_abandoned();
-  for (const Input& input : inputs) {
-    if (!is_whole) {
-      input.sequence->abandon_step();
-    } else if (reads_whole(pass)) {
-      input.sequence->commit_encoder(pass == PassId::kSource ? input.tokens : std::span<const Token>{});
-    } else if (input.drafts == 0) {
-      input.sequence->commit(input.tokens, input.positions);
-    }
-  }
-  return is_whole;
 }
 
 }  // namespace suri

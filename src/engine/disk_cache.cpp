@@ -4,6 +4,7 @@
 
 #include "base/atomic_file.h"
 #include "base/error.h"
+#include "base/folder.h"
 #include "base/hash.h"
 #include "base/log.h"
 
@@ -18,6 +19,14 @@ constexpr size_t kMostNoted = 16;
 // Loading a token takes less than this share of the time of reading it.
 constexpr int kLoadsPerRead = 32;
 
+// For handlers, which may have caught a lack of memory.
+void warn_of_cache(fmt::format_string<const char*> format, const std::exception& error) {
+  try {
+    log(LogLevel::kWarning, fmt::format(format, error.what()));
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the line is lost
+  }
+}
+
 void make_folder(const std::string& folder) {
   std::error_code error;
   if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
@@ -26,13 +35,12 @@ void make_folder(const std::string& folder) {
 
 // As many as can be listed.
 std::vector<fs::path> files_in(const fs::path& folder, std::string_view start, std::string_view end) {
-  std::vector<fs::path> paths;
   std::error_code error;
-  for (fs::directory_iterator file(folder, error); !error && file != fs::directory_iterator();
-       file.increment(error)) {
-    const std::string name = file->path().filename();
-    if (name.starts_with(start) && name.ends_with(end)) paths.push_back(file->path());
-  }
+  std::vector<fs::path> paths = list_folder(folder, error);
+  std::erase_if(paths, [&](const fs::path& path) {
+    const std::string name = path.filename();
+    return !name.starts_with(start) || !name.ends_with(end);
+  });
   return paths;
 }
 
@@ -69,11 +77,11 @@ bool try_file(const fs::path& path, Work work) {
     work();
     return true;
   } catch (const FormatError& error) {
-    log(LogLevel::kWarning, fmt::format("{}; it is removed from the cache", error.what()));
+    warn_of_cache("{}; it is removed from the cache", error);
     fs::remove(path, gone);
   } catch (const std::exception& error) {
     if (fs::exists(path, gone))
-      log(LogLevel::kWarning, fmt::format("the cache's file is not used: {}", error.what()));
+      warn_of_cache("the cache's file is not used: {}", error);
   }
   return false;
 }
@@ -149,7 +157,7 @@ void DiskCache::store_next(const std::function<bool()>& is_wanted_elsewhere) {
     if (!store({.tokens = noted_.back().tokens, .adapters = noted_.back().adapters}, is_wanted_elsewhere))
       return;
   } catch (const std::exception& error) {
-    log(LogLevel::kWarning, fmt::format("a prompt is not kept in the cache folder: {}", error.what()));
+    warn_of_cache("a prompt is not kept in the cache folder: {}", error);
   }
   noted_.pop_back();
 }
@@ -188,7 +196,7 @@ bool DiskCache::store(const PrefixQuery& prompt, const std::function<bool()>& is
       file->commit();
       keep_within(options.folder, options.most_bytes);
     } catch (const std::exception& error) {
-      log(LogLevel::kWarning, error.what());
+      warn_of_cache("a prompt is not kept in the cache folder: {}", error);
     }
   });
   return true;

@@ -22,7 +22,9 @@ struct Edit {
 class KeyTurner {
  public:
   KeyTurner(const RowState& rows, TensorType type)
-      : rows_(rows), type_(type), head_(round_up(rows.key_size, type_info(type).block_size)) {}
+      : rows_(rows), type_(type), head_(round_up(rows.key_size, type_info(type).block_size)) {
+    angles_.reserve(rows.rotation.frequencies.size());
+  }
 
   void turn(std::byte* row, int distance) {
     const std::vector<float>& frequencies = rows_.rotation.frequencies;
@@ -54,15 +56,13 @@ class KeyTurner {
   std::vector<std::array<double, 2>> angles_;
 };
 
-void move_rows(Context& context, const Sequence& sequence, StateId state, const Edit& edit) {
+void move_rows(Context& context, const Sequence& sequence, StateId state, const Edit& edit, KeyTurner& turner, std::span<std::byte> buffer) {
   const RowState& rows = context.model().program.state.rows[state];
   const Retention& retention = context.pools().retention(rows.group);
   if (retention.kind != Retention::Kind::kAll && !retention.forgets()) return;
   const Capacity& capacity = context.plan().capacity;
   const std::vector<PageId>& table = sequence.state().tables()[rows.group];
   const size_t row_bytes = stored_row_bytes(rows, capacity.key_type, capacity.value_type);
-  std::vector<std::byte> buffer(kPageRows * row_bytes);
-  KeyTurner turner(rows, capacity.key_type);
   for (int row = std::max(edit.first, retention.first_needed(edit.length())); row < edit.length();) {
     const int from = row + edit.skip;
     const int count =
@@ -106,9 +106,21 @@ void apply(Context& context, Sequence& sequence, Edit edit) {
     throw LimitError("the cache has no room to copy the pages that would change");
   std::vector<Token> tokens(sequence.tokens().begin(), sequence.tokens().end());
   tokens.erase(tokens.begin() + edit.first, tokens.begin() + edit.first + edit.skip);
+
+  // All memory is taken before the first row changes.
+  const Capacity& capacity = context.plan().capacity;
+  const std::vector<RowState>& states = context.model().program.state.rows;
+  std::vector<KeyTurner> turners;
+  turners.reserve(states.size());
+  size_t row_bytes = 0;
+  for (const RowState& rows : states) {
+    turners.emplace_back(rows, capacity.key_type);
+    row_bytes = std::max(row_bytes, stored_row_bytes(rows, capacity.key_type, capacity.value_type));
+  }
+  std::vector<std::byte> buffer(kPageRows * row_bytes);
   sequence.prepare(write, context);
-  for (StateId state = 0; state < std::ssize(context.model().program.state.rows); ++state)
-    move_rows(context, sequence, state, edit);
+  for (StateId state = 0; state < std::ssize(states); ++state)
+    move_rows(context, sequence, state, edit, turners[state], buffer);
   sequence.commit_edit(edit.first, std::move(tokens), std::move(edit.positions));
 }
 

@@ -1,6 +1,6 @@
 #include "engine/engine.h"
 
-#include <future>
+#include <condition_variable>
 #include <thread>
 
 #include "base/error.h"
@@ -27,56 +27,66 @@ struct Engine::Worker {
         thread(&Worker::serve, this) {}
 
   ~Worker() {
-    post([this] { stopping = true; });
+    {
+      const std::lock_guard lock(mutex);
+      stopping = true;
+    }
+    posted.notify_one();
     thread.join();
   }
 
-  template <class Task>
-  auto post(Task task) -> std::future<decltype(task())> {
-    std::packaged_task<decltype(task())()> packaged(std::move(task));
-    auto result = packaged.get_future();
+  // The task must not throw.
+  void post(std::function<void()> task) {
     {
       const std::lock_guard lock(mutex);
-      tasks.emplace_back(std::move(packaged));
+      tasks.push_back(std::move(task));
     }
     posted.notify_one();
-    return result;
   }
 
-  // For a task that may throw. A future would share the exception between the two threads, through a count
-  // that ThreadSanitizer cannot see.
+  // Waits for a task, which may throw. Not through a future, which allocates as it is abandoned, and shares
+  // the exception between the two threads through a count that ThreadSanitizer cannot see.
   template <class Task>
   auto call(Task task) {
     decltype(task()) result{};
     std::exception_ptr error;
+    bool is_done = false;
     post([&] {
       try {
         result = task();
       } catch (...) {
         error = std::current_exception();
       }
-    }).get();
+      const std::lock_guard lock(mutex);
+      is_done = true;
+      called.notify_all();
+    });
+    std::unique_lock lock(mutex);
+    called.wait(lock, [&] { return is_done; });
     if (error) std::rethrow_exception(error);
     return result;
   }
 
   Stream submit(Submission submission) {
-    post([this, jobs = std::move(submission.jobs)]() mutable { scheduler.add(std::move(jobs)); });
+    auto jobs = std::make_shared<decltype(submission.jobs)>(std::move(submission.jobs));
+    post([this, jobs = std::move(jobs)] { scheduler.add(std::move(*jobs)); });
     return std::move(submission.stream);
   }
 
   void serve() {
     leave_signals_to_other_threads();
     if (disk) scheduler.before_start = [this](const PrefixQuery& prompt) { disk->prepare_for(prompt); };
-    for (std::vector<std::packaged_task<void()>> due; !stopping; due.clear()) {
+    bool is_last_turn = false;
+    for (std::vector<std::function<void()>> due; !is_last_turn; due.clear()) {
       {
         std::unique_lock lock(mutex);
         recent = scheduler.stats();
-        posted.wait(lock, [&] { return !tasks.empty() || !scheduler.idle() || has_files_to_write(); });
+        posted.wait(lock, [&] { return stopping || !tasks.empty() || !scheduler.idle() || has_files_to_write(); });
         due.swap(tasks);
+        is_last_turn = stopping;
       }
-      for (auto& task : due) task();
-      if (!stopping) scheduler.step();
+      for (const auto& task : due) task();
+      if (!is_last_turn) scheduler.step();
       if (scheduler.idle() && has_files_to_write()) disk->store_next([this] { return has_tasks(); });
     }
     while (has_files_to_write()) disk->store_next([] { return false; });
@@ -94,11 +104,12 @@ struct Engine::Worker {
   Scheduler scheduler;
   StateFiles files;
   std::unique_ptr<DiskCache> disk;
-  bool stopping = false;
   std::mutex mutex;
+  bool stopping = false;
   SchedulerStats recent;
   std::condition_variable posted;
-  std::vector<std::packaged_task<void()>> tasks;
+  std::condition_variable called;
+  std::vector<std::function<void()>> tasks;
   std::thread thread;
 };
 
@@ -165,11 +176,14 @@ SchedulerStats Engine::recent_stats() const {
 }
 
 void Engine::clear_cache() {
-  worker_->post([&] { worker_->context.cached().clear(); }).get();
+  worker_->call([&] {
+    worker_->context.cached().clear();
+    return true;
+  });
 }
 
 SchedulerStats Engine::stats() {
-  return worker_->post([&] { return worker_->scheduler.stats(); }).get();
+  return worker_->call([&] { return worker_->scheduler.stats(); });
 }
 
 }  // namespace suri

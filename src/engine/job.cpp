@@ -51,6 +51,7 @@ void Job::finish(Finish reason) {
 }
 
 void Job::fail(std::exception_ptr error) {
+  has_failed_ = true;
   if (!finished_) piece_.error = std::move(error);
   finish(Finish::kError);
 }
@@ -63,7 +64,8 @@ void Job::publish() {
     if (!first_output_) timings.prompt_seconds = seconds_since(*started_);
     has_news_ |= !first_output_;
   }
-  if (std::exchange(has_news_, false)) channel_->publish(piece_);
+  if (has_news_ && !channel_->publish(piece_)) finish(Finish::kError);
+  has_news_ = false;
 }
 
 }  // namespace suri

@@ -72,10 +72,11 @@ class Job {
   void report_cancelling(CancelFlag flag) { channel_->report_cancelling(std::move(flag)); }
   bool cancelled() const { return channel_->cancelled(); }
   bool finished() const { return finished_; }
+  bool has_failed() const { return has_failed_; }  // even after it had finished
   void finish(Finish reason);
   void fail(std::exception_ptr error);
 
-  // Sends what is new to the caller.
+  // Sends what is new to the caller. Without the memory for that, the job fails.
   void publish();
 
  protected:
@@ -93,6 +94,7 @@ class Job {
   std::optional<Clock::time_point> first_output_;
   bool has_news_ = false;
   bool finished_ = false;
+  bool has_failed_ = false;
 };
 
 // A request, checked and made into jobs. Making one touches nothing that the scheduler changes.

@@ -26,8 +26,17 @@ Scheduler::~Scheduler() {
 }
 
 void Scheduler::add(std::vector<std::unique_ptr<Job>> jobs) {
-  for (const auto& job : jobs) job->report_cancelling(queue_has_ended_jobs_);
-  std::ranges::move(jobs, std::back_inserter(waiting_));
+  for (auto& job : jobs) {
+    job->report_cancelling(queue_has_ended_jobs_);
+    try {
+      waiting_.emplace_back();
+    } catch (const std::bad_alloc&) {
+      job->fail(std::current_exception());
+      job->publish();
+      continue;
+    }
+    waiting_.back() = std::move(job);
+  }
 }
 
 SchedulerStats Scheduler::stats() const {
@@ -47,12 +56,16 @@ void Scheduler::step() noexcept {
     requeue_changed_texts();
   } catch (...) {
     // Out of memory, or the device failed.
-    stats_.is_device_lost |= is_loss_of_device(std::current_exception());
-    for (const auto& job : running_) job->fail(std::current_exception());
-    if (running_.empty() && !waiting_.empty()) waiting_.front()->fail(std::current_exception());
-    *queue_has_ended_jobs_ = true;
+    for (const auto& job : running_) fail_by_current_exception(*job);
+    if (running_.empty() && !waiting_.empty()) fail_by_current_exception(*waiting_.front());
   }
   retire_finished();
+}
+
+void Scheduler::fail_by_current_exception(Job& job) {
+  stats_.is_device_lost |= is_loss_of_device(std::current_exception());
+  job.fail(std::current_exception());
+  *queue_has_ended_jobs_ = true;
 }
 
 PrefixMatch Scheduler::find_prefix(const PrefixQuery& query) const {
@@ -81,9 +94,14 @@ bool Scheduler::admit_waiting() {
   auto taken = static_cast<int>(running_.size());
   for (auto next = waiting_.begin(); next != waiting_.end() && taken < seats(**next); ++taken) {
     const auto job = next++;
-    const Admission admission = admit(**job);
-    if (admission == Admission::kNoRoom) return false;
-    if (admission == Admission::kStarted) running_.splice(running_.end(), waiting_, job);
+    try {
+      const Admission admission = admit(**job);
+      if (admission == Admission::kNoRoom) return false;
+      if (admission == Admission::kStarted) running_.splice(running_.end(), waiting_, job);
+    } catch (const std::bad_alloc&) {
+      (*job)->sequence = context_.new_sequence();
+      fail_by_current_exception(**job);
+    }
   }
   return true;
 }
@@ -293,7 +311,8 @@ void Scheduler::give_up_sequence(Job& job) {
   Sequence sequence = std::exchange(job.sequence, context_.new_sequence());
   try {
     speculator_.release(job);
-    context_.cached().insert(std::move(sequence));
+    // The state of one that failed may be half changed, or full of NaNs.
+    if (!job.has_failed()) context_.cached().insert(std::move(sequence));
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is only a cache
   }
 }

@@ -39,6 +39,7 @@ class Scheduler {
  private:
   enum class Admission { kStarted, kFollowsAnother, kNoRoom };
 
+  void fail_by_current_exception(Job& job);
   bool admit_waiting();
   Admission admit(Job& job);
   bool follows_running_job(const Job& job, const PrefixQuery& query, const PrefixMatch& match);

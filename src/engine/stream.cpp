@@ -32,12 +32,20 @@ Channel::Channel(int results) : unread_(results), is_unread_(results), unfinishe
   order_.reserve(results);
 }
 
-void Channel::publish(Result& piece) {
+bool Channel::publish(Result& piece) {
   bool is_news = false;
+  bool is_taken = true;
   {
     const std::lock_guard lock(mutex_);
-    const bool finishes = piece.finish.has_value();
-    unread_[piece.index].take(piece);
+    Result& unread = unread_[piece.index];
+    try {
+      unread.take(piece);
+    } catch (const std::bad_alloc&) {
+      unread = {.index = piece.index, .timings = piece.timings};
+      unread.finish = Finish::kError;
+      unread.error = std::current_exception();
+      is_taken = false;
+    }
     if (!is_unread_[piece.index]) {
       if (order_.size() == order_.capacity())
         order_.erase(order_.begin(), order_.begin() + static_cast<ptrdiff_t>(std::exchange(next_, 0)));
@@ -45,11 +53,12 @@ void Channel::publish(Result& piece) {
       is_unread_[piece.index] = true;
       is_news = true;
     }
-    unfinished_ -= finishes;
+    unfinished_ -= unread.finish.has_value();
   }
   changed_.notify_all();
   const std::lock_guard lock(news_mutex_);
   if (is_news && on_news_) on_news_();
+  return is_taken;
 }
 
 void Channel::cancel() {
@@ -91,7 +100,9 @@ bool Stream::next(Result& piece) {
   piece.prompt_logprobs.clear();
   piece.embedding.clear();
   piece.stop_string.clear();
-  piece.take(channel.unread_[index]);
+  piece.finish.reset();
+  piece.error = nullptr;
+  std::swap(piece, channel.unread_[index]);  // which, unlike a copy, cannot fail and lose it
   return true;
 }
 

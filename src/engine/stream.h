@@ -19,7 +19,8 @@ class Channel {
  public:
   explicit Channel(int results);
 
-  void publish(Result& piece);
+  // False if there is no memory for the piece. The result has then ended with that error.
+  bool publish(Result& piece);
   void cancel();
   bool cancelled() const { return cancelled_; }
   void report_cancelling(CancelFlag flag);
@@ -55,7 +56,7 @@ class Stream {
   }
 
   // For an event loop: called on the scheduler's thread when a result gets a piece while it has none unread.
-  // It must return at once, and not use the stream. The piece may have been read already.
+  // It must return at once, and neither throw nor use the stream. The piece may have been read already.
   void on_news(std::function<void()> callback);
 
   // Waits for the next piece of any result. False once all have finished and been read.

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/folder.h"
 #include "base/log.h"
 #include "formats/config_json.h"
 #include "formats/safetensors_file.h"
@@ -15,12 +16,11 @@ class Folder {
  public:
   explicit Folder(const std::string& path) : path_(path) {
     std::error_code error;
-    for (std::filesystem::directory_iterator entry(path_, error), end; entry != end; entry.increment(error)) {
-      std::string name = entry->path().filename();
+    for (const std::filesystem::path& entry : list_folder(path_, error)) {
+      std::string name = entry.filename();
       if (!name.starts_with('.')) names_.push_back(std::move(name));  // such as macOS's ._model.safetensors
     }
     if (error) throw IoError("{}: cannot list the folder: {}", path, error.message());
-    std::ranges::sort(names_);
   }
 
   std::string path() const { return path_; }

@@ -98,8 +98,7 @@ void write_gguf(const std::string& path, const GgufKeys& keys, std::span<const T
     if (files.size() > kMostOpenShards) file.close();
   }
   writer.report();  // a last chance to stop, since syncing may have taken long
-  // The first shard is the one that people open, so it comes last.
-  for (; !files.empty(); files.pop_back()) files.back().commit();
+  AtomicFile::commit_together(files);
 }
 
 }  // namespace suri

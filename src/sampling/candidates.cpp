@@ -54,7 +54,7 @@ void find_likeliest(std::span<const float> logits, size_t count, std::vector<Can
     std::push_heap(likeliest.begin(), likeliest.end(), likelier);
     if (likeliest.size() == count) threshold = likeliest.front().logit;
   });
-  if (likeliest.empty()) throw Error("no token is left to choose: every logit is minus infinity");
+  if (likeliest.empty()) throw ArgumentError("no token is left to choose: every logit is minus infinity");
   std::sort_heap(likeliest.begin(), likeliest.end(), likelier);
 }
 

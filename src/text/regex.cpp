@@ -41,7 +41,9 @@ std::string describe_pcre_error(int code) {
 PcreCode compile_pcre(std::string_view pattern, int& error) {
   PCRE2_SIZE offset = 0;
   constexpr uint32_t kOptions = PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NO_AUTO_CAPTURE;
-  return PcreCode(pcre2_compile(code_units(pattern), pattern.size(), kOptions, &error, &offset, nullptr));
+  PcreCode code(pcre2_compile(code_units(pattern), pattern.size(), kOptions, &error, &offset, nullptr));
+  if (!code && error == PCRE2_ERROR_HEAP_FAILED) throw std::bad_alloc();
+  return code;
 }
 
 // The default limits suit words. A repeated group needs stack in proportion to the length of its match.
@@ -85,8 +87,8 @@ Regex Regex::literal(std::string_view text) {
 }
 
 std::optional<ByteRange> Regex::find(std::string_view text, size_t start) const {
-  thread_local const PcreOwner<pcre2_match_data, pcre2_match_data_free> data(
-      pcre2_match_data_create(1, nullptr));
+  thread_local PcreOwner<pcre2_match_data, pcre2_match_data_free> data;
+  if (!data) data.reset(pcre2_match_data_create(1, nullptr));
   if (!data) throw std::bad_alloc();
   const pcre2_code* code = program_->code.get();
   const auto match = program_->is_native ? pcre2_jit_match : pcre2_match;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/folder.h"
 #include "base/log.h"
 #include "chat/template_source.h"
 #include "formats/tensor_views.h"
@@ -166,9 +167,9 @@ std::string folder_model_name(const Checkpoint& folder) {
 std::vector<std::string> model_files(const Checkpoint& checkpoint) {
   std::vector<std::string> files = checkpoint.files;
   std::error_code unlisted;
-  for (const auto& entry : std::filesystem::directory_iterator(checkpoint.path, unlisted)) {
-    if (entry.path().extension() == ".json" || entry.path().extension() == ".jinja")
-      files.push_back(entry.path());
+  for (const auto& file : list_folder(checkpoint.path, unlisted)) {
+    if (file.extension() == ".json" || file.extension() == ".jinja")
+      files.push_back(file);
   }
   return files;
 }

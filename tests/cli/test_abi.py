@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -38,3 +39,15 @@ def test_the_abi_is_that_of_the_baseline(tmp_path):
 )
 def test_a_break_is_found(tmp_path, old, new, fault):
     assert fault in check(tmp_path, HEADER.replace(old, new)).stderr
+
+
+@pytest.mark.parametrize("source", sorted(ROOT.glob("tests/fixtures/abi/*.c")), ids=lambda path: path.stem)
+def test_a_program_of_each_version_still_runs(tmp_path, fixtures, source):
+    build = Path(Suri.path).parent
+    library = (build / "libsuri.so").read_bytes()
+    sanitizers = {b"__asan_init": "-fsanitize=address", b"__tsan_init": "-fsanitize=thread"}
+    flags = [flag for symbol, flag in sanitizers.items() if symbol in library]
+    flags += [f"-L{build}", f"-Wl,-rpath,{build}", "-lsuri", "-lm"]
+    subprocess.run([os.environ.get("CC", "cc"), source, *flags, "-o", tmp_path / "program"], check=True)
+    done = subprocess.run([tmp_path / "program", tmp_path], cwd=fixtures, stderr=subprocess.PIPE, timeout=300)
+    assert done.returncode == 0, done.stderr.decode()

@@ -103,6 +103,9 @@ def test_a_damaged_entry_or_another_models_is_not_used(serve, tmp_path):
     wait_until(lambda: "damaged" in server.log.read_text())
 
 
-def test_an_entry_of_version_1_is_used(serve, tmp_path):
-    folder = shutil.copytree(MODELS.parent / "states/cache-folder.v1", tmp_path / "cache")
-    assert serve("--cache-dir", folder, model="granitehybrid").greedy(ids(260))["timings"]["cache_n"] == 259
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_entry_of_each_version_is_used(serve, tmp_path, version):
+    folder = shutil.copytree(MODELS.parent / f"states/cache-folder.v{version}", tmp_path / "cache")
+    server = serve("--cache-dir", folder, model="granitehybrid")
+    resumed, read = server.greedy(ids(260)), server.greedy(ids(260), cache_prompt=False)
+    assert (resumed["timings"]["cache_n"], resumed["tokens"]) == (259, read["tokens"])

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <boost/asio/post.hpp>
+#include <thread>
 
 #include "base/log.h"
 
@@ -15,6 +16,16 @@ constexpr std::chrono::seconds kLingerTime{10};
 constexpr std::chrono::seconds kHeartbeatTime{30};
 
 using ErrorCode = boost::system::error_code;
+
+template <class Handler>
+bool try_to_post(asio::io_context& loop, const Handler& handler) {
+  try {
+    asio::post(loop, handler);
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
 
 }  // namespace
 
@@ -38,23 +49,36 @@ auto Connection::guarded(Action action) {
 // The request keeps its place until the work is done, even if the client has left.
 template <class Work, class Then>
 void Connection::run_on_worker(Work work, Then then) {
-  is_working_ = true;
-  asio::post(commons_.workers, [this, self = shared_from_this(), work = std::move(work), then] {
-    asio::post(commons_.loop,
-               guarded([this, then, result = has_left_ ? decltype(work()){} : work()]() mutable {
-                 is_working_ = false;
-                 commons_.body_bytes -= std::exchange(body_bytes_, 0);
-                 phase_ == Phase::kClosed ? release() : then(std::move(result));
-               }));
+  const auto result = std::make_shared<std::optional<decltype(work())>>();
+  const auto conclude = guarded([this, then, result] {
+    is_working_ = false;
+    commons_.body_bytes -= std::exchange(body_bytes_, 0);
+    if (phase_ == Phase::kClosed) return release();
+    if (!*result) throw std::bad_alloc();
+    then(std::move(**result));
   });
+  asio::post(commons_.workers, [this, work = std::move(work), result, conclude]() mutable {
+    try {
+      if (!has_left_) *result = work();
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): there was none even for a refusal
+    }
+    // Only the loop can end the request, so it must hear of this.
+    while (!try_to_post(commons_.loop, conclude)) std::this_thread::sleep_for(kTimeForMemory);
+  });
+  is_working_ = true;
 }
 
 void Connection::start() {
   ErrorCode error;
   socket_.non_blocking(true, error);
-  if (error) return close();
-  allow(commons_.options.timeout);
-  watch();
+  guarded([this] {
+    allow(commons_.options.timeout);
+    watch();
+  })(error);
+}
+
+void Connection::catch_up() {
+  if (*is_woken_) guarded([this] { pump(); })();
 }
 
 void Connection::allow(Clock::duration time) {
@@ -157,9 +181,10 @@ void Connection::respond(HttpResponse response) {
   }
   pending_->on_news([is_woken = is_woken_, weak = weak_from_this(), &loop = commons_.loop] {
     if (is_woken->exchange(true)) return;
-    asio::post(loop, [weak] {
+    const auto wake = [weak] {
       if (const auto self = weak.lock()) self->guarded([&] { self->pump(); })();
-    });
+    };
+    if (!try_to_post(loop, wake)) loop.stop();
   });
   if (pending_->is_stream()) write_head(response, true);
   pump();
@@ -247,8 +272,11 @@ void Connection::release() {
   commons_.requests -= std::exchange(has_place_, false);
   commons_.body_bytes -= std::exchange(body_bytes_, 0);
   if (reader_ && !reader_->head().method.empty()) {
-    commons_.handler->note_end(reader_->head(), has_ended_ && output_.empty() ? status_ : 0,
-                               std::chrono::duration<double>(Clock::now() - since_).count());
+    try {
+      commons_.handler->note_end(reader_->head(), has_ended_ && output_.empty() ? status_ : 0,
+                                 std::chrono::duration<double>(Clock::now() - since_).count());
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): only a line of the log is lost
+    }
   }
   reader_.reset();
 }
@@ -281,7 +309,7 @@ void Connection::close() {
   timer_.cancel();
   const std::shared_ptr<Connection> self = shared_from_this();
   commons_.connections.erase(self);
-  if (commons_.is_draining && commons_.connections.empty()) commons_.loop.stop();
+  if (commons_.is_draining && commons_.connections.empty()) commons_.stop();
   release();
 }
 

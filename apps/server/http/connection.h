@@ -17,6 +17,9 @@ namespace asio = boost::asio;
 using Clock = std::chrono::steady_clock;
 using Socket = asio::basic_stream_socket<asio::generic::stream_protocol, asio::io_context::executor_type>;
 
+// How long a thread that is out of memory waits before it tries again.
+inline constexpr std::chrono::milliseconds kTimeForMemory{1};
+
 class Connection;
 
 // What the connections of a server share. Only the loop's thread changes it.
@@ -29,6 +32,13 @@ struct Commons {
   int requests = 0;
   size_t body_bytes = 0;
   bool is_draining = false;
+
+  // Any thread may stop the loop for good. To stop `loop` alone makes it look for news that it has missed.
+  std::atomic<bool> is_stopping = false;
+  void stop() {
+    is_stopping = true;
+    loop.stop();
+  }
 };
 
 // One client's requests, one after another. It watches the socket all the while, and so sees the client
@@ -39,6 +49,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void start();
   void close();
+  void catch_up();  // with news that could not be posted
 
   bool is_idle() const { return phase_ == Phase::kIdle; }
   bool is_answering() const { return phase_ == Phase::kAnswering; }

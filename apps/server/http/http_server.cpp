@@ -45,16 +45,31 @@ class HttpServer::Listener {
   }
 
   ~Listener() {  // NOLINT(bugprone-exception-escape): only a failed join would throw
-    commons.loop.stop();
+    commons.stop();
     if (thread.joinable()) thread.join();
     while (!commons.connections.empty()) (*commons.connections.begin())->close();
     commons.workers.join();
     if (!socket_path_.empty()) unlink(socket_path_.c_str());
   }
 
+  // Asio itself allocates, so a lack of memory may come out of the loop, and take the pending accept with it.
+  void run() {
+    for (bool is_accepting = true; !commons.is_stopping; commons.loop.restart()) {
+      try {
+        if (!is_accepting) accept_anew();
+        is_accepting = true;
+        for (auto next = commons.connections.begin(); next != commons.connections.end();) (*next++)->catch_up();
+        commons.loop.run();
+      } catch (const std::bad_alloc&) {
+        is_accepting = false;
+        std::this_thread::sleep_for(kTimeForMemory);
+      }
+    }
+  }
+
   void accept() {
     acceptor_.async_accept([this](const boost::system::error_code& error, Socket socket) {
-      if (commons.is_draining) return;
+      if (commons.is_draining || error == asio::error::operation_aborted) return;
       if (!error) {
         welcome(std::move(socket));
         return accept();
@@ -69,7 +84,7 @@ class HttpServer::Listener {
   void await_signal() {
     signals.async_wait([this](const boost::system::error_code& error, int /*signal*/) {
       if (error) return;
-      if (commons.is_draining) return commons.loop.stop();
+      if (commons.is_draining) return commons.stop();
       drain();
       await_signal();
     });
@@ -82,6 +97,14 @@ class HttpServer::Listener {
   std::thread thread;
 
  private:
+  void accept_anew() {
+    if (commons.is_draining) return commons.stop();  // its timer may be what failed
+    boost::system::error_code error;
+    acceptor_.cancel(error);
+    timer_.cancel();
+    accept();
+  }
+
   void listen_at_port(const HttpOptions& options) {
     using Tcp = asio::ip::tcp;
     const std::string& host = options.host;
@@ -137,16 +160,16 @@ class HttpServer::Listener {
   }
 
   void drain() {
-    log(LogLevel::kInfo, fmt::format("stopping, once {} requests have ended", commons.requests));
     commons.is_draining = true;
+    log(LogLevel::kInfo, fmt::format("stopping, once {} requests have ended", commons.requests));
     boost::system::error_code error;
     acceptor_.close(error);
     for (const auto& connection : std::set(commons.connections)) {
       if (connection->is_idle()) connection->close();
     }
-    if (commons.connections.empty()) commons.loop.stop();
+    if (commons.connections.empty()) commons.stop();
     timer_.expires_after(commons.options.drain_time);
-    timer_.async_wait([this](const boost::system::error_code& /*error*/) { commons.loop.stop(); });
+    timer_.async_wait([this](const boost::system::error_code& /*error*/) { commons.stop(); });
   }
 
   asio::basic_socket_acceptor<Protocol, asio::io_context::executor_type> acceptor_{commons.loop};
@@ -164,7 +187,7 @@ bool HttpServer::is_on_loopback() const { return listener_->is_on_loopback; }
 void HttpServer::start(HttpHandler& handler) {
   listener_->commons.handler = &handler;
   listener_->accept();
-  listener_->thread = std::thread([this] { listener_->commons.loop.run(); });
+  listener_->thread = std::thread([this] { listener_->run(); });
 }
 
 void HttpServer::drain_on_signals() {

@@ -10,7 +10,20 @@
 #include "base/log.h"
 #include "base/types.h"
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) (void(address), void(size))
+#define ASAN_UNPOISON_MEMORY_REGION ASAN_POISON_MEMORY_REGION
+#endif
+
 namespace suri {
+namespace {
+
+// What a mapping has past its end. AddressSanitizer watches that only if told to.
+size_t slack_after(size_t bytes) { return round_up(bytes, size_t{4096}) - bytes; }
+
+}  // namespace
 
 MemoryRegion::MemoryRegion(size_t bytes, std::string_view purpose) : size_(bytes) {
   if (bytes == 0) return;
@@ -21,13 +34,16 @@ MemoryRegion::MemoryRegion(size_t bytes, std::string_view purpose) : size_(bytes
                      last_system_error());
   }
   data_ = static_cast<std::byte*>(address);
+  ASAN_POISON_MEMORY_REGION(data_ + size_, slack_after(size_));
 #ifdef MADV_HUGEPAGE
   madvise(data_, size_, MADV_HUGEPAGE);
 #endif
 }
 
 MemoryRegion::~MemoryRegion() {
-  if (data_ != nullptr) munmap(data_, size_);
+  if (data_ == nullptr) return;
+  ASAN_UNPOISON_MEMORY_REGION(data_ + size_, slack_after(size_));
+  munmap(data_, size_);
 }
 
 void MemoryRegion::interleave() const {

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <map>
 
+#include "base/ascii.h"
 #include "base/decimal.h"
 #include "base/error.h"
 #include "cli/commands.h"
@@ -104,6 +105,14 @@ class HelpFormatter : public CLI::Formatter {
 };
 
 }  // namespace
+
+std::vector<std::string> split_list(std::string_view list, char separator) {
+  std::vector<std::string> items;
+  for (const std::string& item : split_at(list, {&separator, 1})) {
+    if (const std::string_view kept = trim(item); !kept.empty()) items.emplace_back(kept);
+  }
+  return items;
+}
 
 std::vector<std::string> split_paths(const std::string& value) {
   std::error_code unreadable;

@@ -17,6 +17,9 @@ struct WordAndNumber {
   std::optional<float> number;
 };
 
+// The items between commas or line ends, without the blanks around them.
+std::vector<std::string> split_list(std::string_view list, char separator = ',');
+
 // Of a value such as "a,b". A path that has a comma in it stays whole if there is such a file.
 std::vector<std::string> split_paths(const std::string& value);
 

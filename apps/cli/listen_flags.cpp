@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/ascii.h"
 #include "base/range.h"
 #include "base/text_file.h"
 
@@ -16,14 +15,6 @@ std::vector<std::string> split_lists(const std::vector<std::string>& lists) {
 }
 
 }  // namespace
-
-std::vector<std::string> split_list(std::string_view list, char separator) {
-  std::vector<std::string> items;
-  for (const std::string& item : split_at(list, {&separator, 1})) {
-    if (const std::string_view kept = trim(item); !kept.empty()) items.emplace_back(kept);
-  }
-  return items;
-}
 
 ListenFlags::ListenFlags(Flags& flags) {
   flags.section("Listening");

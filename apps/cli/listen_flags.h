@@ -27,7 +27,4 @@ class ListenFlags {
   int drain_time_ = static_cast<int>(http_.drain_time.count());
 };
 
-// The items between commas or line ends, without the blanks around them.
-std::vector<std::string> split_list(std::string_view list, char separator = ',');
-
 }  // namespace suri::cli

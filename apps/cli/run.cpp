@@ -11,6 +11,7 @@
 #include "cli/constraint_flags.h"
 #include "cli/conversation.h"
 #include "cli/draft_flags.h"
+#include "cli/idle_flags.h"
 #include "cli/line_editor.h"
 #include "cli/model_flags.h"
 #include "cli/projector_flags.h"
@@ -124,6 +125,7 @@ int run_command(const Arguments& arguments) {
   const ProjectorFlags projector_flags(flags);
   std::vector<std::string> picture_paths;
   flags.add("--image", picture_paths, "FILE", "a PNG or a JPEG for the first message (repeatable)");
+  accept_idle_flags(flags, "--no-display-prompt; --simple-io");
   if (!flags.parse(arguments)) return 0;
   settle_reply_flags(options.request, prompt_flags.reads_escapes());
 

@@ -150,11 +150,11 @@ class Answer final : public Pending {
 
 }  // namespace
 
-void Events::send(const Json& data) { text_.append("data: ").append(dump(data)).append("\n\n"); }
+// Each in one piece, so that a lack of memory never leaves half an event before the error's.
+void Events::send(const Json& data) { text_ += fmt::format("data: {}\n\n", dump(data)); }
 
 void Events::send_named(const Json& data) {
-  text_.append("event: ").append(data["type"].get_ref<const std::string&>()).append("\n");
-  send(data);
+  text_ += fmt::format("event: {}\ndata: {}\n\n", data["type"].get_ref<const std::string&>(), dump(data));
 }
 
 void Presenter::fail(const Failure& failure, Events& events) {

@@ -57,7 +57,8 @@ std::string AtomicFile::descriptor_path() const { return fmt::format("/proc/self
 
 std::string AtomicFile::next_temporary_name(std::string_view extension) const {
   static std::atomic<unsigned> counter = 0;
-  return std::filesystem::path(target_).replace_filename(fmt::format(".suri-{}-{}{}", getpid(), counter++, extension));
+  return std::filesystem::path(target_).replace_filename(
+      fmt::format(".suri-{}-{}{}", getpid(), counter++, extension));
 }
 
 void AtomicFile::require_room(uint64_t bytes) const {

@@ -34,8 +34,8 @@ class AtomicFile {
 
   void commit();
 
-  // For files that are of use only as a set. If it throws, the earlier ones are as they were. If the process is
-  // killed in it, the first file is missing, so that old and new ones are never taken for one set.
+  // For files that are of use only as a set. If it throws, the earlier ones are as they were. If the process
+  // is killed in it, the first file is missing, so that old and new ones are never taken for one set.
   static void commit_together(std::deque<AtomicFile>& files);
 
  private:

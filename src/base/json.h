@@ -14,6 +14,15 @@ inline void nlohmann::ordered_json::json_value::destroy(value_t t) {
   if (t == value_t::binary) delete binary;
 }
 
+namespace nlohmann {
+
+// The library's own would copy the text within a function that may not throw.
+inline bool operator==(const ordered_json& value, const char* text) {
+  return value.is_string() && value.get_ref<const std::string&>() == text;
+}
+
+}  // namespace nlohmann
+
 namespace suri {
 
 using Json = nlohmann::ordered_json;

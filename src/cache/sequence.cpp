@@ -1,6 +1,7 @@
 #include "cache/sequence.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "base/error.h"
@@ -121,8 +122,7 @@ void Sequence::add_demand(const Write& write, Demand& demand) const {
 void Sequence::prepare(const Write& write, StateCopier& copier) {
   // So that the commit cannot fail once the state has changed.
   for (std::vector<int32_t>* list : {&tokens_, &positions_}) {
-    if (std::cmp_less(list->capacity(), write.length))
-      list->reserve(std::max<size_t>(write.length, 2 * list->size()));
+    if (std::cmp_less(list->capacity(), write.length)) list->reserve(std::bit_ceil<size_t>(write.length));
   }
   for (int group = 0; group < pools().groups(); ++group)
     state_.claim(group, written_rows(group, write), copier);

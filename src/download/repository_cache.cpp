@@ -86,7 +86,8 @@ std::vector<std::string> RepositoryCache::earlier_commits() const {
   for (const fs::path& path : list_folder(folder_ / "snapshots", error)) {
     const std::string commit = path.filename();
     std::error_code ignored;
-    if (is_commit(commit) && !named.contains(commit)) by_time.emplace(fs::last_write_time(path, ignored), commit);
+    if (is_commit(commit) && !named.contains(commit))
+      by_time.emplace(fs::last_write_time(path, ignored), commit);
   }
   std::vector<std::string> commits;
   commits.reserve(by_time.size());

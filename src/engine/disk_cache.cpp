@@ -80,8 +80,7 @@ bool try_file(const fs::path& path, Work work) {
     warn_of_cache("{}; it is removed from the cache", error);
     fs::remove(path, gone);
   } catch (const std::exception& error) {
-    if (fs::exists(path, gone))
-      warn_of_cache("the cache's file is not used: {}", error);
+    if (fs::exists(path, gone)) warn_of_cache("the cache's file is not used: {}", error);
   }
   return false;
 }

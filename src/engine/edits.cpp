@@ -56,7 +56,8 @@ class KeyTurner {
   std::vector<std::array<double, 2>> angles_;
 };
 
-void move_rows(Context& context, const Sequence& sequence, StateId state, const Edit& edit, KeyTurner& turner, std::span<std::byte> buffer) {
+void move_rows(Context& context, const Sequence& sequence, StateId state, const Edit& edit, KeyTurner& turner,
+               std::span<std::byte> buffer) {
   const RowState& rows = context.model().program.state.rows[state];
   const Retention& retention = context.pools().retention(rows.group);
   if (retention.kind != Retention::Kind::kAll && !retention.forgets()) return;

@@ -81,7 +81,8 @@ struct Engine::Worker {
       {
         std::unique_lock lock(mutex);
         recent = scheduler.stats();
-        posted.wait(lock, [&] { return stopping || !tasks.empty() || !scheduler.idle() || has_files_to_write(); });
+        posted.wait(lock,
+                    [&] { return stopping || !tasks.empty() || !scheduler.idle() || has_files_to_write(); });
         due.swap(tasks);
         is_last_turn = stopping;
       }

@@ -16,8 +16,7 @@ DecodeOptions decode_options(const Request& request) {
 }  // namespace
 
 const TokenIndex& IndexedTokenizer::index() const {
-  std::call_once(built_, [&] { index_.emplace(tokenizer); });
-  return *index_;
+  return index_.get([&] { return TokenIndex(tokenizer); });
 }
 
 ReplyWriter::ReplyWriter(const Request& request, const IndexedTokenizer& vocabulary, int completion)

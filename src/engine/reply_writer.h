@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "base/lazy.h"
 #include "chat/replies/reply_parser.h"
 #include "constraint/token_index.h"
 #include "engine/request.h"
@@ -22,8 +21,7 @@ class IndexedTokenizer {
   const TokenIndex& index() const;
 
  private:
-  mutable std::once_flag built_;
-  mutable std::optional<TokenIndex> index_;
+  Lazy<TokenIndex> index_;
 };
 
 // One completion, from logits to tokens and from tokens to its result.

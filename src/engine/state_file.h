@@ -1,8 +1,8 @@
 #pragma once
 
-#include <mutex>
 #include <string>
 
+#include "base/lazy.h"
 #include "engine/context.h"
 #include "engine/model_digest.h"
 
@@ -42,8 +42,7 @@ class StateFiles {
 
  private:
   Context& context_;
-  std::once_flag once_;
-  Digest digest_{};
+  Lazy<Digest> digest_;
 };
 
 }  // namespace suri

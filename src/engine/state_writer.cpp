@@ -151,8 +151,7 @@ class Writer {
 }  // namespace state_format
 
 const Digest& StateFiles::learn_model() {
-  std::call_once(once_, [&] { digest_ = model_digest(context_.model(), context_.threads()); });
-  return digest_;
+  return digest_.get([&] { return model_digest(context_.model(), context_.threads()); });
 }
 
 int StateFiles::save(const Sequence& sequence, const std::string& path) {

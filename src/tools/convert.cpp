@@ -168,8 +168,7 @@ std::vector<std::string> model_files(const Checkpoint& checkpoint) {
   std::vector<std::string> files = checkpoint.files;
   std::error_code unlisted;
   for (const auto& file : list_folder(checkpoint.path, unlisted)) {
-    if (file.extension() == ".json" || file.extension() == ".jinja")
-      files.push_back(file);
+    if (file.extension() == ".json" || file.extension() == ".jinja") files.push_back(file);
   }
   return files;
 }

@@ -60,7 +60,8 @@ def test_each_command_applies_them(suri, model, adapters, tmp_path):
 @pytest.mark.parametrize("name", ["", "adapter_config.json", "adapter_model.safetensors"])
 def test_a_plan_counts_the_weights_by_any_of_their_paths(suri, model, adapters, name):
     plan = json.loads(suri.output("plan", *model, "--lora", adapters / "llama" / name, "--json"))
-    assert plan["adapters"] == (adapters / "llama" / "adapter_model.safetensors").stat().st_size
+    weights = adapters / "llama" / "adapter_model.safetensors"
+    assert plan["devices"][0]["adapters"] == weights.stat().st_size
 
 
 def test_a_state_file_serves_only_its_own_adapters(suri, model, adapters, tmp_path):

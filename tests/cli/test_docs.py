@@ -1,4 +1,4 @@
-"""The docs' links lead somewhere, and their commands run, on tiny models under the names that the pages use."""
+"""The docs' links lead somewhere, and their commands run, on tiny models under the names on the pages."""
 
 import os
 import re
@@ -106,7 +106,9 @@ def test_commands_run(suri, fixtures, stand_ins, tmp_path, page):
         for written in commands:
             hub.files = repository_for(written, fixtures, folder)
             # A random model never stops, a tiny one fills one shard, and a projector fits only its own.
-            command = written.replace("suri run ", "suri run -n 2 ").replace("suri serve ", "suri serve -n 2 ")
+            command = written.replace("suri run ", "suri run -n 2 ").replace(
+                "suri serve ", "suri serve -n 2 "
+            )
             command = command.replace("model.gguf --mmproj", "gemma-3-4b-it-Q4_K_M.gguf --mmproj")
             command = command.replace("-of-00003", "-of-00001")
             command = command.replace("curl localhost:8080", f"curl -sSf localhost:{port}")
@@ -114,7 +116,9 @@ def test_commands_run(suri, fixtures, stand_ins, tmp_path, page):
             if written.startswith("suri serve"):
                 port = start_server(command, stack, **options)
                 continue
-            done = subprocess.run(command, shell=True, input=b"Hello", capture_output=True, timeout=300, **options)
+            done = subprocess.run(
+                command, shell=True, input=b"Hello", capture_output=True, timeout=300, **options
+            )
             assert done.returncode == 0, f"{written}\n{done.stderr.decode()}"
 
 

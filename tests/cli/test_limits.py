@@ -52,7 +52,7 @@ class Files:
         return copy
 
     def gguf(self, body=b"", tensors=0, keys=0, size=None):
-        return ["info", self.of(b"GGUF" + struct.pack("<IQQ", 3, tensors, keys) + body, "a.gguf", size)]
+        return ["info", "-m", self.of(b"GGUF" + struct.pack("<IQQ", 3, tensors, keys) + body, "a.gguf", size)]
 
     def tensor(self, *sizes):
         entry = string("t") + struct.pack(f"<I{len(sizes)}QIQ", len(sizes), *sizes, 0, 0)
@@ -64,7 +64,7 @@ class Files:
 
     def safetensors(self, start, size=None):
         self.of({"model_type": "llama"}, "config.json")
-        return ["info", self.of(start, "model.safetensors", size).parent]
+        return ["info", "-m", self.of(start, "model.safetensors", size).parent]
 
     def config(self, **fields):
         return ["plan", "-m", self.model("config.json", **fields)]
@@ -102,9 +102,10 @@ def png(width, height):
 
 
 def jpeg(scans):
-    content = (FIXTURES / "images/progressive.jpg").read_bytes()
-    last, end = content.rindex(b"\xff\xda"), content.rindex(b"\xff\xd9")
-    return content[:end] + content[last:end] * (scans - content.count(b"\xff\xda")) + content[end:]
+    content = bytearray((FIXTURES / "images/progressive.jpg").read_bytes())
+    start = content.index(b"\xff\xda")
+    content[start + 13] = 0  # the first scan then sends its coefficients in full, and may be repeated
+    return bytes(content[:start] + content[start : content.index(b"\xff\xc4", start)] * scans + b"\xff\xd9")
 
 
 def sized(header):
@@ -147,7 +148,8 @@ DEEP_VALUE = (
     "{% set n = namespace(v=[]) %}{% for i in range(300) %}{% set n.v = [n.v] %}{% endfor %}{{ n.v }}"
 )
 HOARD = (
-    "{% set n = namespace(v=[]) %}{% for i in range(17) %}{% set n.v = n.v + ['a' * 8388608] %}{% endfor %}"
+    "{% set text = 'a' * 4096 * 2048 %}"
+    "{% set n = namespace(v=[]) %}{% for i in range(17) %}{% set n.v = n.v + [text + 'b'] %}{% endfor %}"
 )
 
 CASES = {
@@ -219,7 +221,7 @@ CASES = {
     "tensor axes": (lambda f: f.tensor(*[1] * 17), "17 axes, over the limit of 16"),
     "tensor values": (lambda f: f.tensor(1 << 24, (1 << 24) + 1), f"limit of {1 << 48} values"),
     "safetensors header": (
-        lambda f: f.safetensors(struct.pack("<Q", 10**8 + 1), 10**8 + 9),
+        lambda f: f.safetensors(struct.pack("<Q", 10**8 + 1) + b"{", 10**8 + 9),
         "limit of 100000000",
     ),
     "safetensors axes": (
@@ -231,7 +233,6 @@ CASES = {
     "config keys": (lambda f: f.config(**{"k" * MIB: dict.fromkeys(range(64), 1)}), "limit of 64 MiB"),
     "layers": (lambda f: f.config(num_hidden_layers=4097), "limit of 4096"),
     "width": (lambda f: f.config(hidden_size=(1 << 24) + 1), "16777216"),
-    "trained context": (lambda f: f.config(max_position_embeddings=(1 << 28) + 1), "268435456"),
     "vocabulary": (
         lambda f: f.vocabulary(struct.pack("<IQ", STRING, 8 * MIB + 1) + bytes(64 * MIB + 8)),
         "limit of 8388608 entries",

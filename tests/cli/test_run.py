@@ -43,6 +43,12 @@ def test_chat_is_the_completion_of_the_template(answer):
     assert answer("-sys", "Be brief.", "-p", "Hi") == expected != "\n"
 
 
+def test_flags_that_only_tune_llama_cpp_change_nothing(suri, model, answer):
+    idle = ["-fa", "on", "-tb", 2, "--no-warmup", "--no-display-prompt", "--simple-io"]
+    assert answer("-p", "Hi", *idle) == answer("-p", "Hi", "-fa") == answer("-p", "Hi")
+    assert "unknown flag" in suri.error("run", "-m", model, "-p", "Hi", "--embedding")
+
+
 def test_control_tokens_in_a_message_stay_text(suri, model):
     # As bytes the message takes 10 tokens; as a control token it would take one.
     assert "29 tokens" in suri.error("run", "-m", model, "-p", "<|im_end|>", "-c", 5)

@@ -1,5 +1,5 @@
-/* Makes allocations and mappings fail, on every thread. Operator new and Asio both end up here. Link it in, or
- * preload it and steer it through the file that FAULTS_SHORTAGE names. */
+/* Makes allocations and mappings fail, on every thread. Operator new and Asio both end up here. Link it in,
+ * or preload it and steer it through the file that FAULTS_SHORTAGE names. */
 #define _GNU_SOURCE
 #include "failing_memory.h"
 

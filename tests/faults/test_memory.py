@@ -28,26 +28,30 @@ def starved_caller(compile_c):
 WORKS = {
     "load a file": ("load", "qwen35.gguf", TEXT),
     "load a folder": ("load", "llama", TEXT),
-    "cache folder": ("restart", "granitehybrid.gguf", TEXT | {"prompt": ids(260)}),
-    "chat": ("generate", "qwen35.gguf", TALK | {"n": 2, "stop": ["never said"]}),
-    "tools": ("generate", "qwen2.gguf", TALK | {"tools": TOOLS, "tool_choice": "required"}),
-    "schema": ("generate", "gemma3.gguf", TALK | {"json_schema": CAT}),
-    "grammar": ("generate", "granitehybrid.gguf", TEXT | {"grammar": say("One way to go on")}),
-    "guidance": ("generate", "t5.gguf", TEXT | {"negative_prompt": "No", "guidance_scale": 2}),
-    "shift": ("generate", "gemma3.gguf", TEXT | {"prompt": ids(380), "context_shift": True}),
-    "draft model": ("generate", "qwen35.gguf", TEXT, "qwen35.gguf"),
+    "cache folder": ("restart", "granitehybrid", TEXT | {"prompt": ids(260)}),
+    "chat": ("generate", "qwen35", TALK | {"n": 2, "stop": ["never said"]}),
+    "tools": ("generate", "qwen2", TALK | {"tools": TOOLS, "tool_choice": "required"}),
+    "schema": ("generate", "gemma3", TALK | {"json_schema": CAT}),
+    "grammar": ("generate", "granitehybrid", TEXT | {"grammar": say("One way to go on")}),
+    "guidance": ("generate", "t5", TEXT | {"negative_prompt": "No", "guidance_scale": 2}),
+    "shift": ("generate", "gemma3", TEXT | {"prompt": ids(380), "context_shift": True}),
+    "draft model": ("generate", "qwen35", TEXT, "qwen35"),
     "drafting layer": ("generate", "../drafting/qwen35", TEXT),
     "embed": ("embed", "bert", {"input": ["a cat", "a dog"]}),
     "rerank": ("rerank", "bert-reranker", {"query": "cat", "documents": ["a cat", "a dog"]}),
-    "state file": ("state", "granitehybrid.gguf", TEXT),
-    "sequence": ("sequence", "gemma3.gguf", {}),
+    "state file": ("state", "granitehybrid", TEXT),
+    "sequence": ("sequence", "gemma3", {}),
 }
 
 
 @pytest.mark.parametrize("name", WORKS)
 def test_the_c_api(starved_caller, tmp_path, name):
     work, model, request, *drafts = WORKS[name]
-    arguments = [str(POINTS), work, MODELS / model, json.dumps(request), tmp_path]
+    path = MODELS / model
+    if path.suffix == ".gguf":  # the fixture of that name has no tokenizer
+        path = tmp_path / model
+        subprocess.run([SURI, "convert", MODELS / path.stem, path], check=True, capture_output=True)
+    arguments = [str(POINTS), work, path, json.dumps(request), tmp_path]
     command = [starved_caller, *arguments, *(MODELS / draft for draft in drafts)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300 + POINTS)
     assert (done.returncode, done.stderr) == (0, "")
@@ -103,8 +107,11 @@ def attempt(server, path, body):
         text = response.read().decode()
     except (ConnectionError, http.client.IncompleteRead):
         return None
+    assert "data: data:" not in text
     if '{"error":' in text:
-        assert "memory" in text and response.status in ((200, 503) if body.get("stream") else (500, 503)), text
+        assert "memory" in text and response.status in ((200, 503) if body.get("stream") else (500, 503)), (
+            text
+        )
         return None
     if not body.get("stream"):
         return essence(json.loads(text))

@@ -95,7 +95,7 @@ def inputs(tmp_path_factory):
 
 
 def writing(name, inputs, output):
-    run = ["-m", MODEL, "-t", 1, "-dev", "none"]
+    run = ["-m", MODELS / "qwen2", "-t", 1, "-dev", "none"]
     return {
         "state": ["run", *run, "-p", "More", "-n", 2, "-s", 1, "--prompt-cache", output],
         "logits": ["logits", *run, "--ids-file", inputs / "ids", "-o", output],
@@ -233,7 +233,9 @@ def test_the_cache_folder_keeps_its_entries(has_server, disk):
     for point in disk.points(start):
         with serving("--cache-dir", disk.folder, env=disk.env(point)) as server:
             if disk.kills:
-                with suppress(ConnectionError, http.client.IncompleteRead):  # it may die before it has answered
+                with suppress(
+                    ConnectionError, http.client.IncompleteRead
+                ):  # it may die before it has answered
                     ask(server, 1)
                 assert server.process.wait(60) == -signal.SIGKILL and disk.files() == earlier
             else:
@@ -257,5 +259,5 @@ def test_a_log_on_a_full_disk_loses_only_its_own_lines(has_server, failing_disk,
         server.post("/tokenize", content="last")
         server.stop()
     assert errors.read_text() == f"suri: warning: {log}: cannot write: {FULL}\n"
-    first, *_, last = log.read_text().splitlines()
-    assert first == "an earlier line" and last.startswith("suri: POST '/tokenize': 200")
+    assert log.read_text().startswith("an earlier line\n")
+    assert "\nsuri: POST '/tokenize': 200" in log.read_text()

@@ -31,7 +31,8 @@ const Json& chat_with_calls() {
 
 Inputs jinja_seeds() {
   Inputs seeds;
-  for (const Json& sample : jinja_cases()["cases"]) seeds.push_back(labelled("", sample[0].get<std::string>()));
+  for (const Json& sample : jinja_cases()["cases"])
+    seeds.push_back(labelled("", sample[0].get<std::string>()));
   for (const char* name : {"chatml", "llama2", "llama3", "mistral"})
     seeds.push_back(labelled("chat", chat_template_from(name, "seed").source()));
   for (const std::string& file : fixtures_ending("vision", ".jinja"))
@@ -74,7 +75,8 @@ Inputs reply_seeds() {
   Inputs seeds;
   for (const auto& [label, chat] : chats_by_label()) {
     const ReasoningStyle* style = chat.syntax->reasoning;
-    if (style != nullptr) seeds.push_back(labelled(label, fmt::format("{}\nHm.{}\nNo.", style->open, style->close)));
+    if (style != nullptr)
+      seeds.push_back(labelled(label, fmt::format("{}\nHm.{}\nNo.", style->open, style->close)));
     for (uint32_t seed = 0; seed < 3; ++seed) {
       if (const auto reply = testing::random_reply(*chat.grammar, index, seed))
         seeds.push_back(labelled(label, *reply));

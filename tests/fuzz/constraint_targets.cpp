@@ -59,14 +59,16 @@ Inputs gbnf_seeds() {
 }
 
 void run_gbnf(const Sample& sample) {
-  walk_masks(*testing::gbnf(sample.body, sample.label.empty() ? Inputs() : Inputs{sample.label}), sample.body);
+  walk_masks(*testing::gbnf(sample.body, sample.label.empty() ? Inputs() : Inputs{sample.label}),
+             sample.body);
 }
 
 // The label "split" is for the patterns of tokenizers.
 Inputs regex_seeds() {
   Inputs seeds;
   for (const char* pattern :
-       {R"(^(?:[a-z\d._-]{1,8}@\w+?\.(com|org))$)", R"((?<year>\d{4})-[^\s\W]*|\u00e9\x41\u{1F986}\cJ.+)",
+       {R"(^(?:[a-z\d._-]{1,8}@\w+?\.(com|org))$)", R"(-?(0|[1-9]\d{0,5})|[^\x00-\x7F]+é|(ab*)*)",
+        R"((?<year>\d{4})-[^\s\W]*|\u00e9\x41\u{1F986}\cJ.+)",
         R"((?=.*a)(?!ab)[\p{L}\P{Nd}\p{Script=Han}]{2,}\b\1)", R"(((a|b|)*c?){2,5}[]|[^][\b\-]\0)",
         R"((?i:'s|'t)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}+| ?[^\s\p{Han}&&[a-z]]+|\s+(?!\S)|(?<=a)\h\z)"}) {
     for (const char* label : {"", "split"}) seeds.push_back(labelled(label, pattern));

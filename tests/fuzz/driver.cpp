@@ -50,7 +50,8 @@ std::string mutated_bytes(std::string bytes) {
 }
 
 std::string option_named(std::span<char*> arguments, std::string_view start) {
-  const auto found = std::ranges::find_if(arguments, [&](std::string_view word) { return word.starts_with(start); });
+  const auto found =
+      std::ranges::find_if(arguments, [&](std::string_view word) { return word.starts_with(start); });
   return found == arguments.end() ? "" : *found + start.size();
 }
 
@@ -91,8 +92,9 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t mos
   if (dice.below(16) == 0 || campaign.seeds.empty()) return LLVMFuzzerMutate(data, size, most);
   Sample sample({reinterpret_cast<const char*>(data), size});
   const std::string donor = Sample(dice.pick(campaign.seeds)).body;
-  const bool keeps_form = dice.below(8) > 0 && (mutate_gguf(sample.body, donor, dice) || mutate_state(sample.body, donor, dice) ||
-                                                 mutate_json(sample.body, donor, dice));
+  const bool keeps_form =
+      dice.below(8) > 0 && (mutate_gguf(sample.body, donor, dice) || mutate_state(sample.body, donor, dice) ||
+                            mutate_json(sample.body, donor, dice));
   const std::string input = labelled(sample.label, keeps_form ? sample.body : mutated_bytes(sample.body));
   return input.copy(reinterpret_cast<char*>(data), most);
 }

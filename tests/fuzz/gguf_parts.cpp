@@ -97,7 +97,8 @@ std::string with_weights(std::string header) {
     // Each pair of bytes is about 1 as F16, and about 0.01 as BF16 or as the upper half of F32.
     std::minstd_rand random(1);
     std::string bytes;
-    while (bytes.size() < kMostWeightBytes) bytes += testing::raw<uint16_t>(0x3C00 | (random() >> 8 & 0x80FF));
+    while (bytes.size() < kMostWeightBytes)
+      bytes += testing::raw<uint16_t>(0x3C00 | (random() >> 8 & 0x80FF));
     return bytes;
   }();
   const auto parts = GgufParts::split(header);

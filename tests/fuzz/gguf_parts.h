@@ -20,7 +20,7 @@ struct GgufParts {
   std::vector<Listing> tensors;
 
   static std::optional<GgufParts> split(std::string_view header);
-  std::string join() const;          // with the tensors one after another
+  std::string join() const;  // with the tensors one after another
   uint64_t data_bytes() const;
 };
 

@@ -46,7 +46,8 @@ Inputs gguf_seeds() {
       const Checkpoint checkpoint = open_checkpoint(fixture(config.parent_path().native()));
       seeds.push_back(labelled("", header_of(convert_folder(checkpoint, {}))));
       if (config.native().starts_with("vision"))
-        seeds.push_back(labelled(config.parent_path().native(), header_of(convert_projector(checkpoint, {}))));
+        seeds.push_back(
+            labelled(config.parent_path().native(), header_of(convert_projector(checkpoint, {}))));
     }
   }
   for (const char* file : {"llama.gguf", "llama-embedding.gguf", "control.gguf"})
@@ -110,7 +111,8 @@ void run_folder(const Sample& sample) {
   }
   std::string bytes = sample.body;
   if (file.extension() == ".safetensors" && bytes.starts_with('{'))
-    bytes = testing::raw<uint64_t>(bytes.size()) + bytes + split_safetensors(read_file(fixture(sample.label))).second;
+    bytes = testing::raw<uint64_t>(bytes.size()) + bytes +
+            split_safetensors(read_file(fixture(sample.label))).second;
   folder.write(file.filename().native(), bytes);
 
   if (sample.label.starts_with("adapters/"))

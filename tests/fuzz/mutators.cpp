@@ -55,7 +55,8 @@ void change_place(const JsonPlace& place, const JsonPlace& gift, Dice& dice) {
   } else if (kind == 5 || holder == nullptr) {
     value = *gift.value;
   } else if (kind == 6 && place.parent != nullptr) {
-    place.parent->is_array() ? place.parent->erase(std::stoul(place.key)) : void(place.parent->erase(place.key));
+    place.parent->is_array() ? place.parent->erase(std::stoul(place.key))
+                             : void(place.parent->erase(place.key));
   } else if (holder->is_array()) {
     holder->push_back(Json(kind == 7 && !holder->empty() ? dice.pick(*holder) : *gift.value));
   } else {
@@ -80,7 +81,8 @@ void change_key(GgufKeys::Entry& key, Dice& dice) {
     key = {key.key, GgufType::kArray, raw(GgufType::kI32, uint64_t{dice.below(6)})};
     for (char count = key.bytes[sizeof(uint32_t)]; count > 0; --count)
       key.bytes += raw(static_cast<int32_t>(dice.number_like(2)));
-  } else if (const size_t start = key.type == GgufType::kArray ? kArrayStart : 0; key.bytes.size() >= start + 4) {
+  } else if (const size_t start = key.type == GgufType::kArray ? kArrayStart : 0;
+             key.bytes.size() >= start + 4) {
     char* word = &key.bytes[start + 4 * dice.below((key.bytes.size() - start) / 4)];
     int32_t value = 0;
     std::memcpy(&value, word, sizeof value);
@@ -92,7 +94,8 @@ void change_key(GgufKeys::Entry& key, Dice& dice) {
 // In keys and shapes alike, so that they may still agree. With `scales`, the multiples of the size follow.
 void resize_all(GgufParts& parts, uint64_t from, uint64_t to, bool scales) {
   const auto resized = [&](uint64_t size) {
-    return size == from || (scales && from > 1 && size % from == 0) ? size / std::max<uint64_t>(from, 1) * to : size;
+    return size == from || (scales && from > 1 && size % from == 0) ? size / std::max<uint64_t>(from, 1) * to
+                                                                    : size;
   };
   for (GgufKeys::Entry& key : parts.keys) {
     uint32_t value = 0;
@@ -100,7 +103,8 @@ void resize_all(GgufParts& parts, uint64_t from, uint64_t to, bool scales) {
     std::memcpy(&value, key.bytes.data(), sizeof value);
     key.bytes = raw(static_cast<uint32_t>(resized(value)));
   }
-  for (GgufParts::Listing& tensor : parts.tensors) std::ranges::transform(tensor.sizes, tensor.sizes.begin(), resized);
+  for (GgufParts::Listing& tensor : parts.tensors)
+    std::ranges::transform(tensor.sizes, tensor.sizes.begin(), resized);
 }
 
 void change_tensors(GgufParts& parts, const GgufParts& donor, Dice& dice) {
@@ -126,21 +130,25 @@ void change_tensors(GgufParts& parts, const GgufParts& donor, Dice& dice) {
 }  // namespace
 
 int64_t Dice::number_like(int64_t number) {
-  static const int64_t kEdges[] = {0,       1,         2,         3,          -1,        63,       65,       4096, 1 << 16, 1 << 20, 1 << 24,
-                                   1 << 28, 1 << 30, INT32_MAX, INT32_MIN, UINT32_MAX, INT64_MAX, INT64_MIN};
+  static const int64_t kEdges[] = {0,       1,         2,         3,          -1,        63,
+                                   65,      4096,      1 << 16,   1 << 20,    1 << 24,   1 << 28,
+                                   1 << 30, INT32_MAX, INT32_MIN, UINT32_MAX, INT64_MAX, INT64_MIN};
   const int64_t small = number % (1 << 30);
-  const int64_t near[] = {small + 1, small - 1, small + 2, small * 2, small / 2, static_cast<int64_t>(below(40))};
+  const int64_t near[] = {small + 1, small - 1, small + 2,
+                          small * 2, small / 2, static_cast<int64_t>(below(40))};
   return below(2) == 0 ? pick(kEdges) : pick(near);
 }
 
 double Dice::odd_float() {
-  static const double kFloats[] = {0, -1, 0.3, 1, 1.5, 1e-45, 1e-9, 1e9, 3e38, -3e38, 1e300, 1e-320, INFINITY, NAN};
+  static const double kFloats[] = {0,   -1,   0.3,   1,     1.5,    1e-45,    1e-9,
+                                   1e9, 3e38, -3e38, 1e300, 1e-320, INFINITY, NAN};
   return pick(kFloats);
 }
 
 bool mutate_json(std::string& body, const std::string& donor, Dice& dice) {
   // The parser alone has no limit of depth.
-  if (std::ranges::count(body, '[') + std::ranges::count(body, '{') > 5000 || !Json::accept(body)) return false;
+  if (std::ranges::count(body, '[') + std::ranges::count(body, '{') > 5000 || !Json::accept(body))
+    return false;
   Json root = Json::parse(body);
   Json gifts = Json::accept(donor) && dice.below(4) > 0 ? Json::parse(donor) : root;
   const auto places = places_in(root, dice);

@@ -39,7 +39,8 @@ struct Site {
 Inputs request_seeds() {
   Inputs seeds;
   for (const Json& sample : read_json_file(testing::fixture("requests.json")))
-    seeds.push_back(labelled(sample[0].get<std::string>(), sample[1].is_string() ? sample[1].get<std::string>() : sample[1].dump()));
+    seeds.push_back(labelled(sample[0].get<std::string>(),
+                             sample[1].is_string() ? sample[1].get<std::string>() : sample[1].dump()));
   return seeds;
 }
 

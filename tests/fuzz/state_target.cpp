@@ -18,7 +18,8 @@ struct Saver {
   void append(Sequence& sequence, int count) {
     const std::vector<Token> tokens(count, 7);
     std::vector<float> logits(model.vocabulary);
-    context.decode({.sequence = &sequence, .tokens = tokens, .outputs = last_of(tokens)}, PassId::kLogits, logits);
+    context.decode({.sequence = &sequence, .tokens = tokens, .outputs = last_of(tokens)}, PassId::kLogits,
+                   logits);
   }
 
   Model model;

@@ -13,8 +13,8 @@ Sample::Sample(std::string_view input) : label(input.substr(0, input.find('\n'))
 }
 
 std::span<const Target> targets() {
-  static const Target kAll[] = {kGgufTarget,  kFolderTarget, kTokenizerTarget, kJinjaTarget,
-                                kGbnfTarget,  kRegexTarget,  kSchemaTarget,    kReplyTarget,
+  static const Target kAll[] = {kGgufTarget,  kFolderTarget,  kTokenizerTarget, kJinjaTarget,
+                                kGbnfTarget,  kRegexTarget,   kSchemaTarget,    kReplyTarget,
                                 kStateTarget, kRequestTarget, kImageTarget};
   return kAll;
 }

@@ -20,7 +20,7 @@ using ErrorCode = boost::system::error_code;
 template <class Handler>
 bool try_to_post(asio::io_context& loop, const Handler& handler) {
   try {
-    asio::post(loop, handler);
+    asio::post(loop, Handler(handler));
     return true;
   } catch (const std::bad_alloc&) {
     return false;

@@ -58,7 +58,8 @@ class HttpServer::Listener {
       try {
         if (!is_accepting) accept_anew();
         is_accepting = true;
-        for (auto next = commons.connections.begin(); next != commons.connections.end();) (*next++)->catch_up();
+        for (auto next = commons.connections.begin(); next != commons.connections.end();)
+          (*next++)->catch_up();
         commons.loop.run();
       } catch (const std::bad_alloc&) {
         is_accepting = false;

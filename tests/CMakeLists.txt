@@ -1,5 +1,8 @@
 find_package(GTest REQUIRED)
 find_library(rapidcheck_library rapidcheck REQUIRED)
+if(SURI_SANITIZE)
+  add_compile_definitions(SURI_SANITIZED) # GCC and Clang each say it in their own way
+endif()
 
 # One program for each folder that mirrors a folder of src/.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/folder.h"
 #include "base/types.h"
 
 namespace suri {
@@ -45,7 +46,7 @@ AtomicFile::~AtomicFile() {
 
 bool AtomicFile::open_nameless([[maybe_unused]] unsigned mode) {
 #ifdef O_TMPFILE
-  const std::filesystem::path folder = std::filesystem::path(target_).replace_filename(".");
+  const std::filesystem::path folder = in_folder(std::filesystem::path(target_).parent_path(), ".");
   file_ = FileDescriptor(open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   if (file_ && access(descriptor_path().c_str(), F_OK) != 0) file_ = FileDescriptor();
 #endif
@@ -57,8 +58,8 @@ std::string AtomicFile::descriptor_path() const { return fmt::format("/proc/self
 
 std::string AtomicFile::next_temporary_name(std::string_view extension) const {
   static std::atomic<unsigned> counter = 0;
-  return std::filesystem::path(target_).replace_filename(
-      fmt::format(".suri-{}-{}{}", getpid(), counter++, extension));
+  return in_folder(std::filesystem::path(target_).parent_path(),
+                   fmt::format(".suri-{}-{}{}", getpid(), counter++, extension));
 }
 
 void AtomicFile::require_room(uint64_t bytes) const {

@@ -6,9 +6,12 @@
 #include <cerrno>
 #include <memory>
 #include <new>
-#include <string_view>
 
 namespace suri {
+
+std::filesystem::path in_folder(const std::filesystem::path& folder, std::string_view name) {
+  return std::string(folder).append(folder.has_filename() ? "/" : "").append(name);
+}
 
 std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder, std::error_code& error) {
   const auto close_listing = [](DIR* opened) { closedir(opened); };
@@ -19,7 +22,7 @@ std::vector<std::filesystem::path> list_folder(const std::filesystem::path& fold
     const dirent* entry = readdir(listing.get());
     if (entry == nullptr) break;
     if (const std::string_view name = entry->d_name; name != "." && name != "..")
-      paths.push_back(folder / name);
+      paths.push_back(in_folder(folder, name));
   }
   if (errno == ENOMEM) throw std::bad_alloc();  // or the folder would seem to lack files
   error.assign(errno, std::generic_category());

@@ -4,10 +4,22 @@
 #include <string>
 #include <string_view>
 
+namespace suri {
+
+// It only makes Json a type of our own, so that what follows never reaches a program that links suri
+// statically.
+template <class T, class Enable = void>
+struct JsonSerializer : nlohmann::adl_serializer<T, Enable> {};
+
+using Json = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, int64_t, uint64_t,
+                                  double, std::allocator, JsonSerializer>;
+
+}  // namespace suri
+
 // The library's own destructor allocates a list of all the items, and so ends the process when memory is
 // short. This one recurses, as copying and printing do; kMaxJsonDepth bounds that.
 template <>
-inline void nlohmann::ordered_json::json_value::destroy(value_t t) {
+inline void suri::Json::json_value::destroy(value_t t) {
   if (t == value_t::object) delete object;
   if (t == value_t::array) delete array;
   if (t == value_t::string) delete string;
@@ -17,15 +29,13 @@ inline void nlohmann::ordered_json::json_value::destroy(value_t t) {
 namespace nlohmann {
 
 // The library's own would copy the text within a function that may not throw.
-inline bool operator==(const ordered_json& value, const char* text) {
+inline bool operator==(const suri::Json& value, const char* text) {
   return value.is_string() && value.get_ref<const std::string&>() == text;
 }
 
 }  // namespace nlohmann
 
 namespace suri {
-
-using Json = nlohmann::ordered_json;
 
 inline constexpr int kMaxJsonDepth = 256;
 

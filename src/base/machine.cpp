@@ -131,7 +131,9 @@ uint64_t available_memory(const std::string& root) {
   }
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
     const uint64_t mapped = system_number(root + "/proc/self/status", "VmSize").value_or(0) << 10;
-    bytes = std::min(bytes, limit.rlim_cur - std::min<uint64_t>(mapped, limit.rlim_cur));
+    const uint64_t room = limit.rlim_cur - std::min<uint64_t>(mapped, limit.rlim_cur);
+    // Stacks, heaps and alignment take far more addresses than memory.
+    bytes = std::min(bytes, room - std::min<uint64_t>(room / 8, 512 << 20));
   }
   return bytes;
 }

@@ -165,16 +165,16 @@ suri_status suri_generate(suri_engine* engine, const char* request, suri_stream*
 suri_status suri_embed(suri_engine* engine, const char* request, suri_stream** out) {
   return produce(out, [&] {
     const suri_model& model = *required(engine, "engine").loading.source;
-    return start_embedding(*engine,
-                           read_embedding(model, parse_argument(request, "request"), *engine->adapters));
+    return start_embedding(*engine, read_embedding(model, parse_argument(request, "request"),
+                                                   *engine->adapters, engine->max_length));
   });
 }
 
 suri_status suri_rerank(suri_engine* engine, const char* request, suri_stream** out) {
   return produce(out, [&] {
     required(engine, "engine").use([](Engine& open) { return open.context().output_width(PassId::kScore); });
-    return start_embedding(
-        *engine, read_ranking(engine->rerank, parse_argument(request, "request"), *engine->adapters));
+    return start_embedding(*engine, read_ranking(engine->rerank, parse_argument(request, "request"),
+                                                 *engine->adapters, engine->max_length));
   });
 }
 

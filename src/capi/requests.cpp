@@ -152,7 +152,8 @@ Json describe_prompt(const Request& request, const PictureReader& pictures) {
   return {{"tokens", request.prompt}, {"images", std::move(images)}, {"tiles", std::move(tiles)}};
 }
 
-EmbeddingRequest read_embedding(const suri_model& model, const Json& given, const AdapterShelf& adapters) {
+EmbeddingRequest read_embedding(const suri_model& model, const Json& given, const AdapterShelf& adapters,
+                                int context) {
   Fields body(given);
   EmbeddingRequest request{.adapters = adapters.read_mix(body)};
   if (const auto name = body.optional<std::string>("pooling"))
@@ -161,14 +162,15 @@ EmbeddingRequest read_embedding(const suri_model& model, const Json& given, cons
   request.norm = body.within("embd_normalize", -1, 64).value_or(is_pooled ? 2 : -1);
   request.dimensions = body.within("dimensions", 1, INT_MAX).value_or(0);
   const EncodeOptions options{body.get("add_special", true), body.get("parse_special", false)};
-  const Lexicon lexicon = model.lexicon().within(model.outline->trained_context);
+  const Lexicon lexicon = model.lexicon().within(context);
   for (Prompt& input : read_prompts(body.require("input"), "input", lexicon, options))
     request.inputs.push_back({std::move(input.tokens)});
   refuse_unread(body);
   return request;
 }
 
-EmbeddingRequest read_ranking(const RerankPrompt& prompt, const Json& given, const AdapterShelf& adapters) {
+EmbeddingRequest read_ranking(const RerankPrompt& prompt, const Json& given, const AdapterShelf& adapters,
+                              int context) {
   Fields body(given);
   const auto query = body.get<std::string>("query");
   const auto documents = body.get<std::vector<std::string>>("documents");
@@ -176,7 +178,12 @@ EmbeddingRequest read_ranking(const RerankPrompt& prompt, const Json& given, con
     reject("documents", fmt::format("it has more than {} items", kMaxResults));
   EmbeddingRequest request{.adapters = adapters.read_mix(body), .score = true};
   refuse_unread(body);
-  for (const std::string& document : documents) request.inputs.push_back(prompt.encode(query, document));
+  for (const std::string& document : documents) {
+    check_prompt_bytes(query.size() + document.size(), context,
+                       fmt::format("documents[{}]", request.inputs.size()));
+    request.inputs.push_back(prompt.encode(query, document));
+    if (std::ssize(request.inputs.back().tokens) > context) break;  // the engine refuses this one
+  }
   return request;
 }
 

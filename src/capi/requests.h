@@ -27,7 +27,9 @@ struct Generation {
 
 Generation read_generation(suri_model& model, const Json& given, Reception& reception);
 Json describe_prompt(const Request& request, const PictureReader& pictures);
-EmbeddingRequest read_embedding(const suri_model& model, const Json& given, const AdapterShelf& adapters);
-EmbeddingRequest read_ranking(const RerankPrompt& prompt, const Json& given, const AdapterShelf& adapters);
+EmbeddingRequest read_embedding(const suri_model& model, const Json& given, const AdapterShelf& adapters,
+                                int context);
+EmbeddingRequest read_ranking(const RerankPrompt& prompt, const Json& given, const AdapterShelf& adapters,
+                              int context);
 
 }  // namespace suri::capi

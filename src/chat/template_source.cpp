@@ -66,10 +66,11 @@ TemplateSources templates_in_files(const std::filesystem::path& usual) {
 
 std::map<std::string, TemplateSource> folder_chat_templates(const std::string& path) {
   const std::filesystem::path folder = path;
-  if (is_listed(folder / "chat_template.jinja")) return templates_in_files(folder / "chat_template.jinja");
+  if (is_listed(in_folder(folder, "chat_template.jinja")))
+    return templates_in_files(in_folder(folder, "chat_template.jinja"));
   for (const char* name : {"chat_template.json", "tokenizer_config.json"}) {
-    if (!is_listed(folder / name)) continue;
-    TemplateSources sources = templates_in_json(folder / name);
+    if (!is_listed(in_folder(folder, name))) continue;
+    TemplateSources sources = templates_in_json(in_folder(folder, name));
     if (!sources.empty() && !sources["default"].text.empty()) return sources;
   }
   return {};

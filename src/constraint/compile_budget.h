@@ -1,6 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <string>
+
+#include "constraint/languages/texts.h"
 
 namespace suri::constraint {
 
@@ -15,6 +19,12 @@ class CompileBudget {
 
   // A step is about 5 ns of work. Throws LimitError.
   static void spend(size_t steps);
+
+  // Those that were compiled meanwhile, since a set of tools tends to repeat its patterns.
+  std::map<std::string, Texts>& known_patterns();
+
+ private:
+  std::map<std::string, Texts> patterns_;
 };
 
 }  // namespace suri::constraint

@@ -93,7 +93,7 @@ DiskCache::DiskCache(DiskCacheOptions options, Context& context, const Scheduler
   if (context.model().bidirectional)
     throw UnsupportedError("{}: an encoder has no prefixes to keep in a cache folder", context.model().path);
   make_folder(options_.folder);
-  const AtomicFile probe(fs::path(options_.folder) / "any file");
+  const AtomicFile probe(in_folder(options_.folder, "any file"));
 
   const Capacity& capacity = context.plan().capacity;
   name_start_ = fmt::format("{:016x}-{}-{}-", files.learn_model()[0], type_info(capacity.key_type).name,
@@ -177,9 +177,9 @@ bool DiskCache::store(const PrefixQuery& prompt, const std::function<bool()>& is
   const Sequence sequence = scheduler_.fork_longest(prompt);
   const std::span<const Token> tokens = sequence.tokens();
   const fs::path path =
-      fs::path(options_.folder) /
-      fmt::format("{}{:016x}{}", name_start_,
-                  hash_bytes(tokens.data(), tokens.size_bytes()) ^ prompt.adapters, kExtension);
+      in_folder(options_.folder,
+                fmt::format("{}{:016x}{}", name_start_,
+                            hash_bytes(tokens.data(), tokens.size_bytes()) ^ prompt.adapters, kExtension));
   make_folder(options_.folder);  // someone may have cleared it
   auto file = std::make_unique<AtomicFile>(path);
   const std::optional<StateSummary> text = files_.write(sequence, *file, [&](uint64_t bytes) {

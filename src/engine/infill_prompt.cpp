@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "text/prompt_size.h"
 
 namespace suri {
 namespace {
@@ -54,6 +55,7 @@ InfillPrompt::Tokens InfillPrompt::encode_excerpts(const std::vector<Infill::Exc
   size_t size = tokens.size() + parts[0].size();
   if (size > room) return {};
   for (auto excerpt = excerpts.rbegin(); excerpt != excerpts.rend(); ++excerpt) {
+    if (excerpt->file.size() + excerpt->text.size() > most_prompt_bytes(static_cast<int>(room))) break;
     Tokens part = file_ ? heading(*file_, excerpt->file) : encode("\n\n--- snippet ---\n\n");
     append_tokens(part, encode(excerpt->text));
     if ((size += part.size()) > room) break;
@@ -69,8 +71,10 @@ void InfillPrompt::fill(Request& request, const Infill& infill, int most_tokens)
         "the model cannot fill a gap: it has no tokens for a prefix, a suffix and a middle");
   constexpr int kMarkers = 4;  // with a BOS
   const size_t room = std::max(most_tokens - kMarkers, 0);
-  Tokens before = encode(infill.prefix);
-  Tokens after = encode(infill.suffix);
+  const size_t most_bytes = most_prompt_bytes(most_tokens);  // far more than is kept
+  const std::string_view prefix = infill.prefix;
+  Tokens before = encode(prefix.substr(prefix.size() - std::min(prefix.size(), most_bytes)));
+  Tokens after = encode(std::string_view(infill.suffix).substr(0, most_bytes));
   after.resize(std::min(after.size(), std::max(room / 4, room - std::min(room, before.size()))));
   before.erase(before.begin(),
                before.end() - static_cast<ptrdiff_t>(std::min(before.size(), room - after.size())));

@@ -24,7 +24,7 @@ class Folder {
   }
 
   std::string path() const { return path_; }
-  std::string path_of(std::string_view name) const { return path_ / name; }
+  std::string path_of(std::string_view name) const { return in_folder(path_, name); }
   bool has(std::string_view name) const { return std::ranges::find(names_, name) != names_.end(); }
 
   std::vector<std::string> ending_in(std::string_view suffix) const {

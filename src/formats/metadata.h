@@ -11,8 +11,18 @@
 namespace suri {
 
 // Numbers are held at their widest; an array of booleans is held as integers.
-using MetaValue = std::variant<bool, int64_t, double, std::string, std::vector<int64_t>, std::vector<double>,
-                               std::vector<std::string>>;
+struct MetaValue : std::variant<bool, int64_t, double, std::string, std::vector<int64_t>, std::vector<double>,
+                                std::vector<std::string>> {
+  using variant::variant;
+
+  // libstdc++ 12 crashes if its own copy of such a variant runs out of memory.
+  MetaValue(const MetaValue& other)
+      : variant(std::visit([](const auto& held) { return variant(held); }, other)) {}
+  MetaValue(MetaValue&&) = default;
+  MetaValue& operator=(const MetaValue&) = default;
+  MetaValue& operator=(MetaValue&&) = default;
+  ~MetaValue() = default;
+};
 
 // The keys of a GGUF header, or of a config.json with nested keys joined by dots and nulls left out.
 class Metadata {

@@ -84,9 +84,13 @@ std::vector<Prompt> read_prompts(const Json& given, const std::string& field, co
   if (given.empty() || given.size() > kMaxResults)
     reject(field, fmt::format("it must have from 1 to {} items, not {}", kMaxResults, given.size()));
   std::vector<Prompt> prompts;
-  for (const Json& one : given)
-    prompts.push_back(
-        read_prompt(one, fmt::format("{}[{}]", field, prompts.size()), lexicon, options, pictures));
+  size_t oversized_bytes = 0;  // all that cannot fit share one margin
+  for (const Json& one : given) {
+    const std::string name = fmt::format("{}[{}]", field, prompts.size());
+    prompts.push_back(read_prompt(one, name, lexicon, options, pictures));
+    if (std::ssize(prompts.back().tokens) > lexicon.context)
+      check_prompt_bytes(oversized_bytes += prompt_text_bytes(one), lexicon.context, name);
+  }
   return prompts;
 }
 

@@ -126,7 +126,7 @@ class FolderTokenizerReader {
   void build_vocabulary() {
     StringList list;
     for (const std::string_view spelling : spellings_) list.push_back(spelling);
-    vocabulary_ = Vocabulary(std::move(list), std::move(types_));
+    naming_errors(main_.path(), [&] { vocabulary_ = Vocabulary(std::move(list), std::move(types_)); });
   }
 
   Token find_named(const JsonField& field) const {

@@ -144,7 +144,7 @@ class GgufTokenizerReader {
       if (!has_types && parse_byte_spelling(tokens[i])) types[i] = TokenType::kByte;
       spellings.push_back(defaults.escapes ? unescape_spelling(tokens[i]) : tokens[i]);
     }
-    vocabulary_ = Vocabulary(std::move(spellings), std::move(types));
+    naming_errors(place("tokens"), [&] { vocabulary_ = Vocabulary(std::move(spellings), std::move(types)); });
 
     const Token bos = token_id("bos_token_id", token_id("cls_token_id", defaults.bos));
     const Token eos = token_id("eos_token_id", defaults.eos);

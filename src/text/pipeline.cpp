@@ -5,6 +5,9 @@
 #include <bit>
 #include <utility>
 
+#include "base/error.h"
+#include "text/encode_budget.h"
+
 namespace suri {
 namespace {
 
@@ -118,6 +121,9 @@ void split_at_added(const AddedTokenFinder& finder, std::string_view text, std::
 void Pipeline::set_added_tokens(std::vector<AddedToken> tokens) {
   std::vector<AddedToken> raw;
   std::vector<AddedToken> normalized;
+  size_t bytes = 0;
+  for (const AddedToken& added : tokens) bytes += added.spelling.size();
+  const EncodeBudget budget(bytes);
   for (AddedToken& added : tokens) {
     added.is_control = vocabulary.is_control(added.token);
     if (added.normalized) added.spelling = normalizer.apply(added.spelling);
@@ -148,6 +154,7 @@ void Pipeline::add_usual_stops(bool include_normal) {
 }
 
 void Pipeline::encode(std::string_view text, const EncodeOptions& options, std::vector<Token>& tokens) const {
+  const EncodeBudget budget(text.size());
   WordCache cache(model, text.size(), tokens);
   std::vector<WordSink> sinks(pre_tokenizer.size() + 1);
   sinks.back() = [&](Word word) { cache.encode(word.text); };

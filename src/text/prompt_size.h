@@ -25,10 +25,14 @@ class PromptTooLargeError : public LimitError {
 };
 
 // Text has about four bytes to a token. Within the margin, a refusal gives the exact count of tokens.
-inline void check_prompt_bytes(uint64_t bytes, int context, std::string_view name) {
+inline uint64_t most_prompt_bytes(int context) {
   constexpr uint64_t kMarginBytes = 1 << 20;
   constexpr uint64_t kBytesPerToken = 16;
-  const uint64_t most = kMarginBytes + kBytesPerToken * static_cast<uint64_t>(context);
+  return kMarginBytes + kBytesPerToken * static_cast<uint64_t>(context);
+}
+
+inline void check_prompt_bytes(uint64_t bytes, int context, std::string_view name) {
+  const uint64_t most = most_prompt_bytes(context);
   if (bytes > most) throw PromptTooLargeError(name, bytes, most, context);
 }
 

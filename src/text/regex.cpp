@@ -10,10 +10,15 @@
 #include <new>
 
 #include "base/error.h"
+#include "text/encode_budget.h"
 #include "text/regex_dialect.h"
 
 namespace suri {
 namespace {
+
+// PCRE2 counts its steps anew from each place where a match might start, so a call gets only a few places.
+constexpr size_t kStartsPerAttempt = 64;
+constexpr uint32_t kFirstAttemptSteps = 10'000;
 
 // What a second attempt at a match may use, for each byte of text that is left.
 constexpr size_t kRegexStepsPerByte = 64;
@@ -29,6 +34,7 @@ struct PcreFree {
 template <class T, void (*Free)(T*)>
 using PcreOwner = std::unique_ptr<T, PcreFree<T, Free>>;
 using PcreCode = PcreOwner<pcre2_code, pcre2_code_free>;
+using PcreContext = PcreOwner<pcre2_match_context, pcre2_match_context_free>;
 
 PCRE2_SPTR code_units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
 
@@ -40,24 +46,33 @@ std::string describe_pcre_error(int code) {
 
 PcreCode compile_pcre(std::string_view pattern, int& error) {
   PCRE2_SIZE offset = 0;
-  constexpr uint32_t kOptions = PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NO_AUTO_CAPTURE;
+  constexpr uint32_t kOptions =
+      PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NO_AUTO_CAPTURE | PCRE2_USE_OFFSET_LIMIT;
   PcreCode code(pcre2_compile(code_units(pattern), pattern.size(), kOptions, &error, &offset, nullptr));
   if (!code && error == PCRE2_ERROR_HEAP_FAILED) throw std::bad_alloc();
   return code;
 }
 
-// The default limits suit words. A repeated group needs stack in proportion to the length of its match.
+PcreContext make_match_context(uint32_t steps) {
+  PcreContext context(pcre2_match_context_create(nullptr));
+  if (!context) throw std::bad_alloc();
+  pcre2_set_match_limit(context.get(), steps);
+  return context;
+}
+
+// Only at `start`. The first attempt's limits suit words. A repeated group needs stack in proportion to the
+// length of its match.
 int match_with_room(const pcre2_code* code, std::string_view text, size_t start, pcre2_match_data* data) {
+  EncodeBudget::check();
   const size_t left = text.size() - start;
   const size_t stack_bytes = std::min(kMinRegexStack + left * kRegexStackPerByte, kMaxRegexStack);
   const size_t steps =
       std::min<size_t>(kMinRegexSteps + left * kRegexStepsPerByte, std::numeric_limits<uint32_t>::max());
-  const PcreOwner<pcre2_match_context, pcre2_match_context_free> context(pcre2_match_context_create(nullptr));
-  if (!context) throw std::bad_alloc();
+  const PcreContext context = make_match_context(static_cast<uint32_t>(steps));
+  pcre2_set_offset_limit(context.get(), start);
   const PcreOwner<pcre2_jit_stack, pcre2_jit_stack_free> stack(
       pcre2_jit_stack_create(kMinRegexStack, stack_bytes, nullptr));
   pcre2_jit_stack_assign(context.get(), nullptr, stack.get());
-  pcre2_set_match_limit(context.get(), static_cast<uint32_t>(steps));
   return pcre2_match(code, code_units(text), text.size(), start, PCRE2_NO_UTF_CHECK, data, context.get());
 }
 
@@ -92,8 +107,17 @@ std::optional<ByteRange> Regex::find(std::string_view text, size_t start) const 
   if (!data) throw std::bad_alloc();
   const pcre2_code* code = program_->code.get();
   const auto match = program_->is_native ? pcre2_jit_match : pcre2_match;
-  int status = match(code, code_units(text), text.size(), start, PCRE2_NO_UTF_CHECK, data.get(), nullptr);
-  if (status < PCRE2_ERROR_NOMATCH) status = match_with_room(code, text, start, data.get());
+  thread_local const PcreContext context = make_match_context(kFirstAttemptSteps);
+  int status = PCRE2_ERROR_NOMATCH;
+  while (status == PCRE2_ERROR_NOMATCH && start <= text.size()) {
+    EncodeBudget::note_step();
+    size_t last = std::min(start + kStartsPerAttempt, text.size());
+    pcre2_set_offset_limit(context.get(), last);
+    status = match(code, code_units(text), text.size(), start, PCRE2_NO_UTF_CHECK, data.get(), context.get());
+    if (status < PCRE2_ERROR_NOMATCH) status = match_with_room(code, text, last = start, data.get());
+    start = last + 1;
+    while (start < text.size() && (text[start] & 0xC0) == 0x80) ++start;
+  }
   if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
   if (status < 0) {
     throw LimitError("the tokenizer's pattern {} cannot split this text: {}", quote(program_->pattern),

@@ -11,6 +11,7 @@ namespace suri {
 class StringList {
  public:
   size_t size() const { return offsets_.size() - 1; }
+  size_t bytes() const { return bytes_.size(); }
 
   std::string_view operator[](size_t index) const {
     return {bytes_.data() + offsets_[index], offsets_[index + 1] - offsets_[index]};

@@ -7,6 +7,8 @@
 #include <charconv>
 #include <utility>
 
+#include "base/error.h"
+
 namespace suri {
 namespace {
 
@@ -20,6 +22,8 @@ Vocabulary::Vocabulary(StringList spellings, std::vector<TokenType> types)
     : spellings_(std::move(spellings)),
       types_(std::move(types)),
       slots_(std::bit_ceil(types_.size() * 3 / 2 + 2)) {
+  if (spellings_.bytes() > kMaxVocabularyBytes)
+    throw LimitError("the tokens together are longer than the limit of {} MiB", kMaxVocabularyBytes >> 20);
   for (Token token = 0; token < size(); ++token) {
     if (const Token later = token + 16; later < size()) {
       __builtin_prefetch(&slots_[hash_spelling(spelling(later)) & (slots_.size() - 1)]);

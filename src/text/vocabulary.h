@@ -15,6 +15,7 @@ namespace suri {
 
 inline constexpr Token kNoToken = -1;
 inline constexpr size_t kMaxVocabularySize = size_t{1} << 23;
+inline constexpr size_t kMaxVocabularyBytes = size_t{32} << 20;  // real spellings take up to 10 MB
 inline constexpr size_t kMaxTokenBytes = size_t{1} << 16;
 
 // Numbered as in GGUF.

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
+#include "text/encode_budget.h"
 #include "text/word_model.h"
 
 namespace suri {
@@ -26,6 +27,7 @@ WordModel make_word_piece(const Vocabulary& vocabulary, WordPieceOptions options
       candidate.assign(prefix).append(word.substr(0, longest));
       Token token = kNoToken;
       for (; candidate.size() > prefix.size(); candidate.pop_back()) {
+        EncodeBudget::note_step();
         token = vocabulary.find_text(candidate);
         if (token != kNoToken) break;
       }

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/folder.h"
 #include "formats/config_json.h"
 #include "models/activation_names.h"
 #include "vision/encoder_builder.h"
@@ -15,7 +16,7 @@ namespace {
 Metadata read_image_processor(const std::filesystem::path& folder) {
   std::error_code ignored;
   const auto read = [&](const char* name) {
-    const std::filesystem::path file = folder / name;
+    const std::filesystem::path file = in_folder(folder, name);
     const bool is_there = std::filesystem::exists(std::filesystem::symlink_status(file, ignored));
     return is_there ? read_config_json(file) : Metadata(file);
   };

@@ -9,7 +9,7 @@
 namespace suri::testing {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SURI_SANITIZED
 constexpr size_t kStackBytes = size_t{8} << 20;  // the sanitizer pads every frame
 #else
 constexpr size_t kStackBytes = size_t{512} << 10;

@@ -69,12 +69,17 @@ class Files:
     def config(self, **fields):
         return ["plan", "-m", self.model("config.json", **fields)]
 
-    def tokenizer(self, **fields):
-        return ["tokenize", "-p", "a" * 100, "-m", self.model("tokenizer.json", **fields)]
+    def tokenizer(self, text="a" * 100, **fields):
+        return ["tokenize", "-f", self.of(text), "-m", self.model("tokenizer.json", **fields)]
 
-    def split_by(self, pattern):
+    def pieces(self, text, **model):
+        command = self.tokenizer(text, model=model, added_tokens=[], pre_tokenizer=None, post_processor=None)
+        (command[-1] / "tokenizer_config.json").unlink()
+        return command
+
+    def split_by(self, pattern, text="a" * 100):
         step = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
-        return self.tokenizer(pre_tokenizer=step)
+        return self.tokenizer(text, pre_tokenizer=step)
 
     def template(self, source):
         variables = self.of({"messages": []}, "variables.json")
@@ -144,6 +149,7 @@ def many(flag, count):
 
 
 REPLACE = {"type": "Replace", "pattern": {"String": "a"}, "content": "a" * 100}
+WORD_PIECE = {"type": "WordPiece", "unk_token": "?", "vocab": {"?": 0, "a": 1, "##a": 2, "b" * 65000: 3}}
 DEEP_VALUE = (
     "{% set n = namespace(v=[]) %}{% for i in range(300) %}{% set n.v = [n.v] %}{% endfor %}{{ n.v }}"
 )
@@ -244,6 +250,20 @@ CASES = {
     "tokenizer pattern bytes": (lambda f: f.split_by("a" * 65537), "limit of 65536 bytes"),
     "tokenizer pattern depth": (lambda f: f.split_by("(" * 65 + "a" + ")" * 65), "limit of 64"),
     "tokenizer pattern steps": (lambda f: f.split_by("(a|aa)+(b|c)"), "cannot split this text"),
+    "time of many matches": (lambda f: f.split_by("a*[bc]|.", "a" * 200_000), "the limit of 1.5 s"),
+    "time of one search": (lambda f: f.split_by("(a|aa){1,18}[bc]", "a" * 50_000), "s for this text"),
+    "time of long pieces": (
+        lambda f: f.pieces("a" * 60_000, type="Unigram", unk_id=0, vocab=[["a", -1], ["a" * 65000, -1]]),
+        "the limit of 0.8 s",
+    ),
+    "time of long words": (
+        lambda f: f.pieces("a" * 60_000, **WORD_PIECE, max_input_chars_per_word=MIB),
+        "the limit of 0.8 s",
+    ),
+    "vocabulary bytes": (
+        lambda f: f.vocabulary(struct.pack("<IQ", STRING, 513) + string("a" * 65536) * 513),
+        "limit of 32 MiB",
+    ),
     "tokenizer steps": (
         lambda f: f.tokenizer(normalizer={"type": "Sequence", "normalizers": [{"type": "NFC"}] * 257}),
         "limit of 256 steps",
@@ -285,7 +305,7 @@ CASES = {
     "pattern parts": (lambda f: f.schema({"pattern": "(a{2000}){1001}"}), "more than 2000000 parts"),
     "pattern states": (lambda f: f.schema({"const": "a" * 500_000}), "limit of 500000 states"),
     "patterns together": (
-        lambda f: f.schema(properties(100, {"pattern": "^[ab]*a[ab]{15}$"})),
+        lambda f: f.schema({"properties": {i: {"pattern": f"^{i}[ab]*a[ab]{{15}}$"} for i in range(100)}}),
         "100000000 steps to compile",
     ),
     "schema bytes": (lambda f: f.schema("{}".ljust(16 * MIB + 1)), "limit of 16 MiB"),
@@ -333,3 +353,11 @@ def test_commas_in_strings_are_no_values(suri, tmp_path):
     command = files.template("{{ text | length }}")
     files.of({"text": '",' + "," * 16 * MIB}, "variables.json")
     assert suri.output(*command) == str(16 * MIB + 2)
+
+
+def test_a_context_that_is_cut_to_fit_the_cap_runs(suri, launcher, tmp_path):
+    if not launcher:
+        pytest.skip("a sanitizer allows no cap")
+    model = Files(tmp_path).model("config.json", max_position_embeddings=1 << 28)
+    words = ["run", "-m", model, *ON_CPU, "-p", "Hello", "-n", 1]
+    subprocess.run([*launcher, suri.path, *map(str, words)], input=b"", check=True)

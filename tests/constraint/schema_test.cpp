@@ -32,6 +32,14 @@ TEST(Schema, LengthsCountCharactersAndAreNotUnrolled) {
                   {R"("\ud83e\udd86")", R"("\ud83eab")", "\"a\n\"", R"("\x41a")"});
 }
 
+TEST(Schema, ACountedClassIsALength) {
+  expect_verdicts(schema(R"({"pattern": "^[a-cé]{2,4}$", "maxLength": 3})"), {R"("ab")", R"("\u00e9ac")"},
+                  {R"("a")", R"("abca")", R"("ad")"});
+  expect_verdicts(schema(R"({"type": "string", "not": {"pattern": "^a{2,3}$"}})"),
+                  {R"("")", R"("a")", R"("ab")", R"("aaaa")"}, {R"("aa")", R"("aaa")"});
+  expect_verdicts(schema(R"({"pattern": "^a{2,3}"})"), {R"("aaaab")"}, {R"("ab")"});
+}
+
 TEST(Schema, Numbers) {
   expect_verdicts(schema(R"({"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1})"),
                   {"0.5", "0.9999999999999999"},

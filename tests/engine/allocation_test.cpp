@@ -1,5 +1,5 @@
 // Counts the calls of operator new, which sanitizers need for themselves.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef SURI_SANITIZED
 
 #include <atomic>
 #include <cstdlib>

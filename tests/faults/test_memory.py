@@ -27,7 +27,7 @@ def starved_caller(compile_c):
 
 WORKS = {
     "load a file": ("load", "qwen35.gguf", TEXT),
-    "load a folder": ("load", "llama", TEXT),
+    "load a folder": ("load", "llama/", TEXT),
     "cache folder": ("restart", "granitehybrid", TEXT | {"prompt": ids(260)}),
     "chat": ("generate", "qwen35", TALK | {"n": 2, "stop": ["never said"]}),
     "tools": ("generate", "qwen2", TALK | {"tools": TOOLS, "tool_choice": "required"}),
@@ -51,7 +51,8 @@ def test_the_c_api(starved_caller, tmp_path, name):
     if path.suffix == ".gguf":  # the fixture of that name has no tokenizer
         path = tmp_path / model
         subprocess.run([SURI, "convert", MODELS / path.stem, path], check=True, capture_output=True)
-    arguments = [str(POINTS), work, path, json.dumps(request), tmp_path]
+    slash = "/" * model.endswith("/")
+    arguments = [str(POINTS), work, f"{path}{slash}", json.dumps(request), f"{tmp_path}/"]
     command = [starved_caller, *arguments, *(MODELS / draft for draft in drafts)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300 + POINTS)
     assert (done.returncode, done.stderr) == (0, "")

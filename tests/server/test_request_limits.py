@@ -40,9 +40,13 @@ def long_turn():
     return [{"role": "user", "content": long_text()}]
 
 
+def tools_with(patterns):
+    schemas = [{"properties": {"text": {"type": "string", "pattern": pattern}}} for pattern in patterns]
+    return [{"name": f"t{index}", "parameters": schema} for index, schema in enumerate(schemas)]
+
+
 def hard_tools():
-    schema = {"properties": {"text": {"type": "string", "pattern": "^[ab]*a[ab]{15}$"}}}
-    return [{"name": f"t{index}", "parameters": schema} for index in range(100)]
+    return tools_with([f"^{index}[ab]*a[ab]{{15}}$" for index in range(100)])
 
 
 CASES = {
@@ -51,6 +55,8 @@ CASES = {
     "prompt tokens": (lambda: plain(prompt=[5] * 8193), "8193 tokens > 8192 maximum"),
     "prompt bytes": (lambda: plain(prompt=long_text()), f"prompt: {TOO_LARGE}"),
     "prompt bytes in parts": (lambda: plain(prompt=["a" * PROMPT_BYTES, 5, "a"]), f"prompt: {TOO_LARGE}"),
+    "bytes of many prompts": (lambda: plain(prompt=["a" * MIB] * 50), f"too long: {2 * MIB} bytes"),
+    "suffix bytes": (lambda: ("/v1/completions", {"prompt": "a", "suffix": long_text()}), f"suffix: {TOO_LARGE}"),
     "prompt of the largest body": (lambda: plain(prompt="a" * (64 * MIB - 100)), "context_length_exceeded"),
     "chat tokens in the most bytes": (
         lambda: chat(messages=[{"role": "user", "content": "a" * (PROMPT_BYTES - 100)}]),
@@ -121,6 +127,8 @@ def test_a_text_too_large_to_read_can_be_tokenized(capped):
     error = capped.ask(*plain(prompt=long_text()), 400)["error"]
     assert (error["type"], error["param"]) == ("exceed_context_size_error", "prompt")
     assert len(capped.post("/tokenize", content=long_text())["tokens"]) == PROMPT_BYTES + 1
+    assert capped.post("/v1/messages/count_tokens", messages=long_turn())["input_tokens"] > PROMPT_BYTES
+    assert long_text() in capped.post("/apply-template", messages=long_turn())["prompt"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
@@ -133,3 +141,10 @@ def test_a_body_in_utf16_is_named(capped, encoding):
 )
 def test_flags(flag, most):
     assert f"{most}, not {most + 1}" in start_error(flag, most + 1)
+
+
+def test_many_tools_may_have_costly_patterns():
+    tags = [rf"^[\p{{L}}\p{{Z}}\p{{N}}_.:/=+\-@]{{1,{256 + index}}}$" for index in range(100)]
+    tools = tools_with(tags + ["^[ab]*a[ab]{12}$"] * 100)
+    with running("-c", 32768, "--override-kv", "llama.context_length=int:32768") as server:
+        assert server.ask(*chat(tools=tools, tool_choice="required"))["choices"]

@@ -106,8 +106,7 @@ HttpResponse chat_completions(Call& call) {
 }
 
 HttpResponse apply_template(Call& call) {
-  const PreparedChat chat =
-      prepare_chat(call, read_chat(call), call.service.picture_reader().fit(read_ask(call).chat));
+  const PreparedChat chat = prepare_chat(call, read_chat(call), read_ask_of_any_length(call));
   return {200, dump({{"prompt", without_added_bos(marked_text(chat), call.service.tokenizer)}})};
 }
 

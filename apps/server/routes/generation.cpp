@@ -25,6 +25,12 @@ void read_logprobs_count(Fields& body, Request& request) {
     request.logprobs = *logprobs == true ? 0 : *body.within("logprobs", 0, kMaxListedTokens);
 }
 
+Ask read_ask_of_any_length(Call& call) {
+  Ask ask = read_ask(call);
+  ask.must_fit = false;
+  return ask;
+}
+
 void check_length(int tokens, const Service& service, const std::string& field) {
   if (tokens == 0) reject(field, "it is empty");
   if (tokens > service.max_length()) throw context_failure(field, field, tokens, service.max_length());
@@ -78,22 +84,23 @@ void copy_tool_fields(Call& call, Json& chat) {
   tools = std::move(offered);
 }
 
-PreparedChat prepare_chat(Call& call, Json chat, const ChatOptions& options) {
+PreparedChat prepare_chat(Call& call, Json chat, const Ask& ask) {
+  ChatOptions options = call.service.picture_reader().fit(ask.chat);
+  if (!ask.must_fit) options.context = kAnyContext;
   const ChatOptions own =
       read_template_fields(call.body, Json::parse(call.service.options.template_arguments), options, chat);
   return call.service.chat_format(!chat.value("tools", Json()).empty()).prepare(chat, own);
 }
 
 Request chat_request_for(Call& call, Json chat, const Ask& ask) {
-  PictureReader pictures = call.service.picture_reader();
-  PreparedChat prepared = prepare_chat(call, std::move(chat), pictures.fit(ask.chat));
+  PreparedChat prepared = prepare_chat(call, std::move(chat), ask);
   if (!call.pictures.empty()) {
     for (ChatImage& image : prepared.images) {
       const ChatImage& given = call.pictures.at(std::stoul(image.url));
       image = {given.url, given.field, image.span};
     }
   }
-  return pictures.fill(prepared, call.service.tokenizer, ask.request);
+  return call.service.picture_reader().fill(prepared, call.service.tokenizer, ask.request);
 }
 
 Work start_work(Service& service, const Ask& ask, std::vector<Request> requests, const std::string& field) {

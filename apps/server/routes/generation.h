@@ -11,11 +11,13 @@ namespace suri::server {
 struct Ask : ReplySettings {
   std::optional<int> slot;
   bool is_stream = false;
+  bool must_fit = true;  // the context
   bool times_each_piece = false;
 };
 
 // The fields that every such route takes, over the server's defaults.
 Ask read_ask(Call& call);
+Ask read_ask_of_any_length(Call& call);  // clients count tokens to learn how much to cut
 
 // `logprobs` where it is a number, as for completions.
 void read_logprobs_count(Fields& body, Request& request);
@@ -36,7 +38,7 @@ void copy_tool_fields(Call& call, Json& chat);
 
 // `chat` has the messages and the tools in OpenAI's form; the body adds the template's arguments. Any that
 // `chat` has are the route's way with reasoning, for when neither the body nor a flag says.
-PreparedChat prepare_chat(Call& call, Json chat, const ChatOptions& options);
+PreparedChat prepare_chat(Call& call, Json chat, const Ask& ask);
 Request chat_request_for(Call& call, Json chat, const Ask& ask);
 
 // `field` is the one to blame for a prompt that is too long.

@@ -122,7 +122,7 @@ HttpResponse create_message(Call& call) {
 }
 
 HttpResponse count_message_tokens(Call& call) {
-  const Ask ask = read_ask(call);
+  const Ask ask = read_ask_of_any_length(call);
   return {200,
           dump({{"input_tokens", chat_request_for(call, read_anthropic_chat(call), ask).prompt.size()}})};
 }

@@ -227,7 +227,7 @@ HttpResponse create_response(Call& call) {
 }
 
 HttpResponse count_response_tokens(Call& call) {
-  Ask ask = read_ask(call);
+  Ask ask = read_ask_of_any_length(call);
   ask.chat.takes_prefill = false;
   const Request request = chat_request_for(call, chat_of_items(read_items(call), call), ask);
   return {200, dump({{"object", "response.input_tokens"}, {"input_tokens", request.prompt.size()}})};

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/folder.h"
 #include "engine/state_file.h"
 #include "server/routes/routes.h"
 
@@ -32,7 +33,7 @@ std::filesystem::path slot_file(const Service& service, const std::string& name,
       std::ranges::any_of(name, is_barred))
     reject("filename", fmt::format("{} is not the plain name of a file, of up to {} bytes", quote(name),
                                    kMaxFileNameBytes));
-  std::filesystem::path path = std::filesystem::path(service.options.slot_folder) / name;
+  std::filesystem::path path = in_folder(service.options.slot_folder, name);
   std::error_code missing;
   const std::filesystem::file_status status = std::filesystem::symlink_status(path, missing);
   if (exists(status) && !is_regular_file(status))

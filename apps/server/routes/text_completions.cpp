@@ -144,6 +144,7 @@ HttpResponse text_completions(Call& call) {
   if (const auto suffix = call.body.get<std::string>("suffix", ""); !suffix.empty()) {
     if (echoes || prompts.size() > 1 || !prompts[0].text || has_pictures)
       reject("suffix", "it needs one prompt, as a string, and no echo");
+    check_prompt_bytes(suffix.size(), service.max_length(), "suffix");
     service.infill.fill(requests[0], {*prompts[0].text, suffix}, INT_MAX);
   }
   if (echoes && ask.request.logprobs) requests = with_scored_prompts(requests);

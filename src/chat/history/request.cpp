@@ -207,6 +207,7 @@ bool has_calls(const Json& message) { return message.contains("tool_calls"); }
 size_t content_bytes(const Json& messages) {
   size_t bytes = 0;
   for (const Json& message : messages) {
+    if (has_calls(message)) bytes += dump(message["tool_calls"]).size();
     if (!message.contains("content")) continue;
     for (const Json& part : message["content"]) {  // a string is its own only item
       const Json& text = part.contains("text") ? part["text"] : part;

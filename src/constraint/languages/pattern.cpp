@@ -173,11 +173,16 @@ Language compile_alternative(std::span<const PatternNode> parts, bool is_free) {
   return conditions & PatternAutomaton(parts, free_start, is_free).determinise();
 }
 
-}  // namespace
+// The repeat of a pattern that is one class of characters, repeated from the start of the text to its end.
+PatternNode* find_whole_run(PatternNode& choice) {
+  using Kind = PatternNode::Kind;
+  if (choice.parts.size() != 1 || choice.parts[0].parts.size() != 3) return nullptr;
+  std::vector<PatternNode>& parts = choice.parts[0].parts;
+  const bool is_run = parts[1].kind == Kind::kRepeat && parts[1].parts[0].kind == Kind::kCharacters;
+  return is_run && parts[0].kind == Kind::kStart && parts[2].kind == Kind::kEnd ? &parts[1] : nullptr;
+}
 
-Language compile_pattern(std::string_view pattern, Match match) {
-  const CompileBudget budget;
-  const PatternNode choice = parse_pattern(pattern);
+Language compile_choice(const PatternNode& choice, Match match) {
   const bool is_free = match == Match::kAnywhere;
   const auto looks_ahead = [](const PatternNode& sequence) {
     return std::ranges::any_of(sequence.parts, is_lookahead);
@@ -188,6 +193,27 @@ Language compile_pattern(std::string_view pattern, Match match) {
   for (const PatternNode& sequence : choice.parts)
     language = language | compile_alternative(sequence.parts, is_free);
   return language;
+}
+
+}  // namespace
+
+Language compile_pattern(std::string_view pattern, Match match) {
+  const CompileBudget budget;
+  return compile_choice(parse_pattern(pattern), match);
+}
+
+Texts texts_with_match(const std::string& pattern) {
+  CompileBudget budget;
+  std::map<std::string, Texts>& known = budget.known_patterns();
+  if (known.contains(pattern)) return known.at(pattern);
+  PatternNode choice = parse_pattern(pattern);
+  Texts texts;
+  if (PatternNode* run = find_whole_run(choice)) {
+    texts.least = std::exchange(run->least, 0);
+    texts.most = std::exchange(run->most, kUnbounded);
+  }
+  texts.language = compile_choice(choice, Match::kAnywhere);
+  return known[pattern] = texts;
 }
 
 std::string escape_pattern(std::string_view text) {

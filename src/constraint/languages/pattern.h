@@ -1,6 +1,6 @@
 #pragma once
 
-#include "constraint/languages/language.h"
+#include "constraint/languages/texts.h"
 
 namespace suri::constraint {
 
@@ -9,6 +9,9 @@ enum class Match { kWhole, kAnywhere };
 // The texts that an ECMA-262 regular expression matches. Throws FormatError, UnsupportedError or LimitError,
 // with a message that does not repeat the pattern.
 Language compile_pattern(std::string_view pattern, Match match);
+
+// The same as with kAnywhere, but the counts of `^[a-z]{1,256}$` become lengths, which take no states.
+Texts texts_with_match(const std::string& pattern);
 
 // A pattern for just this text.
 std::string escape_pattern(std::string_view text);

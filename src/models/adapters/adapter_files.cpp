@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/folder.h"
 #include "formats/gguf_checkpoint.h"
 #include "models/adapters/lora_formats.h"
 #include "models/naming_file.h"
@@ -16,7 +17,7 @@ namespace {
 std::optional<std::filesystem::path> peft_weights_of(const std::filesystem::path& path) {
   constexpr std::string_view kWeightsFile = "adapter_model.safetensors";
   std::error_code error;
-  if (std::filesystem::is_directory(path, error)) return path / kWeightsFile;
+  if (std::filesystem::is_directory(path, error)) return in_folder(path, kWeightsFile);
   if (path.filename() == kPeftConfigFile) return path.parent_path() / kWeightsFile;
   return path.extension() == ".safetensors" ? std::optional(path) : std::nullopt;
 }
@@ -27,15 +28,16 @@ AdapterWeights read_lora_in_any_format(const Model& model, const std::filesystem
   if (!weights) return read_gguf_lora(LoraTarget(model), open_gguf(path));
   const std::filesystem::path folder = weights->parent_path();
   std::error_code error;
-  if (!std::filesystem::exists(folder / kPeftConfigFile, error) && std::filesystem::exists(path, error))
+  if (!std::filesystem::exists(in_folder(folder, kPeftConfigFile), error) &&
+      std::filesystem::exists(path, error))
     throw FormatError("not a PEFT adapter: there is no {}", kPeftConfigFile);
   if (!std::filesystem::exists(*weights, error) &&
-      std::filesystem::exists(folder / "adapter_model.bin", error)) {
+      std::filesystem::exists(in_folder(folder, "adapter_model.bin"), error)) {
     throw UnsupportedError(
         "adapter_model.bin is in PyTorch's format, which is not supported; load it in PEFT and call "
         "save_pretrained");
   }
-  return read_peft_lora(LoraTarget(model), folder / kPeftConfigFile, *weights, uses_other_parts);
+  return read_peft_lora(LoraTarget(model), in_folder(folder, kPeftConfigFile), *weights, uses_other_parts);
 }
 
 // The width of the stream, and how many layers pass it on.

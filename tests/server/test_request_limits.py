@@ -56,7 +56,10 @@ CASES = {
     "prompt bytes": (lambda: plain(prompt=long_text()), f"prompt: {TOO_LARGE}"),
     "prompt bytes in parts": (lambda: plain(prompt=["a" * PROMPT_BYTES, 5, "a"]), f"prompt: {TOO_LARGE}"),
     "bytes of many prompts": (lambda: plain(prompt=["a" * MIB] * 50), f"too long: {2 * MIB} bytes"),
-    "suffix bytes": (lambda: ("/v1/completions", {"prompt": "a", "suffix": long_text()}), f"suffix: {TOO_LARGE}"),
+    "suffix bytes": (
+        lambda: ("/v1/completions", {"prompt": "a", "suffix": long_text()}),
+        f"suffix: {TOO_LARGE}",
+    ),
     "prompt of the largest body": (lambda: plain(prompt="a" * (64 * MIB - 100)), "context_length_exceeded"),
     "chat tokens in the most bytes": (
         lambda: chat(messages=[{"role": "user", "content": "a" * (PROMPT_BYTES - 100)}]),

@@ -63,11 +63,12 @@ Document::Document(const Json& root, std::string name) : name_(std::move(name)),
 }
 
 const std::string* Document::id_of(const Json& schema) const {
-  if (!schema.is_object() || (references_stand_alone() && schema.contains("$ref") && &schema != root_.json))
+  if (!schema.is_object() ||
+      (references_stand_alone() && member(schema, "$ref") != nullptr && &schema != root_.json))
     return nullptr;
-  auto id = schema.find("$id");
-  if (id == schema.end() && (draft_ <= 4 || !root_.json->contains("$schema"))) id = schema.find("id");
-  return id == schema.end() ? nullptr : id->get_ptr<const std::string*>();
+  const Json* id = member(schema, "$id");
+  if (id == nullptr && (draft_ <= 4 || member(*root_.json, "$schema") == nullptr)) id = member(schema, "id");
+  return id == nullptr ? nullptr : id->get_ptr<const std::string*>();
 }
 
 Site Document::child(const Site& parent, std::string_view key, const Json& value) const {
@@ -105,6 +106,8 @@ const Json* Document::member(const Json& parent, const std::string& step) const 
     return index < parent.size() && digits.at_end() ? &parent[index] : nullptr;
   }
   if (!parent.is_object()) return nullptr;
+  constexpr size_t kFewKeys = 16;
+  if (parent.size() <= kFewKeys) return parent.contains(step) ? &parent[step] : nullptr;
   auto& members = members_[&parent];
   if (members.empty()) {
     for (const auto& [key, value] : parent.get_ref<const Json::object_t&>()) members.emplace(key, &value);

@@ -55,7 +55,7 @@ class Document {
   int draft_ = 2020;
   Site root_;
   std::map<std::string, Site> named_;  // by URI, with "#anchor" for an anchor
-  // Of the objects that references have led through; the JSON's own search is linear.
+  // Of large objects, since the JSON's own search is linear.
   mutable std::map<const Json*, std::unordered_map<std::string_view, const Json*>> members_;
 };
 

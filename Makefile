@@ -56,4 +56,4 @@ lint: node_modules
 	scripts/lint
 
 clean:
-	rm -rf build build-sanitizers build-threads build-fuzz build-emulated build-arm64
+	rm -rf build build-sanitizers build-threads build-clang build-fuzz build-emulated build-arm64

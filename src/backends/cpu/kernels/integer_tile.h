@@ -53,7 +53,7 @@ class IntegerTile {
   SURI_INLINE IntegerTile(const SlabWeights& weights, const std::byte* const* inputs, size_t input_offset,
                           float* out, Ahead& ahead)
       : block_(Lanes{weights.packed, weights.packed}.down(weights.row)),
-        bytes_(weights.bytes + 4 * weights.row),
+        bytes_(Unpacked ? weights.bytes + 4 * weights.row : nullptr),
         out_(out + weights.row),
         ahead_(ahead) {
     SURI_UNROLL for (int t = 0; t < T; ++t) {
@@ -83,6 +83,10 @@ class IntegerTile {
     }
   }
 
+  SURI_INLINE void pass_steps(size_t steps) {
+    if constexpr (Unpacked) bytes_ += 4 * steps * kPanelRows;
+  }
+
   SURI_INLINE void sum_run(size_t group, size_t first_step, Sums& sums) {
     SURI_UNROLL for (int t = 0; t < T; ++t) {
       const I32 bias = start(t, group);
@@ -100,7 +104,7 @@ class IntegerTile {
         SURI_UNROLL for (int v = 0; v < V; ++v) sums[t][v] = Dot::add(sums[t][v], ready[v], values);
       }
     }
-    bytes_ += 4 * kRunSteps * kPanelRows;
+    pass_steps(kRunSteps);
   }
 
   SURI_INLINE void add_small_block(size_t block) {
@@ -129,7 +133,7 @@ class IntegerTile {
   // Where no two steps fit in a short sum, each is scaled at once, and the registers are for the totals.
   SURI_INLINE void add_wide_group(size_t group, Sums& totals) {
     Lanes scales = block_.after(4 * group);
-    SURI_UNROLL for (size_t step = 0; step < kGroupSteps; ++step, bytes_ += size_t{4} * kPanelRows) {
+    SURI_UNROLL for (size_t step = 0; step < kGroupSteps; ++step, pass_steps(1)) {
       ahead_.template keep_pace<kGroupBytes, kGroupSteps>(step);
       typename Dot::Weights ready[V];
       SURI_UNROLL for (int v = 0; v < V; ++v) ready[v] = Dot::prepare(weights(group, step, v));

@@ -61,6 +61,9 @@ std::shared_ptr<const Adapter> load_control_vector(const Context& context, const
 AdapterMix::AdapterMix(std::vector<AdapterUse> uses) : uses_(std::move(uses)) {
   for (const auto& [adapter, scale] : uses_) {
     if (!std::isfinite(scale)) throw ArgumentError("{}: the scale {} is not finite", adapter->path, scale);
+    if (std::abs(scale) > kMaxAdapterScale)
+      throw ArgumentError("{}: the scale {} is past the limit of ±{}", adapter->path, scale,
+                          kMaxAdapterScale);
   }
   std::erase_if(uses_, [](const AdapterUse& use) { return use.scale == 0; });
   std::ranges::sort(uses_, {},

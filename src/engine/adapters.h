@@ -38,11 +38,13 @@ struct AdapterUse {
   float scale = 1;
 };
 
+inline constexpr float kMaxAdapterScale = 1000;  // far greater ones overflow, and the model would be blamed
+
 // The adapters that a text is read with. Their order makes no difference, and nor do those of scale 0.
 class AdapterMix {
  public:
   AdapterMix() = default;
-  explicit AdapterMix(std::vector<AdapterUse> uses);  // throws for a scale that is not finite
+  explicit AdapterMix(std::vector<AdapterUse> uses);  // throws for a scale that is not finite or too great
 
   std::span<const AdapterUse> uses() const { return uses_; }
   std::span<const ScaledAdapter> scaled() const { return scaled_; }

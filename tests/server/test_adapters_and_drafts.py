@@ -51,6 +51,7 @@ def test_bad_lists_change_nothing(adapted):
         ([{"id": 2, "scale": 1}], "lora[0].id"),
         ([{"id": 0}], "lora[0].scale"),
         ([{"id": 0, "scale": 1e99}], "lora[0].scale"),
+        ([{"id": 0, "scale": -1001}], "limit of ±1000"),
         (OFF + OFF, "twice"),
         ({"id": 0}, "a list"),
     ]:

@@ -122,6 +122,7 @@ void PageStore::store(StateId state, PageId page, int row, const float* keys, co
 void PageStore::copy_page(int group, PageId from, PageId to) const {
   const size_t bytes = groups_[group].page_bytes;
   std::byte* base = groups_[group].memory.data();
+  if (bytes == 0) return;  // its layers are on other devices
   std::memcpy(base + to * bytes, base + from * bytes, bytes);
 }
 

@@ -132,7 +132,9 @@ test("large pictures and other formats are redrawn, and other files refused", as
 });
 
 test("a picture that storage has no room for is still sent and exported", async (t) => {
-  const { page, exchange } = await openPage(t, { props, stored: { filler: "x".repeat(5_200_000) } });
+  const { page, exchange } = await openPage(t, { props });
+  // Playwright's stored state sometimes loses an item of this size.
+  await page.evaluate(() => localStorage.setItem("filler", "x".repeat(5_200_000)));
   const url = await noise(page, "image/png", 200, 200);
   await pick(page, page, { "big.png": bytesOf(url) });
   await eventually(() => attached(page), ["big.png"]);

@@ -39,7 +39,7 @@ if(SURI_APPS)
   add_subdirectory(apps/cli)
 endif()
 if(SURI_QUICK_BUILD AND SURI_APPS)
-  set(unoptimised formats text models vision engine tools protocol capi download)
+  set(unoptimised formats models vision engine tools protocol capi download)
   if(NOT SURI_SANITIZE MATCHES address) # whose tests of these two would take minutes
     list(APPEND unoptimised constraint chat)
   endif()

@@ -10,7 +10,11 @@ namespace {
 
 // About a hundred times what real tokenizers take.
 constexpr double kEncodeBaseSeconds = 0.5;
+#ifdef __OPTIMIZE__
 constexpr double kEncodeSecondsPerByte = 5e-6;
+#else
+constexpr double kEncodeSecondsPerByte = 100e-6;
+#endif
 constexpr size_t kStepsBetweenChecks = 256;
 
 thread_local EncodeBudget* encode_budget = nullptr;

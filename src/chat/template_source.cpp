@@ -66,11 +66,12 @@ TemplateSources templates_in_files(const std::filesystem::path& usual) {
 
 std::map<std::string, TemplateSource> folder_chat_templates(const std::string& path) {
   const std::filesystem::path folder = path;
-  if (is_listed(in_folder(folder, "chat_template.jinja")))
-    return templates_in_files(in_folder(folder, "chat_template.jinja"));
+  if (const auto usual = in_folder(folder, "chat_template.jinja"); is_listed(usual))
+    return templates_in_files(usual);
   for (const char* name : {"chat_template.json", "tokenizer_config.json"}) {
-    if (!is_listed(in_folder(folder, name))) continue;
-    TemplateSources sources = templates_in_json(in_folder(folder, name));
+    const std::filesystem::path file = in_folder(folder, name);
+    if (!is_listed(file)) continue;
+    TemplateSources sources = templates_in_json(file);
     if (!sources.empty() && !sources["default"].text.empty()) return sources;
   }
   return {};

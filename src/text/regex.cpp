@@ -115,8 +115,7 @@ std::optional<ByteRange> Regex::find(std::string_view text, size_t start) const 
     pcre2_set_offset_limit(context.get(), last);
     status = match(code, code_units(text), text.size(), start, PCRE2_NO_UTF_CHECK, data.get(), context.get());
     if (status < PCRE2_ERROR_NOMATCH) status = match_with_room(code, text, last = start, data.get());
-    start = last + 1;
-    while (start < text.size() && (text[start] & 0xC0) == 0x80) ++start;
+    start = whole_character_from(text, last + 1);
   }
   if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
   if (status < 0) {

@@ -28,12 +28,16 @@ class Regex {
       const bool is_empty = match->begin == match->end;
       if (!(is_empty && follows_match && match->end == start)) visit(*match);
       follows_match = !is_empty;
-      start = match->end + is_empty;
-      while (start < text.size() && (text[start] & 0xC0) == 0x80) ++start;
+      start = whole_character_from(text, match->end + is_empty);
     }
   }
 
  private:
+  static size_t whole_character_from(std::string_view text, size_t at) {
+    while (at < text.size() && (text[at] & 0xC0) == 0x80) ++at;
+    return at;
+  }
+
   std::optional<ByteRange> find(std::string_view text, size_t start) const;
 
   struct Program;

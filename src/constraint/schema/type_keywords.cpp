@@ -113,10 +113,8 @@ Numbers read_numbers(const Subschema& schema, bool& is_exact) {
 
 Texts read_strings(const Subschema& schema) {
   Texts texts{.least = schema.count("minLength", 0), .most = schema.count("maxLength", kUnbounded)};
-  schema.with("pattern", [&](const Json& pattern) {
-    const Texts matching = texts_with_match(expect_string(pattern));
-    texts = {matching.language, std::max(texts.least, matching.least), std::min(texts.most, matching.most)};
-  });
+  schema.with("pattern",
+              [&](const Json& pattern) { texts = texts & texts_with_match(expect_string(pattern)); });
   schema.with("format", [&](const Json& name) {
     if (const std::optional<Texts> format = texts_of_format(expect_string(name))) {
       texts = texts & *format;

@@ -105,7 +105,7 @@ Request Conversation::request_for(const Turns& turns) const {
   for (const Json& turn : turns) messages.push_back(turn);
   if (options_.prefill) messages.push_back({{"role", "assistant"}, {"content", *options_.prefill}});
   PictureReader pictures = picture_reader();
-  Request request = pictures.fill(options_.chat->prepare(chat, pictures.fit(options_.chat_options)),
+  Request request = pictures.fill(options_.chat->prepare(chat, pictures.options_for(options_.chat_options)),
                                   tokenizer_, options_.request);
   if (options_.negative_prompt) {
     if (!pictures.seen().empty())

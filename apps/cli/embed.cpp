@@ -111,10 +111,12 @@ int rerank_command(const Arguments& arguments) {
   check_text_sizes(texts, model);
   const Tokenizer tokenizer(checkpoint);
   const RerankPrompt prompt(checkpoint, tokenizer);
-  EmbeddingRequest request{.score = true};
-  for (const std::string& text : texts) request.inputs.push_back(prompt.encode(*query, text));
   Engine engine(model, tokenizer, batch_options(model_flags));
-  request.adapters = adapter_flags.load(engine.context());
+  EmbeddingRequest request{.adapters = adapter_flags.load(engine.context()), .score = true};
+  for (const std::string& text : texts) {
+    const std::string name = fmt::format("input {}", request.inputs.size() + 1);
+    request.inputs.push_back(prompt.encode(*query, text, engine.context().max_length(), name));
+  }
   std::vector<Result> results = engine.embed(std::move(request)).collect();
   const auto score = [&](const Result& result) { return prompt.relevance(result.embedding); };
   std::ranges::stable_sort(results, std::greater{}, score);

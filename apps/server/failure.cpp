@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "engine/image_prompt.h"
 #include "protocol/fields.h"
+#include "text/prompt_size.h"
 
 namespace suri::server {
 namespace {
@@ -46,19 +47,23 @@ Failure own_failure(int status, const char* message) {
   return {status, message};
 }
 
-}  // namespace
-
 // Clients shorten a chat when they see the words of Anthropic's, llama-server's or OpenAI's server.
-Failure context_failure(const std::string& field, std::string_view subject, int tokens, int context) {
+Failure length_failure(const std::string& field, std::string_view subject, std::string_view excess) {
   return {400,
-          fmt::format("{}: prompt is too long: {} tokens > {} maximum. The request exceeds the "
-                      "available context size (context_length_exceeded)",
-                      subject, tokens, context),
-          field,
-          "exceed_context_size_error",
-          tokens,
-          context};
+          fmt::format("{}: prompt is too long: {} maximum. The request exceeds the available context size "
+                      "(context_length_exceeded)",
+                      subject, excess),
+          field, "exceed_context_size_error"};
 }
+
+Failure context_failure(const std::string& field, std::string_view subject, int tokens, int context) {
+  Failure failure = length_failure(field, subject, fmt::format("{} tokens > {}", tokens, context));
+  failure.prompt_tokens = tokens;
+  failure.context = context;
+  return failure;
+}
+
+}  // namespace
 
 Failure failure_of(const std::exception_ptr& error) {
   try {
@@ -67,6 +72,11 @@ Failure failure_of(const std::exception_ptr& error) {
     return failure;
   } catch (const FieldError& cause) {
     return {400, cause.what(), cause.field};
+  } catch (const PromptTooLargeError& cause) {
+    return length_failure(cause.name, cause.name,
+                          fmt::format("{} bytes > {}", cause.bytes, cause.most_bytes));
+  } catch (const TooManyTokensError& cause) {
+    return context_failure(cause.name, cause.name, cause.tokens, cause.context);
   } catch (const TooManyPicturesError& cause) {
     return context_failure({}, "even without its last pictures", cause.tokens, cause.context);
   } catch (const UnsupportedError& cause) {

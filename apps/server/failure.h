@@ -17,9 +17,6 @@ struct Failure {
   int context = 0;
 };
 
-// For a prompt that does not fit. The message starts with `subject`.
-Failure context_failure(const std::string& field, std::string_view subject, int tokens, int context);
-
 // The library's errors count as the client's, unless the system is at fault.
 Failure failure_of(const std::exception_ptr& error);
 

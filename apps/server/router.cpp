@@ -56,15 +56,6 @@ Dialect dialect_of(const RequestHead& head) {
   return head.path.find("/v1/messages") != std::string::npos ? Dialect::kAnthropic : Dialect::kOpenAi;
 }
 
-// In the words of `context_failure`, on which clients shorten a chat.
-Failure size_failure(const PromptTooLargeError& cause) {
-  return {400,
-          fmt::format("{}: prompt is too long: {} bytes > {} maximum. The request exceeds the available "
-                      "context size (context_length_exceeded)",
-                      cause.name, cause.bytes, cause.most_bytes),
-          cause.name, "exceed_context_size_error"};
-}
-
 // With the path's parameter.
 std::pair<const Route*, std::string_view> find_route(const RequestHead& head, std::string_view path) {
   if (path.ends_with('/')) path.remove_suffix(1);
@@ -129,8 +120,6 @@ std::optional<HttpResponse> Router::screen(const RequestHead& head) {
 HttpResponse Router::answer(const RequestHead& head, std::string_view body) {
   try {
     return run_route(head, body);
-  } catch (const PromptTooLargeError& cause) {
-    return error_response(size_failure(cause), dialect_of(head));
   } catch (...) {
     return error_response(failure_of(std::current_exception()), dialect_of(head));
   }

@@ -33,7 +33,7 @@ void append_utf8(std::string& text, char32_t code) {
 }
 
 size_t count_characters(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+  return text.size() - std::ranges::count_if(text, continues_character);
 }
 
 size_t find_invalid_utf8(std::string_view text) {

@@ -15,6 +15,8 @@ struct Utf8Char {
   bool truncated = false;  // invalid only because the text ends, so more bytes could complete it
 };
 
+constexpr bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
+
 // The first character of a text that is not empty.
 Utf8Char decode_utf8(std::string_view text);
 

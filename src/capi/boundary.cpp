@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/log.h"
+#include "base/utf8.h"
 
 struct suri_buffer final : suri::capi::Handle {
   explicit suri_buffer(std::string_view bytes)
@@ -25,7 +26,7 @@ thread_local char last_error[2048];
 
 suri_status report(suri_status status, std::string_view message) {
   size_t size = std::min(message.size(), sizeof last_error - 1);
-  while (size > 0 && size < message.size() && (message[size] & 0xC0) == 0x80) --size;  // whole characters
+  while (size > 0 && size < message.size() && continues_character(message[size])) --size;
   last_error[message.copy(last_error, size)] = '\0';
   std::replace_if(
       last_error, last_error + size, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');

@@ -121,9 +121,8 @@ Generation read_generation(suri_model& model, const Json& given, Reception& rece
   PictureReader& pictures = reception.pictures;
   ReplySettings settings = read_settings(model, body, reception.usual_drafts);
   settings.request.adapters = reception.adapters.read_mix(body);
-  settings.chat = pictures.fit(settings.chat);
   const bool may_truncate = body.get("truncate_prompt", false);
-  if (may_truncate) settings.chat.context = kAnyContext;
+  settings.chat = pictures.options_for(settings.chat, !may_truncate);
   Generation generation;
   if (body.find("prompt") != nullptr) {
     generation.request = read_plain(model, body, std::move(settings), pictures);
@@ -179,10 +178,8 @@ EmbeddingRequest read_ranking(const RerankPrompt& prompt, const Json& given, con
   EmbeddingRequest request{.adapters = adapters.read_mix(body), .score = true};
   refuse_unread(body);
   for (const std::string& document : documents) {
-    check_prompt_bytes(query.size() + document.size(), context,
-                       fmt::format("documents[{}]", request.inputs.size()));
-    request.inputs.push_back(prompt.encode(query, document));
-    if (std::ssize(request.inputs.back().tokens) > context) break;  // the engine refuses this one
+    const std::string name = fmt::format("documents[{}]", request.inputs.size());
+    request.inputs.push_back(prompt.encode(query, document, context, name));
   }
   return request;
 }

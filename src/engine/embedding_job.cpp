@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/range.h"
+#include "text/prompt_size.h"
 
 namespace suri {
 namespace {
@@ -68,10 +69,7 @@ Pooling choose_pooling(const Model& model, const EmbeddingRequest& request) {
 
 void check_embedding_input(const Context& context, const EmbeddingInput& input, size_t index) {
   if (input.tokens.empty()) throw ArgumentError("input {} is empty", index + 1);
-  if (std::ssize(input.tokens) > context.max_length()) {
-    throw LimitError("input {} has {} tokens, more than the context of {}", index + 1, input.tokens.size(),
-                     context.max_length());
-  }
+  check_prompt_tokens(input.tokens.size(), context.max_length(), fmt::format("input {}", index + 1));
   context.check_tokens(input.tokens);
   const auto is_known = [&](int segment) {
     return segment >= 0 && (segment < context.model().segments || context.model().segments < 2);

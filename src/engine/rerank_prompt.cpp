@@ -1,6 +1,7 @@
 #include "engine/rerank_prompt.h"
 
 #include "base/error.h"
+#include "text/prompt_size.h"
 
 namespace suri {
 
@@ -16,12 +17,17 @@ RerankPrompt::RerankPrompt(const Checkpoint& checkpoint, const Tokenizer& tokeni
   if (first == "yes") positive_label_ = 0;
 }
 
-EmbeddingInput RerankPrompt::encode(std::string_view query, std::string_view document) const {
+EmbeddingInput RerankPrompt::encode(std::string_view query, std::string_view document, int context,
+                                    std::string_view name) const {
+  check_prompt_bytes(query.size() + document.size(), context, name);
   EmbeddingInput input;
-  if (!template_) {
-    input.tokens = tokenizer_.encode_pair(query, document, &input.segments);
-    return input;
-  }
+  input.tokens =
+      template_ ? fill_template(query, document) : tokenizer_.encode_pair(query, document, &input.segments);
+  check_prompt_tokens(input.tokens.size(), context, name);
+  return input;
+}
+
+std::vector<Token> RerankPrompt::fill_template(std::string_view query, std::string_view document) const {
   std::string text;
   std::vector<ByteRange> literal;
   const auto fill = [&](std::string_view& rest, std::string_view mark, std::string_view value) {
@@ -36,8 +42,7 @@ EmbeddingInput RerankPrompt::encode(std::string_view query, std::string_view doc
     text += rest.front();
     rest.remove_prefix(1);
   }
-  input.tokens = tokenizer_.encode(text, {.add_special = false, .literal = literal});
-  return input;
+  return tokenizer_.encode(text, {.add_special = false, .literal = literal});
 }
 
 float RerankPrompt::relevance(std::span<const float> outputs) const {

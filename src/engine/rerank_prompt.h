@@ -10,13 +10,17 @@ class RerankPrompt {
  public:
   RerankPrompt(const Checkpoint& checkpoint, const Tokenizer& tokenizer);
 
-  // Through the model's rerank template if it has one, and else as the tokenizer's pair of texts.
-  EmbeddingInput encode(std::string_view query, std::string_view document) const;
+  // Through the model's rerank template if it has one, and else as the tokenizer's pair of texts. A pair
+  // that is too long for `context` is refused as `name`.
+  EmbeddingInput encode(std::string_view query, std::string_view document, int context,
+                        std::string_view name) const;
 
   // The logit of being relevant: the only output, or of two the positive label's minus the other's.
   float relevance(std::span<const float> outputs) const;
 
  private:
+  std::vector<Token> fill_template(std::string_view query, std::string_view document) const;
+
   const Tokenizer& tokenizer_;
   std::string path_;
   std::optional<std::string> template_;

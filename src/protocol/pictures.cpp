@@ -10,9 +10,9 @@ namespace suri {
 PictureReader::PictureReader(std::shared_ptr<const Vision> vision, ImageAccess access, int max_length)
     : vision_(std::move(vision)), access_(std::move(access)), max_length_(max_length) {}
 
-ChatOptions PictureReader::fit(ChatOptions options) const {
+ChatOptions PictureReader::options_for(ChatOptions options, bool must_fit) const {
   options.image_placeholder = vision_ ? vision_->placeholder() : std::string(kMediaMarker);
-  options.context = max_length_;
+  options.context = must_fit ? max_length_ : kAnyContext;
   return options;
 }
 

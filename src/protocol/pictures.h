@@ -21,8 +21,8 @@ class PictureReader {
   int max_length() const { return max_length_; }
   const std::vector<SeenPicture>& seen() const { return seen_; }
 
-  // What a chat must be prepared with.
-  ChatOptions fit(ChatOptions options) const;
+  // What a chat must be prepared with. A prompt that is only counted, or cut afterwards, need not fit.
+  ChatOptions options_for(ChatOptions options, bool must_fit = true) const;
 
   // Each gives the request with its prompt.
   Request fill(const PreparedChat& chat, const Tokenizer& tokenizer, Request request);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 
 namespace suri {
@@ -13,15 +14,20 @@ class EncodeBudget {
   EncodeBudget& operator=(const EncodeBudget&) = delete;
   ~EncodeBudget();
 
-  // Both throw LimitError once the time is up. The first looks only now and then, and suits a hot loop.
-  static void note_step();
-  static void check();
+  // For hot loops: a step that brought some stage `bytes` further. Throws LimitError once the work is too
+  // slow.
+  static void note_step(size_t bytes);
 
  private:
+  void check();
+
   EncodeBudget* outer_;
-  double start_;  // seconds of this thread's work
-  double allowed_;
+  std::chrono::steady_clock::time_point next_check_;
+  double checked_at_;  // seconds of this thread's work
+  double deadline_;
+  double lag_ = 0;  // seconds behind the pace; time that was saved earlier does not count
   size_t unchecked_steps_ = 0;
+  size_t unchecked_bytes_ = 0;
 };
 
 }  // namespace suri

@@ -5,7 +5,8 @@
 
 #include "base/error.h"
 
-// Refuses a text that is far too long for the context, before time and memory go into its tokens.
+// Refuses a text that is too long for the context; one that is far too long, before work goes into its
+// tokens.
 namespace suri {
 
 inline constexpr int kAnyContext = INT_MAX;
@@ -24,6 +25,19 @@ class PromptTooLargeError : public LimitError {
   uint64_t most_bytes;
 };
 
+class TooManyTokensError : public LimitError {
+ public:
+  TooManyTokensError(std::string_view subject, int count, int most)
+      : LimitError("{} has {} tokens, more than the context of {}", subject, count, most),
+        name(subject),
+        tokens(count),
+        context(most) {}
+
+  std::string name;
+  int tokens;
+  int context;
+};
+
 // Text has about four bytes to a token. Within the margin, a refusal gives the exact count of tokens.
 inline uint64_t most_prompt_bytes(int context) {
   constexpr uint64_t kMarginBytes = 1 << 20;
@@ -34,6 +48,11 @@ inline uint64_t most_prompt_bytes(int context) {
 inline void check_prompt_bytes(uint64_t bytes, int context, std::string_view name) {
   const uint64_t most = most_prompt_bytes(context);
   if (bytes > most) throw PromptTooLargeError(name, bytes, most, context);
+}
+
+inline void check_prompt_tokens(size_t tokens, int context, std::string_view name) {
+  if (tokens > static_cast<size_t>(context))
+    throw TooManyTokensError(name, static_cast<int>(tokens), context);
 }
 
 }  // namespace suri

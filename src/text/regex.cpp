@@ -63,7 +63,6 @@ PcreContext make_match_context(uint32_t steps) {
 // Only at `start`. The first attempt's limits suit words. A repeated group needs stack in proportion to the
 // length of its match.
 int match_with_room(const pcre2_code* code, std::string_view text, size_t start, pcre2_match_data* data) {
-  EncodeBudget::check();
   const size_t left = text.size() - start;
   const size_t stack_bytes = std::min(kMinRegexStack + left * kRegexStackPerByte, kMaxRegexStack);
   const size_t steps =
@@ -108,21 +107,22 @@ std::optional<ByteRange> Regex::find(std::string_view text, size_t start) const 
   const pcre2_code* code = program_->code.get();
   const auto match = program_->is_native ? pcre2_jit_match : pcre2_match;
   thread_local const PcreContext context = make_match_context(kFirstAttemptSteps);
+  const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(data.get());
   int status = PCRE2_ERROR_NOMATCH;
   while (status == PCRE2_ERROR_NOMATCH && start <= text.size()) {
-    EncodeBudget::note_step();
     size_t last = std::min(start + kStartsPerAttempt, text.size());
     pcre2_set_offset_limit(context.get(), last);
     status = match(code, code_units(text), text.size(), start, PCRE2_NO_UTF_CHECK, data.get(), context.get());
     if (status < PCRE2_ERROR_NOMATCH) status = match_with_room(code, text, last = start, data.get());
-    start = whole_character_from(text, last + 1);
+    const size_t next = whole_character_from(text, last + 1);
+    EncodeBudget::note_step((status < 0 ? next : bounds[1]) - start);
+    start = next;
   }
   if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
   if (status < 0) {
     throw LimitError("the tokenizer's pattern {} cannot split this text: {}", quote(program_->pattern),
                      describe_pcre_error(status));
   }
-  const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(data.get());
   return ByteRange{bounds[0], bounds[1]};
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/types.h"
+#include "base/utf8.h"
 
 namespace suri {
 
@@ -34,7 +35,7 @@ class Regex {
 
  private:
   static size_t whole_character_from(std::string_view text, size_t at) {
-    while (at < text.size() && (text[at] & 0xC0) == 0x80) ++at;
+    while (at < text.size() && continues_character(text[at])) ++at;
     return at;
   }
 

@@ -27,8 +27,8 @@ WordModel make_word_piece(const Vocabulary& vocabulary, WordPieceOptions options
       candidate.assign(prefix).append(word.substr(0, longest));
       Token token = kNoToken;
       for (; candidate.size() > prefix.size(); candidate.pop_back()) {
-        EncodeBudget::note_step();
         token = vocabulary.find_text(candidate);
+        EncodeBudget::note_step(token == kNoToken ? 0 : candidate.size() - prefix.size());
         if (token != kNoToken) break;
       }
       if (token == kNoToken) break;

@@ -168,6 +168,8 @@ TEST(CRequests, EmbedsAndReranks) {
   EXPECT_EQ(scores.result(0).embedding(), scores.result(2).embedding());
   EXPECT_NE(scores.result(0).embedding(), scores.result(1).embedding());
   EXPECT_TRUE(ranker.rerank(R"({"query": "a", "documents": []})").is_done());
+  const Value long_second = {{"query", "a"}, {"documents", {"b", std::string(5000, '!'), "c"}}};
+  expect_status(SURI_ERROR_LIMIT, "documents[1] has", [&] { ranker.rerank(long_second.dump()); });
 }
 
 TEST(CRequests, AStateFileHoldsTheChosenReply) {

@@ -250,15 +250,23 @@ CASES = {
     "tokenizer pattern bytes": (lambda f: f.split_by("a" * 65537), "limit of 65536 bytes"),
     "tokenizer pattern depth": (lambda f: f.split_by("(" * 65 + "a" + ")" * 65), "limit of 64"),
     "tokenizer pattern steps": (lambda f: f.split_by("(a|aa)+(b|c)"), "cannot split this text"),
-    "time of many matches": (lambda f: f.split_by("a*[bc]|.", "a" * 200_000), "the limit of 1.5 s"),
-    "time of one search": (lambda f: f.split_by("(a|aa){1,18}[bc]", "a" * 50_000), "s for this text"),
+    "time of many matches": (lambda f: f.split_by("a*[bc]|.", "a" * 200_000), "too slow on this text"),
+    "time of many matches in a long text": (
+        lambda f: f.split_by("a*[bc]|.", "a" * 20 * MIB),
+        "too slow on this text",
+    ),
+    "time after a quick start": (
+        lambda f: f.split_by("a*[bc]|.", "b" * MIB + "a" * 200_000),
+        "too slow on this text",
+    ),
+    "time of one search": (lambda f: f.split_by("(a|aa){1,18}[bc]", "a" * 50_000), "too slow on this text"),
     "time of long pieces": (
         lambda f: f.pieces("a" * 60_000, type="Unigram", unk_id=0, vocab=[["a", -1], ["a" * 65000, -1]]),
-        "the limit of 0.8 s",
+        "too slow on this text",
     ),
     "time of long words": (
         lambda f: f.pieces("a" * 60_000, **WORD_PIECE, max_input_chars_per_word=MIB),
-        "the limit of 0.8 s",
+        "too slow on this text",
     ),
     "vocabulary bytes": (
         lambda f: f.vocabulary(struct.pack("<IQ", STRING, 513) + string("a" * 65536) * 513),

@@ -70,9 +70,7 @@ HttpResponse embed_inputs(Call& call, bool is_plain) {
   const char* field = body.find("content") != nullptr && body.find("input") == nullptr ? "content" : "input";
   for (Prompt& input :
        read_prompts(body.require(field), field, service.lexicon(), {.parse_special = false})) {
-    const auto size = static_cast<int>(input.tokens.size());
-    const std::string name = fmt::format("{}[{}]", field, request.inputs.size());
-    check_length(size, service, name);
+    check_length(input.tokens.size(), service, fmt::format("{}[{}]", field, request.inputs.size()));
     request.inputs.push_back({std::move(input.tokens)});
   }
   const int width = service.engine.context().output_width(PassId::kHidden);

@@ -31,9 +31,9 @@ Ask read_ask_of_any_length(Call& call) {
   return ask;
 }
 
-void check_length(int tokens, const Service& service, const std::string& field) {
+void check_length(size_t tokens, const Service& service, const std::string& field) {
   if (tokens == 0) reject(field, "it is empty");
-  if (tokens > service.max_length()) throw context_failure(field, field, tokens, service.max_length());
+  check_prompt_tokens(tokens, service.max_length(), field);
 }
 
 std::vector<Request> raw_requests(const Ask& ask, std::span<const Prompt> prompts, const Service& service) {
@@ -85,8 +85,7 @@ void copy_tool_fields(Call& call, Json& chat) {
 }
 
 PreparedChat prepare_chat(Call& call, Json chat, const Ask& ask) {
-  ChatOptions options = call.service.picture_reader().fit(ask.chat);
-  if (!ask.must_fit) options.context = kAnyContext;
+  const ChatOptions options = call.service.picture_reader().options_for(ask.chat, ask.must_fit);
   const ChatOptions own =
       read_template_fields(call.body, Json::parse(call.service.options.template_arguments), options, chat);
   return call.service.chat_format(!chat.value("tools", Json()).empty()).prepare(chat, own);
@@ -104,8 +103,7 @@ Request chat_request_for(Call& call, Json chat, const Ask& ask) {
 }
 
 Work start_work(Service& service, const Ask& ask, std::vector<Request> requests, const std::string& field) {
-  for (const Request& request : requests)
-    check_length(static_cast<int>(request.prompt.size()), service, field);
+  for (const Request& request : requests) check_length(request.prompt.size(), service, field);
   SlotText last{requests.back().prompt, ask.request.adapters.key(), ask.request.adapters};
   Work work{.results_each = requests[0].completions,
             .results_per_prompt = ask.request.completions,

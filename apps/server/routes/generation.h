@@ -23,7 +23,7 @@ Ask read_ask_of_any_length(Call& call);  // clients count tokens to learn how mu
 void read_logprobs_count(Fields& body, Request& request);
 
 // Throws an error that names the field.
-void check_length(int tokens, const Service& service, const std::string& field);
+void check_length(size_t tokens, const Service& service, const std::string& field);
 
 // A request for each prompt, which the reply continues.
 std::vector<Request> raw_requests(const Ask& ask, std::span<const Prompt> prompts, const Service& service);

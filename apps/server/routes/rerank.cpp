@@ -66,9 +66,7 @@ HttpResponse rerank_documents(Call& call) {
     const std::string name = fmt::format("{}[{}]", field, request.inputs.size());
     std::string text = document.is_object() ? Fields(document, name).get<std::string>("text")
                                             : convert<std::string>(document, name);
-    check_prompt_bytes(query.size() + text.size(), service.max_length(), name);
-    request.inputs.push_back(service.rerank.encode(query, text));
-    check_length(static_cast<int>(request.inputs.back().tokens.size()), service, name);
+    request.inputs.push_back(service.rerank.encode(query, text, service.max_length(), name));
     if (shows_documents) style.shown.push_back(std::move(text));
   }
   Work work{.results_each = static_cast<int>(documents.size())};

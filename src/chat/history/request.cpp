@@ -200,6 +200,18 @@ void simplify_schema(Json& schema) {
   for (Json& property : schema["properties"]) simplify_schema(property);
 }
 
+// No more than the value takes as JSON.
+size_t least_json_bytes(const Json& value) {
+  if (value.is_string()) return value.get_ref<const std::string&>().size() + 2;
+  size_t bytes = 1;
+  if (value.is_array()) {
+    for (const Json& item : value) bytes += least_json_bytes(item) + 1;
+  } else if (value.is_object()) {
+    for (const auto& [key, item] : value.items()) bytes += key.size() + least_json_bytes(item) + 4;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 bool has_calls(const Json& message) { return message.contains("tool_calls"); }
@@ -207,7 +219,7 @@ bool has_calls(const Json& message) { return message.contains("tool_calls"); }
 size_t content_bytes(const Json& messages) {
   size_t bytes = 0;
   for (const Json& message : messages) {
-    if (has_calls(message)) bytes += dump(message["tool_calls"]).size();
+    if (has_calls(message)) bytes += least_json_bytes(message["tool_calls"]);
     if (!message.contains("content")) continue;
     for (const Json& part : message["content"]) {  // a string is its own only item
       const Json& text = part.contains("text") ? part["text"] : part;

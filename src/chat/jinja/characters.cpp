@@ -15,8 +15,6 @@ constexpr char32_t kCombiningDot = 0x307;
 constexpr char32_t kCapitalSigma = 0x3A3;
 constexpr char32_t kFinalSigma = 0x3C2;
 
-bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
-
 // How many of eight bytes start a character.
 size_t starts_in_word(const char* bytes) {
   constexpr uint64_t kLowBits = 0x0101010101010101;

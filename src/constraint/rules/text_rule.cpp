@@ -63,7 +63,7 @@ class TextRule::Reader {
         return read_first(byte);
       case Pending::kContinuations:
       case Pending::kTakenCharacter:
-        return (byte & 0xC0) == 0x80 && read_continuation(byte);
+        return continues_character(static_cast<char>(byte)) && read_continuation(byte);
       case Pending::kBackslash:
         return read_escape(byte);
       case Pending::kLowBackslash:

@@ -53,6 +53,17 @@ PcreCode compile_pcre(std::string_view pattern, int& error) {
   return code;
 }
 
+// The pattern with each \G made to fail.
+std::string without_search_start(std::string_view pattern) {
+  std::string result;
+  while (!pattern.empty()) {
+    const std::string_view item = pattern.substr(0, pattern[0] == '\\' ? 2 : 1);
+    result += item == "\\G" ? "(?:(*F))" : item;
+    pattern.remove_prefix(item.size());
+  }
+  return result;
+}
+
 PcreContext make_match_context(uint32_t steps) {
   PcreContext context(pcre2_match_context_create(nullptr));
   if (!context) throw std::bad_alloc();
@@ -80,15 +91,24 @@ int match_with_room(const pcre2_code* code, std::string_view text, size_t start,
 struct Regex::Program {
   std::string pattern;
   PcreCode code;
-  bool is_native = false;  // false where the system forbids making code at run time
+  PcreCode later_code;    // for a search's later calls, if \G would take their starts for the search's
+  bool is_native = true;  // false where the system forbids making code at run time
 };
 
 Regex::Regex(std::string_view pattern) {
-  int error = 0;
-  PcreCode code = compile_pcre("(*LF)" + translate_oniguruma(pattern), error);
-  if (!code) throw FormatError("pattern {}: {}", quote(pattern), describe_pcre_error(error));
-  const bool is_native = pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE) == 0;
-  program_ = std::make_shared<Program>(Program{std::string(pattern), std::move(code), is_native});
+  Program program{std::string(pattern)};
+  const auto compile = [&](std::string_view source) {
+    int error = 0;
+    PcreCode code = compile_pcre(source, error);
+    if (!code) throw FormatError("pattern {}: {}", quote(pattern), describe_pcre_error(error));
+    program.is_native &= pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE) == 0;
+    return code;
+  };
+  const std::string source = "(*LF)" + translate_oniguruma(pattern);
+  program.code = compile(source);
+  if (const std::string later = without_search_start(source); later != source)
+    program.later_code = compile(later);
+  program_ = std::make_shared<Program>(std::move(program));
 }
 
 Regex Regex::literal(std::string_view text) {
@@ -117,6 +137,7 @@ std::optional<ByteRange> Regex::find(std::string_view text, size_t start) const 
     const size_t next = whole_character_from(text, last + 1);
     EncodeBudget::note_step((status < 0 ? next : bounds[1]) - start);
     start = next;
+    if (program_->later_code) code = program_->later_code.get();
   }
   if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
   if (status < 0) {

@@ -18,11 +18,11 @@ constexpr std::string_view kWordMembers = R"(\p{Alphabetic}\p{M}\p{Nd}\p{Pc})";
 constexpr std::string_view kWordClass = R"([\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\xB2\xB3\xB9\xBC-\xBE])";
 
 // Published patterns that rescan a run of digits or spaces for each match in it, and equivalents that
-// use the end of the previous match (\G) or skip the run.
+// use the end of the previous match (\G) or start only where the run does.
 std::optional<std::string> linear_equivalent(std::string_view pattern) {
-  if (pattern == R"(\s+$)") return R"(\p{White_Space}+$|\p{White_Space}+(*SKIP)(*F))";
+  if (pattern == R"(\s+$)") return R"((?<!\p{White_Space})\p{White_Space}+$)";
   if (pattern == R"(\d{1,3}(?=(?:\d{3})*\b))") {
-    return fmt::format(R"(\G(?<=\d)\d{{3}}|\d{{1,3}}(?=(?:\d{{3}})*+(?!{}))|\d+(*SKIP)(*F))", kWordClass);
+    return fmt::format(R"(\G(?<=\d)\d{{3}}|(?<!\d)\d{{1,3}}(?=(?:\d{{3}})*+(?!{})))", kWordClass);
   }
   if (pattern == R"((?=(\d{3})+(?!\d)))") return R"(\G(?<=\d)\d\d\K(?=\d)|(?=(?:\d{3})++(?!\d)))";
   if (pattern == R"(\p{Nd}{1,510}(?=(?>\p{Nd}{510})*(?:\P{Nd}|$))|\G\p{Nd}{510})") {

@@ -121,7 +121,7 @@ TEST(Gguf, EverySplitTakesLongRuns) {
         byte_tokenizer({{"pre", std::string(split.names.substr(0, split.names.find(' ')))}});
     std::string text;
     for (const char* unit : {"a", "A", " ", "1", "\n", ".", "海", "\u0301", "<"}) {
-      for (int i = 0; i < 20'000; ++i) text += unit;
+      for (int i = 0; i < 30'000; ++i) text += unit;
     }
     EXPECT_TRUE(joined_pieces(tokenizer, tokenizer.encode(text, {.add_special = false})) == text)
         << split.names;

@@ -36,6 +36,25 @@ TEST(NamedSplits, CutAsTheirModelsDo) {
   }
 }
 
+TEST(Regex, OnlyASearchsOwnStartCountsAsOne) {
+  const std::string_view pattern[] = {R"(\Ga|b)"};
+  const std::string run(300, 'a');
+  EXPECT_EQ(words_of(pattern, "c" + run + "baa"), "c" + run + "|b|a|a|");
+}
+
+TEST(Regex, QuickerFormsOfPublishedPatternsCutAlike) {
+  EXPECT_TRUE(rc::check([] {
+    const std::string_view published =
+        *rc::gen::element(R"(\s+$)", R"(\d{1,3}(?=(?:\d{3})*\b))", R"((?=(\d{3})+(?!\d)))");
+    const std::string as_written = fmt::format("(?:{})", published);
+    const std::string_view plain = as_written;
+    std::string text;
+    for (int run = 0; run < 12; ++run)
+      text.append(*rc::gen::inRange<size_t>(1, 150), *rc::gen::element('1', '1', ' ', '\n', 'a', '.'));
+    RC_ASSERT(words_of({&published, 1}, text) == words_of({&plain, 1}, text));
+  }));
+}
+
 TEST(Regex, RefusesWhatItCannotTranslate) {
   for (const char* pattern : {R"((a)\1)", "[[:alpha:]]", "(?m:.)", "a(?i)b", "(*SKIP)", R"(\xE9)", R"(\K)"}) {
     EXPECT_THAT(error_of<UnsupportedError>([&] { return Regex(pattern); }), Mentions("not supported"));

@@ -4,6 +4,7 @@
 
 #include <csetjmp>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 
@@ -33,6 +34,7 @@ class PngDecoder {
 
   Image decode() {
     if (setjmp(failure_) != 0) {
+      if (lacks_memory_) throw std::bad_alloc();
       if (is_cut_) throw FormatError("{}: the PNG is cut short", file_.origin);
       throw FormatError("{}: the PNG is damaged: {}", file_.origin, cause_);
     }
@@ -49,7 +51,9 @@ class PngDecoder {
 
  private:
   void read_header() {
-    png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, [](png_structp, const char*) {});
+    png_ = png_create_read_struct_2(
+        PNG_LIBPNG_VER_STRING, this, on_error, [](png_structp, const char*) {}, this, on_allocate,
+        [](png_structp, png_voidp block) { std::free(block); });
     info_ = png_create_info_struct(png_);
     if (info_ == nullptr) throw std::bad_alloc();
     png_set_read_fn(png_, this, on_read);
@@ -94,6 +98,12 @@ class PngDecoder {
     std::longjmp(self.failure_, 1);
   }
 
+  static png_voidp on_allocate(png_structp png, png_alloc_size_t size) {
+    void* block = std::malloc(size);
+    if (block == nullptr) static_cast<PngDecoder*>(png_get_mem_ptr(png))->lacks_memory_ = true;
+    return block;
+  }
+
   static void on_read(png_structp png, png_bytep target, size_t size) {
     auto& self = *static_cast<PngDecoder*>(png_get_io_ptr(png));
     self.is_cut_ = size > self.unread_.size();
@@ -110,6 +120,7 @@ class PngDecoder {
   png_infop info_ = nullptr;
   std::jmp_buf failure_{};
   bool is_cut_ = false;
+  bool lacks_memory_ = false;
   char cause_[256] = "";
   int channels_ = 0;  // RGB or RGBA
   std::vector<uint8_t> row_;

@@ -1,5 +1,6 @@
 """Memory runs out at one allocation after another. SURI_TEST_POINTS sets how many of them a sweep tries."""
 
+import base64
 import http.client
 import json
 import mmap
@@ -25,6 +26,11 @@ def starved_caller(compile_c):
     return compile_c("starved_caller", Path(__file__).with_name("failing_memory.c"), *library)
 
 
+def picture(name):
+    encoded = base64.b64encode((ROOT / "tests/fixtures" / name).read_bytes()).decode()
+    return {"prompt": "<__media__>", "images": [f"data:image/*;base64,{encoded}"], **REPLY}
+
+
 WORKS = {
     "load a file": ("load", "qwen35.gguf", TEXT),
     "load a folder": ("load", "llama/", TEXT),
@@ -37,6 +43,8 @@ WORKS = {
     "shift": ("generate", "gemma3", TEXT | {"prompt": ids(380), "context_shift": True}),
     "draft model": ("generate", "qwen35", TEXT, "qwen35"),
     "drafting layer": ("generate", "../drafting/qwen35", TEXT),
+    "png": ("generate", "../vision/llava", picture("vision/wide.png")),
+    "jpeg": ("generate", "../vision/llava", picture("images/rgb.jpg")),
     "embed": ("embed", "bert", {"input": ["a cat", "a dog"]}),
     "rerank": ("rerank", "bert-reranker", {"query": "cat", "documents": ["a cat", "a dog"]}),
     "state file": ("state", "granitehybrid", TEXT),

@@ -57,7 +57,8 @@ void Context::set_vision(std::shared_ptr<const Vision> vision, bool on_cpu) {
     }
     const std::shared_ptr<Backend> backend =
         on_cpu && !plan_.gpus.empty() ? make_backend(options_) : backend_;
-    if (const size_t bytes = plan_vision(*vision, *backend).total(); bytes > available_memory()) {
+    const MemoryPlan encoder = plan_vision(*vision, *backend);
+    if (const size_t bytes = bytes_on_host(encoder.total(), encoder.gpus); bytes > available_memory()) {
       throw LimitError("the encoder of pictures needs {} MiB, but {} MiB of memory are available",
                        bytes >> 20, available_memory() >> 20);
     }

@@ -141,6 +141,24 @@ void check_ranks(const Model& model, const ContextPlan& plan) {
   }
 }
 
+// For weights that outgrow the memory: those that do not fit beside a useful context stay in the file.
+ContextPlan plan_streaming(const Model& model, const Backend& backend, ContextOptions options,
+                           uint64_t memory) {
+  const bool cuts_context = options.size == 0 && model.trained_context > kUsefulContext;
+  if (options.size == 0) options.size = std::min(model.trained_context, kUsefulContext);
+  options.weights.resident_bytes = 0;
+  ContextPlan plan = plan_context(model, backend, options, memory);
+  uint64_t spare = memory - plan.host_bytes();
+  if (!options.ranks.memory.empty()) {  // the one limit holds on each
+    for (const GpuShare& rank : plan.gpus) spare = std::min<uint64_t>(spare, rank.room - rank.total());
+  }
+  // The rest is left to the system's cache of the file.
+  options.weights.resident_bytes = spare / 4 * 3;
+  plan = Planner(model, backend, options).plan(options.size);
+  plan.cut_to_fit = cuts_context;
+  return plan;
+}
+
 void check_context_options(const Model& model, const ContextOptions& options) {
   if (options.weights.resident_bytes != SIZE_MAX && (!options.weights.use_file || options.weights.lock)) {
     throw ArgumentError("weights cannot be both left in the file and all read at the start");
@@ -188,11 +206,7 @@ bool ContextPlan::fits_gpus() const {
   return std::ranges::all_of(gpus, [](const GpuShare& gpu) { return gpu.total() <= gpu.room; });
 }
 
-size_t ContextPlan::host_bytes() const {
-  size_t bytes = total_bytes();
-  for (const GpuShare& gpu : gpus) bytes -= gpu.shares_memory ? 0 : gpu.total();
-  return bytes;
-}
+size_t ContextPlan::host_bytes() const { return bytes_on_host(total_bytes(), gpus); }
 
 ContextPlan plan_useful_context(const Model& model, const Backend& backend, const ContextOptions& options) {
   check_context_options(model, options);
@@ -205,13 +219,21 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
   check_context_options(model, options);
   const Planner planner(model, backend, options);
   const bool has_ranks = !options.ranks.memory.empty();
+  const bool may_stream =
+      options.weights.use_file && !options.weights.lock && options.weights.resident_bytes == SIZE_MAX;
   if (has_ranks && memory != UINT64_MAX) {
     memory = std::min(memory, options.ranks.memory[0]);  // other ranks may share its machine
-    check_ranks(model, planner.plan(options.size > 0 ? options.size : kPageRows));
+    const ContextPlan least = planner.plan(options.size > 0 ? options.size : kPageRows);
+    const auto is_outweighed = [](const GpuShare& rank) {
+      return rank.total() > rank.room && rank.weights > rank.room / 2;
+    };
+    if (may_stream && std::ranges::any_of(least.gpus, is_outweighed))
+      return plan_streaming(model, backend, options, memory);
+    check_ranks(model, least);
   }
   ContextPlan wanted = planner.plan(options.size > 0 ? options.size : model.trained_context);
   // A size that was asked for has decided what the GPUs hold.
-  const bool ignores_rooms = memory == UINT64_MAX && !options.ranks.memory.empty();  // for a forecast
+  const bool ignores_rooms = memory == UINT64_MAX && has_ranks;  // for a forecast
   const auto fits = [&](const ContextPlan& plan) {
     return plan.host_bytes() <= memory &&
            (options.size > 0 || ignores_rooms || (plan.fits_gpus() && !crowds_the_machine(plan)));
@@ -221,23 +243,9 @@ ContextPlan plan_context(const Model& model, const Backend& backend, const Conte
   const int fitting = largest_passing(divide_up(wanted.size, kPageRows) - 1,
                                       [&](int pages) { return fits(planner.plan(pages * kPageRows)); });
   constexpr size_t kMiB = 1 << 20;
-  const bool may_stream =
-      options.weights.use_file && !options.weights.lock && options.weights.resident_bytes == SIZE_MAX;
-  const int useful = std::min(wanted.size, kUsefulContext);
-  if (may_stream && fitting * kPageRows < useful && wanted.weight_bytes > memory / 2) {
-    ContextOptions streaming = options;
-    streaming.weights.resident_bytes = 0;
-    if (options.size == 0) streaming.size = useful;
-    ContextPlan plan = plan_context(model, backend, streaming, memory);
-    uint64_t spare = memory - plan.host_bytes();
-    for (size_t rank = 0; has_ranks && rank < plan.gpus.size(); ++rank)  // the one limit holds on each
-      spare = std::min<uint64_t>(spare, plan.gpus[rank].room - plan.gpus[rank].total());
-    // The rest is left to the system's cache of the file.
-    streaming.weights.resident_bytes = spare / 4 * 3;
-    plan = Planner(model, backend, streaming).plan(streaming.size);
-    plan.cut_to_fit = options.size == 0 && useful < model.trained_context;
-    return plan;
-  }
+  if (may_stream && fitting * kPageRows < std::min(wanted.size, kUsefulContext) &&
+      wanted.weight_bytes > memory / 2)
+    return plan_streaming(model, backend, options, memory);
   if (fitting == 0) {
     throw LimitError(
         "{}: the model needs {} MiB with the smallest context, but {} MiB of memory are available",

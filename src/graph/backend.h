@@ -47,6 +47,12 @@ struct GpuShare {
   size_t total() const { return weights + cache + scratch + others; }
 };
 
+// What is left of `total` bytes for the machine's own memory.
+inline size_t bytes_on_host(size_t total, const std::vector<GpuShare>& gpus) {
+  for (const GpuShare& gpu : gpus) total -= gpu.shares_memory ? 0 : gpu.total();
+  return total;
+}
+
 // In bytes.
 struct MemoryPlan {
   size_t weights = 0;

@@ -35,6 +35,23 @@ TEST(Streaming, RankZeroKeepsToItsShareOfAMachine) {
   EXPECT_TRUE(plan.fits_gpus());
 }
 
+TEST(Streaming, AnotherRankMayLeaveItsWeightsInTheFile) {
+  const Fixture loaded("ling");
+  Model large = loaded.model;
+  for (Tensor& tensor : large.program.weights) {
+    if (tensor.name.ends_with("attn_output.weight")) tensor.shape[1] <<= 13;
+  }
+  ContextOptions options{.threads = 1, .ranks = {.memory = {1 << 30, 16 << 20}}};
+  options.gpu.shares = {0, 1};
+  const auto backend = place_on_ranks(large, options);
+  const ContextPlan plan = plan_context(large, *backend, options, 1 << 30);
+  EXPECT_GT(plan.streamed_bytes, 0U);
+  EXPECT_TRUE(plan.fits_gpus());
+  options.weights.use_file = false;
+  EXPECT_THAT(error_of<LimitError>([&] { plan_context(large, *backend, options, 1 << 30); }),
+              Mentions("rank 1 needs"));
+}
+
 TEST(Streaming, GivesTheSameBitsWhateverStaysInMemory) {
   const Fixture loaded("ling", {.quantize = "q4_0"});
   const Request request = request_for(random_text(120, 1));

@@ -15,10 +15,8 @@ LayerRange layer_range_of(const WordAndNumber& value, const std::string& flag) {
   };
   const int first = layer(parse_number(value.word, flag));
   const int last = layer(*value.number);
-  // As in llama.cpp, what is below 1 leaves that end open.
-  const LayerRange range{std::max(first, 1), last < 1 ? INT_MAX : last};
-  if (range.first > range.last) throw ArgumentError("{}: layer {} comes after layer {}", flag, first, last);
-  return range;
+  if (last > 0 && first > last) throw ArgumentError("{}: layer {} comes after layer {}", flag, first, last);
+  return {first, last};
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ class AdapterFlags {
   void add_scaled(Adapter::Kind kind, const std::string& list, const std::string& flag);
 
   std::vector<AdapterFile> files_;
-  std::optional<LayerRange> layers_;
+  LayerRange layers_;
 };
 
 }  // namespace suri::cli

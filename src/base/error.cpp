@@ -7,6 +7,16 @@
 
 namespace suri {
 
+bool is_loss_of_device(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const DeviceLostError&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 std::string quote(std::string_view text) {
   constexpr size_t kMaxBytes = 120;
   std::string result = "'";

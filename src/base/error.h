@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <exception>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -46,6 +47,13 @@ class DeviceMemoryError : public LimitError {
 class IoError : public Error {
   using Error::Error;
 };
+
+// A GPU or a rank has stopped for good. Only loading the model again helps.
+class DeviceLostError : public IoError {
+  using IoError::IoError;
+};
+
+bool is_loss_of_device(const std::exception_ptr& error);
 
 // Text from outside, fit for a message: in quotes, on one line, valid UTF-8, and cut if long.
 std::string quote(std::string_view text);

@@ -9,8 +9,6 @@
 
 namespace suri {
 
-inline constexpr size_t kMaxGroups = 8;
-
 // Pages and slots that some work would take.
 struct Demand {
   std::array<int, kMaxGroups> pages{};

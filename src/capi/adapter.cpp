@@ -16,12 +16,10 @@ std::shared_ptr<const Adapter> load_as_asked(const Context& context, const std::
   }
   if (options.kind != SURI_ADAPTER_CONTROL_VECTOR)
     throw UnsupportedError("options.kind: the kind {} is not known", options.kind);
-  if (!has_layers) return load_control_vector(context, path);
   check_range("options.first_layer", options.first_layer, 0);
-  const LayerRange layers{std::max(options.first_layer, 1),
-                          options.last_layer == 0 ? INT_MAX : options.last_layer};
-  check_range("options.last_layer", layers.last, layers.first);
-  return load_control_vector(context, path, layers);
+  if (options.last_layer != 0)
+    check_range("options.last_layer", options.last_layer, std::max(options.first_layer, 1));
+  return load_control_vector(context, path, {options.first_layer, options.last_layer});
 }
 
 }  // namespace

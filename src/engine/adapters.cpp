@@ -51,11 +51,9 @@ std::shared_ptr<const Adapter> load_lora(const Context& context, const std::stri
 }
 
 std::shared_ptr<const Adapter> load_control_vector(const Context& context, const std::string& path,
-                                                   std::optional<LayerRange> layers) {
-  const int first = layers ? layers->first : 0;
-  const int last = layers && layers->last > 0 ? layers->last : INT_MAX;
+                                                   LayerRange layers) {
   return load_into(context, Adapter::Kind::kControlVector, path,
-                   read_control_vector(context.model(), path, first, last));
+                   read_control_vector(context.model(), path, layers));
 }
 
 AdapterMix::AdapterMix(std::vector<AdapterUse> uses) : uses_(std::move(uses)) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/step.h"
+#include "models/adapters/adapter_files.h"
 
 namespace suri {
 
@@ -22,16 +23,10 @@ struct Adapter {
   std::shared_ptr<const LoadedAdapter> loaded;
 };
 
-// Layers counted as llama.cpp's control vectors count them, with both ends. An end below 1 sets no limit.
-struct LayerRange {
-  int first = 0;
-  int last = 0;
-};
-
 // From a GGUF file or a PEFT folder. Any thread may call these, also while the context runs.
 std::shared_ptr<const Adapter> load_lora(const Context& context, const std::string& path);
 std::shared_ptr<const Adapter> load_control_vector(const Context& context, const std::string& path,
-                                                   std::optional<LayerRange> layers = {});
+                                                   LayerRange layers = {});
 
 struct AdapterUse {
   std::shared_ptr<const Adapter> adapter;

@@ -131,23 +131,15 @@ class Placer {
     }
   }
 
-  bool has_given_shares() const {
-    return std::ranges::any_of(asked_.shares, [](float share) { return share > 0; });
-  }
-
   // Given shares count layers. Free memory is shared out by the layers' bytes.
   void find_shares() {
-    const std::vector<float>& given = asked_.shares;
-    if (given.size() > split_.gpus.size())
-      throw ArgumentError("the split has {} shares for {} devices", given.size(), split_.gpus.size());
-    for (const float share : given) check_range("a device's share", share, 0, 1e9F);
-    const bool is_given = has_given_shares();
-    for (size_t index = 0; index < split_.gpus.size(); ++index)
-      shares_.push_back(!is_given              ? static_cast<double>(split_.gpus[index].room)
-                        : index < given.size() ? given[index]
-                                               : 0);
-    sizes_ = is_given ? std::vector<double>(layers_.count + 1, 1)
-                      : layers_.bytes(model_.program, split_.placement);
+    shares_ = given_shares(asked_, split_.gpus.size(), "devices");
+    has_given_shares_ = !shares_.empty();
+    if (!has_given_shares_) {
+      for (const GpuShare& gpu : split_.gpus) shares_.push_back(static_cast<double>(gpu.room));
+    }
+    sizes_ = has_given_shares_ ? std::vector<double>(layers_.count + 1, 1)
+                               : layers_.bytes(model_.program, split_.placement);
   }
 
   // Puts the last `count` layers on the GPUs, in their order.
@@ -190,7 +182,7 @@ class Placer {
   // With shares, the GPU that is full first holds back the others. So they are kept only if they were given.
   int place_most(int wanted) {
     const int shared = largest_passing(wanted, [&](int count) { return fits(count); });
-    if (shared < wanted && split_.gpus.size() > 1 && !has_given_shares()) {
+    if (shared < wanted && split_.gpus.size() > 1 && !has_given_shares_) {
       if (const int filled = fill(wanted); filled > shared && plan().fits_gpus()) return filled;
     }
     spread(shared);
@@ -209,6 +201,7 @@ class Placer {
   const GpuOptions& asked_;
   LayerMap layers_;
   SplitOptions split_;
+  bool has_given_shares_ = false;
   std::vector<double> shares_;  // for each GPU
   std::vector<double> sizes_;   // for each layer, and the output
 };
@@ -216,6 +209,17 @@ class Placer {
 }  // namespace
 
 int placed_layers(const Model& model) { return LayerMap(model.program).count + 1; }
+
+std::vector<double> given_shares(const GpuOptions& options, size_t count, std::string_view parts) {
+  const std::vector<float>& given = options.shares;
+  if (given.size() > count)
+    throw ArgumentError("the split has {} shares for {} {}", given.size(), count, parts);
+  for (const float share : given) check_range("a share of the split", share, 0, 1e9F);
+  if (std::ranges::all_of(given, [](float share) { return share == 0; })) return {};
+  std::vector<double> shares(count);
+  std::ranges::copy(given, shares.begin());
+  return shares;
+}
 
 std::vector<std::string> gpus_in_use(const GpuOptions& options) {
   if (options.devices ? options.devices->empty() : !may_have_gpu()) return {};

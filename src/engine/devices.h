@@ -10,6 +10,9 @@ using GpuCaps = std::map<std::string, uint64_t>;
 
 int placed_layers(const Model& model);  // with the output as one
 
+// One share for each of `count` parts, which an error calls `parts`. Empty if none above 0 was given.
+std::vector<double> given_shares(const GpuOptions& options, size_t count, std::string_view parts);
+
 // The names of the devices that the options choose. Throws for one that is unknown.
 std::vector<std::string> gpus_in_use(const GpuOptions& options);
 

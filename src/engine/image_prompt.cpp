@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/naming_errors.h"
 #include "engine/landmarks.h"
 
 namespace suri {
@@ -48,13 +49,7 @@ class TiledPromptWriter {
 
   std::vector<ImagePiece> pieces_of(size_t index, const std::string& field) const {
     const Image image = images_.decode(index);
-    try {
-      return vision_.lay_out(image);
-    } catch (const LimitError& error) {
-      throw LimitError("{}: {}", field, error.what());
-    } catch (const ArgumentError& error) {
-      throw ArgumentError("{}: {}", field, error.what());
-    }
+    return naming_errors(field, [&] { return vision_.lay_out(image); });
   }
 
   void add_picture(size_t index, const std::string& field) {

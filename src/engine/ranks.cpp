@@ -7,7 +7,7 @@
 #include "backends/split/split_backend.h"
 #include "base/log.h"
 #include "base/machine.h"
-#include "base/range.h"
+#include "engine/devices.h"
 #include "models/identity.h"
 
 namespace suri {
@@ -102,12 +102,9 @@ std::unique_ptr<Backend> place_on_ranks(const Model& model, const ContextOptions
     throw UnsupportedError(
         "ranks run on their processors, and cannot use a device, move a tensor or tally inputs");
   const std::vector<uint64_t>& memory = options.ranks.memory;
-  if (gpu.shares.size() > memory.size())
-    throw ArgumentError("the split has {} shares for {} ranks", gpu.shares.size(), memory.size());
-  for (const float share : gpu.shares) check_range("a rank's share", share, 0, 1e9F);
-  const bool is_given = std::ranges::any_of(gpu.shares, [](float share) { return share > 0; });
-  std::vector<double> shares = is_given ? std::vector<double>(gpu.shares.begin(), gpu.shares.end())
-                                        : std::vector<double>(memory.begin(), memory.end());
+  std::vector<double> shares = given_shares(gpu, memory.size(), "ranks");
+  const bool is_given = !shares.empty();
+  if (!is_given) shares.assign(memory.begin(), memory.end());
 
   const std::shared_ptr<Backend> processor = make_backend(options);
   SplitOptions split{

@@ -4,7 +4,6 @@
 #include <stdexcept>
 
 #include "base/error.h"
-#include "graph/device_lost.h"
 
 namespace suri {
 namespace {

@@ -9,6 +9,8 @@ namespace suri {
 // Rows in a page. Attention tiles by page, so this is a part of the arithmetic.
 inline constexpr int kPageRows = 64;
 
+inline constexpr size_t kMaxGroups = 8;  // of layers with equal declarations
+
 using StateId = int;
 using PageId = int32_t;
 inline constexpr PageId kNoPage = -1;

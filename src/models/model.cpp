@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/naming_errors.h"
 #include "models/identity.h"
 #include "models/import/importer.h"
 #include "models/import/sentence_modules.h"
 #include "models/model_builder.h"
-#include "models/naming_file.h"
 #include "models/registry.h"
 
 namespace suri {
@@ -66,7 +66,7 @@ Checkpoint import_folder(const Checkpoint& folder) {
 }
 
 Model build_model(const Checkpoint& checkpoint, const ModelOptions& options) {
-  return naming_file(checkpoint.path, [&] {
+  return naming_errors(checkpoint.path, [&] {
     if (checkpoint.format == CheckpointFormat::kGguf) return record_usable(checkpoint, checkpoint, options);
     for (const std::string& assignment : options.overrides) {
       if (assignment.starts_with("tokenizer.")) {

@@ -12,7 +12,7 @@ struct AdapterFile {
   Adapter::Kind kind = Adapter::Kind::kLora;
   std::string path;
   float scale = 1;
-  std::optional<LayerRange> layers;  // of a control vector
+  LayerRange layers;  // of a control vector
 };
 
 std::vector<AdapterUse> load_adapters(const Context& context, std::span<const AdapterFile> files);

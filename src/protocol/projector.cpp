@@ -1,16 +1,13 @@
 #include "protocol/projector.h"
 
 #include "base/log.h"
-#include "base/range.h"
 
 namespace suri {
 
 std::shared_ptr<const Vision> open_vision(const ProjectorChoice& choice, const Checkpoint& checkpoint,
                                           const Model& model) {
   const VisionOptions& sizes = choice.sizes;
-  check_range("the most tokens of a picture", sizes.most_tokens, 0);
-  check_range("the fewest tokens of a picture", sizes.least_tokens, 0,
-              sizes.most_tokens > 0 ? sizes.most_tokens : std::numeric_limits<int>::max());
+  check_vision_options(sizes);
   try {
     if (!choice.path.empty()) return build_vision(open_checkpoint(choice.path), model, sizes);
     return choice.uses_own && has_vision(checkpoint) ? build_vision(checkpoint, model, sizes) : nullptr;

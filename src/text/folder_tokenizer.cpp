@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "base/naming_errors.h"
 #include "formats/checkpoint.h"
 #include "text/json_stages.h"
 #include "text/unicode.h"

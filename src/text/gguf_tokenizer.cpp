@@ -7,6 +7,7 @@
 
 #include "base/ascii.h"
 #include "base/log.h"
+#include "base/naming_errors.h"
 #include "formats/metadata.h"
 #include "text/character_map.h"
 #include "text/named_splits.h"

@@ -70,18 +70,4 @@ struct Tokenizer::Parts : Pipeline {
 void load_gguf_tokenizer(const Metadata& metadata, Pipeline& pipeline);
 void load_folder_tokenizer(const Checkpoint& checkpoint, Pipeline& pipeline);
 
-// Runs `action`, and puts `place` before the message of an error from it.
-template <class Action>
-void naming_errors(std::string_view place, Action action) {
-  try {
-    action();
-  } catch (const FormatError& error) {
-    throw FormatError("{}: {}", place, error.what());
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError("{}: {}", place, error.what());
-  } catch (const LimitError& error) {
-    throw LimitError("{}: {}", place, error.what());
-  }
-}
-
 }  // namespace suri

@@ -16,7 +16,6 @@ class EncoderBuilder : public ModelBuilder {
   EncoderBuilder(const Checkpoint& projector, const Metadata& keys, const VisionOptions& options,
                  const Model* language);
 
-  const Metadata& keys() const { return keys_; }  // under their whole names
   const VisionOptions& wanted() const { return wanted_; }
   void require_language_model(std::string_view architecture) const;
 

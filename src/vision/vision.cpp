@@ -1,8 +1,8 @@
 #include "vision/vision.h"
 
+#include "base/naming_errors.h"
 #include "base/range.h"
 #include "models/identity.h"
-#include "models/naming_file.h"
 #include "vision/family.h"
 #include "vision/patch_encoder.h"
 #include "vision/projector.h"
@@ -71,16 +71,13 @@ void check_fit(const RecordedEncoder& encoder, const Model& model) {
   if (encoder.recipe.has_axes && !inputs.has_axes) refuse("positions of three axes", "one");
 }
 
-void check_vision_options(const VisionOptions& options) {
-  check_range("the least tokens of a picture", options.least_tokens, 0);
-  check_range("the most tokens of a picture", options.most_tokens, 0);
-  if (options.most_tokens > 0 && options.least_tokens > options.most_tokens) {
-    throw ArgumentError("the least tokens of a picture, {}, are more than the most, {}", options.least_tokens,
-                        options.most_tokens);
-  }
-}
-
 }  // namespace
+
+void check_vision_options(const VisionOptions& options) {
+  check_range("the most tokens of a picture", options.most_tokens, 0);
+  check_range("the fewest tokens of a picture", options.least_tokens, 0,
+              options.most_tokens > 0 ? options.most_tokens : std::numeric_limits<int>::max());
+}
 
 bool has_vision(const Checkpoint& checkpoint) {
   if (checkpoint.format == CheckpointFormat::kGguf)
@@ -91,7 +88,7 @@ bool has_vision(const Checkpoint& checkpoint) {
 std::shared_ptr<const Vision> build_vision(const Checkpoint& checkpoint, const Model& model,
                                            const VisionOptions& options) {
   check_vision_options(options);
-  return naming_file(checkpoint.path, [&] {
+  return naming_errors(checkpoint.path, [&] {
     const Checkpoint projector =
         checkpoint.format == CheckpointFormat::kGguf ? checkpoint : import_projector(checkpoint);
     RecordedEncoder encoder = record_encoder(projector, options, &model);
@@ -102,7 +99,7 @@ std::shared_ptr<const Vision> build_vision(const Checkpoint& checkpoint, const M
 }
 
 Checkpoint export_projector(const Checkpoint& folder, const std::vector<std::string>& overrides) {
-  return naming_file(folder.path, [&] {
+  return naming_errors(folder.path, [&] {
     Checkpoint projector = import_projector(folder);
     const RecordedEncoder encoder = record_encoder(projector, {}, nullptr);
     // llama.cpp wants stated what suri learns from the tensors.

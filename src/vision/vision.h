@@ -30,6 +30,8 @@ struct VisionOptions {
   int most_tokens = 0;
 };
 
+void check_vision_options(const VisionOptions& options);
+
 // An encoder with its projector, and the way in which it takes pictures. Immutable, and safe to share between
 // threads. It holds no weights, only the means to read them.
 class Vision {

@@ -4,7 +4,7 @@
 
 #include <future>
 
-#include "graph/device_lost.h"
+#include "base/error.h"
 #include "support/errors.h"
 
 namespace suri::testing {

@@ -297,14 +297,15 @@ TEST_F(WrittenAdapter, AFileOfAnotherKindIsNamedForWhatItIs) {
 
 TEST_F(WrittenAdapter, AControlVectorKeepsToItsRangeAndItsModel) {
   const AdaptedModel deep("models/gemma3");
-  const auto digest = [&](const std::string& path, std::optional<LayerRange> layers) {
+  const auto digest = [&](const std::string& path, LayerRange layers) {
     return load_control_vector(deep.context, path, layers)->digest;
   };
   const std::string both = gguf({}, {{"direction.1", {32}}, {"direction.2", {32}}});
-  EXPECT_EQ(digest(both, {{2, 5}}), digest(gguf({}, {{"direction.2", {32}}}), {}));
-  EXPECT_EQ(digest(both, {{1, 1}}), digest(gguf({}, {{"direction.1", {32}}}), {}));
-  EXPECT_EQ(digest(both, {{-1, -1}}), digest(both, {}));
-  EXPECT_THAT(error_of([&] { digest(both, {{3, 9}}); }), Mentions("from 3 to 9"));
+  EXPECT_EQ(digest(both, {2, 5}), digest(gguf({}, {{"direction.2", {32}}}), {}));
+  EXPECT_EQ(digest(both, {1, 1}), digest(gguf({}, {{"direction.1", {32}}}), {}));
+  EXPECT_EQ(digest(both, {-1, -1}), digest(both, {}));
+  EXPECT_THAT(error_of([&] { digest(both, {3, 9}); }), Mentions("from 3 to 9"));
+  EXPECT_THAT(error_of([&] { digest(both, {3, 0}); }), Mentions("from 3 to the last"));
   for (const auto& [name, width] : {std::pair<std::string, uint64_t>("direction.0", 32),
                                     {"direction.3", 32},
                                     {"direction.1", 64},

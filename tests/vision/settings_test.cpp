@@ -66,7 +66,7 @@ TEST(VisionLimits, AreRefusedWhereTheyCannotBeKept) {
   EXPECT_THAT(error_of([] { vision_of("gemma3", {.most_tokens = 8}); }),
               Mentions("9 tokens", "maximum of 8"));
   EXPECT_THAT(error_of([] { vision_of("llava", {.least_tokens = 37}); }), Mentions("minimum of 37"));
-  EXPECT_THAT(error_of([] { vision_of("qwen2vl", {5, 4}); }), Mentions("more than the most"));
+  EXPECT_THAT(error_of([] { vision_of("qwen2vl", {5, 4}); }), Mentions("between 0 and 4, not 5"));
   EXPECT_THAT(error_of([] { vision_of("qwen2vl", {.most_tokens = -1}); }), Mentions("0 or more"));
   EXPECT_THAT(error_of([] { vision_of("qwen2vl", {.most_tokens = INT32_MAX}); }), Mentions("limit of 16384"));
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/error.h"
 #include "base/signals.h"
-#include "graph/device_lost.h"
 
 namespace suri {
 namespace {

@@ -80,11 +80,10 @@ void Buffer::release() {
   vk().FreeMemory(device_.handle(), memory_, nullptr);
 }
 
-bool make_room(std::unique_ptr<Buffer>& buffer, Device& device, size_t bytes, Buffer::Home home) {
-  if (buffer && buffer->size() >= bytes) return false;
+void make_room(std::unique_ptr<Buffer>& buffer, Device& device, size_t bytes, Buffer::Home home) {
+  if (buffer && buffer->size() >= bytes) return;
   buffer = nullptr;
   buffer = std::make_unique<Buffer>(device, bytes, home);
-  return true;
 }
 
 Arena::Arena(Device& device, const Arena& rehearsal) {

@@ -41,8 +41,8 @@ class Buffer {
   std::byte* data_ = nullptr;
 };
 
-// Replaces a buffer that is too small, and then returns true. What it held is lost.
-bool make_room(std::unique_ptr<Buffer>& buffer, Device& device, size_t bytes, Buffer::Home home);
+// Replaces a buffer that is too small. What it held is lost.
+void make_room(std::unique_ptr<Buffer>& buffer, Device& device, size_t bytes, Buffer::Home home);
 
 // Deals out memory that lasts, from a few large buffers. One without a device only counts: the same requests,
 // made again of one that follows it, then get real memory.

@@ -1,7 +1,6 @@
 #include "backends/vulkan/device.h"
 
 #include "base/error.h"
-#include "graph/device_lost.h"
 
 namespace suri::vulkan {
 namespace {

@@ -3,10 +3,11 @@
 #include <bit>
 
 #include "backends/vulkan/commands.h"
+#include "graph/state.h"
 
 namespace suri::vulkan {
 
-inline constexpr size_t kPageGroups = std::size(RangeInfo{}.pages_at);
+static_assert(std::size(RangeInfo{}.pages_at) == kMaxGroups);
 
 inline uint set_index(RowSet rows) { return rows == RowSet::kAll ? 0 : 1; }
 
@@ -21,7 +22,7 @@ struct StepShape {
   std::array<uint, 2> runs{};
   std::array<uint, 2> longest_run{};
   uint ranges = 0;
-  std::array<uint, kPageGroups> segments{};  // the most that one range sees
+  std::array<uint, kMaxGroups> segments{};  // the most that one range sees
   size_t upload_bytes = 0;
 
   bool operator==(const StepShape&) const = default;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/naming_errors.h"
 #include "base/utf8.h"
 #include "chat/jinja/analysis.h"
 #include "chat/jinja/evaluator.h"
@@ -15,20 +16,9 @@ namespace {
 template <class Work>
 auto with_location(const std::string& name, Work work) {
   int line = 1;
-  const auto locate = [&](const Error& error) {
-    return fmt::format("{}: line {}: {}", name, line, error.what());
-  };
-  try {
-    return work(line);
-  } catch (const ArgumentError& error) {
-    throw ArgumentError("{}", locate(error));
-  } catch (const FormatError& error) {
-    throw FormatError("{}", locate(error));
-  } catch (const UnsupportedError& error) {
-    throw UnsupportedError("{}", locate(error));
-  } catch (const LimitError& error) {
-    throw LimitError("{}", locate(error));
-  }
+  return rewording_errors(
+      [&] { return work(line); },
+      [&](std::string_view message) { return fmt::format("{}: line {}: {}", name, line, message); });
 }
 
 // Jinja2 turns every line end into LF, and drops the one that ends the file.

@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "base/folder.h"
+#include "base/naming_errors.h"
 #include "formats/gguf_checkpoint.h"
 #include "models/adapters/lora_formats.h"
-#include "models/naming_file.h"
 
 namespace suri {
 namespace {
@@ -64,7 +64,7 @@ int layer_of_direction(const Tensor& tensor) {
   return layer;
 }
 
-AdapterWeights read_directions(const Model& model, const Checkpoint& file, int first, int last) {
+AdapterWeights read_directions(const Model& model, const Checkpoint& file, LayerRange wanted) {
   if (file.metadata.contains("adapter.type")) throw FormatError("this is a LoRA, not a control vector");
   if (file.tensors().empty()) throw FormatError("not a control vector: it has no tensors");
   const auto [width, layers] = stream_shape(model.program);
@@ -75,7 +75,7 @@ AdapterWeights read_directions(const Model& model, const Checkpoint& file, int f
       throw FormatError("tensor {} is for another model: it has shape {}, but this model's width is {}",
                         quote(tensor.name), to_string(tensor.shape), width);
     }
-    if (layer < first || layer > last) continue;
+    if (layer < wanted.first || (wanted.last > 0 && layer > wanted.last)) continue;
     if (layer >= layers) {
       throw FormatError("tensor {} is for another model: this one's last layer is {}, counted from 0",
                         quote(tensor.name), layers - 1);
@@ -83,19 +83,21 @@ AdapterWeights read_directions(const Model& model, const Checkpoint& file, int f
     if (!weights.directions.try_emplace(layer, adapter_values(tensor)).second)
       throw FormatError("tensor {} is a second direction for layer {}", quote(tensor.name), layer);
   }
-  if (weights.directions.empty())
-    throw ArgumentError("it has no direction for the layers from {} to {}", first, last);
+  if (weights.directions.empty()) {
+    throw ArgumentError("it has no direction for the layers from {} to {}", std::max(wanted.first, 1),
+                        wanted.last > 0 ? std::to_string(wanted.last) : "the last");
+  }
   return weights;
 }
 
 }  // namespace
 
 AdapterWeights read_lora(const Model& model, const std::string& path, bool uses_other_parts) {
-  return naming_file(path, [&] { return read_lora_in_any_format(model, path, uses_other_parts); });
+  return naming_errors(path, [&] { return read_lora_in_any_format(model, path, uses_other_parts); });
 }
 
-AdapterWeights read_control_vector(const Model& model, const std::string& path, int first, int last) {
-  return naming_file(path, [&] { return read_directions(model, open_gguf(path), first, last); });
+AdapterWeights read_control_vector(const Model& model, const std::string& path, LayerRange layers) {
+  return naming_errors(path, [&] { return read_directions(model, open_gguf(path), layers); });
 }
 
 uint64_t adapter_file_bytes(const std::string& path) {

@@ -80,9 +80,10 @@ double PeftConfig::Patterned::of(const std::string& key) const {
 
 int PeftConfig::rank(const std::string& key) const {
   const double rank = ranks_.of(key);
-  if (rank < 1 || rank > kMaxLoraRank || rank != std::floor(rank))
-    throw FormatError("the rank of {} is {}, but must be a whole number from 1 to {}", quote(key), rank,
-                      kMaxLoraRank);
+  if (rank < 1 || rank != std::floor(rank))
+    throw FormatError("the rank of {} is {}, but must be a whole number from 1", quote(key), rank);
+  if (rank > kMaxLoraRank)
+    throw LimitError("the rank of {} is {}, over the limit of {}", quote(key), rank, kMaxLoraRank);
   return static_cast<int>(rank);
 }
 

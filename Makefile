@@ -9,7 +9,7 @@ GPU ?= 0
 # ARGS goes to the shell as typed: make must not expand a $ in a prompt.
 unexport ARGS
 
-.PHONY: build run test test-web test-gpu test-bindings sanitize lint clean
+.PHONY: build run test new-node test-web test-gpu test-bindings sanitize lint clean
 
 build:
 	@scripts/install-packages build
@@ -25,11 +25,14 @@ test:
 	cmake --build --preset $(PRESET)
 	ctest --preset $(PRESET) -j 2
 
+new-node:
+	@scripts/check-node
+
 node_modules: package-lock.json
 	@scripts/install-packages web
 	npm ci --no-audit --no-fund && touch $@
 
-test-web: build node_modules
+test-web: new-node build node_modules
 	@scripts/install-packages web
 	npm test
 
@@ -40,7 +43,7 @@ test-gpu:
 	SURI_TEST_GPU=$(GPU) ctest --test-dir build -C gpu -L gpu --output-on-failure --no-tests=error
 
 # The packages take the library from this installation, and do not each build their own.
-test-bindings:
+test-bindings: new-node
 	@scripts/install-packages build bindings
 	cmake --preset $(PRESET) --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build --preset $(PRESET) --target suri suri_shared suri_static

@@ -34,10 +34,13 @@ find_program(SURI_PYTHON python3 VALIDATOR has_test_modules REQUIRED)
 add_test(NAME cli COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 add_test(NAME faults COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/faults)
 set_tests_properties(cli faults PROPERTIES ENVIRONMENT "SURI=$<TARGET_FILE:suri>")
+set_property(TEST cli APPEND PROPERTY ENVIRONMENT
+             "LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/cli/leaks.txt':print_suppressions=0")
 if(SURI_SERVER)
   add_test(NAME server COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/server)
   add_test(NAME ranks COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/ranks)
   set_tests_properties(server ranks PROPERTIES ENVIRONMENT "SURI=$<TARGET_FILE:suri>")
+  set_property(TEST ranks APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0) # Open MPI's unloaded modules leak
 endif()
 
 # Only for `make test-gpu`.

@@ -9,18 +9,23 @@ export interface Reader {
   atEnd?: () => Promise<void>;
 }
 
+function nextPiece(stream: StreamHandle, textOnly: boolean): Piece | undefined {
+  const read = native.next(stream, textOnly);
+  if (read === undefined) return undefined;
+  if (typeof read === "string") return { index: 0, text: read };
+  return { ...(JSON.parse(read.json) as Piece), embedding: read.floats && new Float32Array(read.floats) };
+}
+
+/** Ends when a result comes a second time, since a quick model always has more. What is left brings news of its own. */
 function available(stream: StreamHandle, textOnly: boolean): Piece[] {
   const pieces: Piece[] = [];
-  for (;;) {
-    const read = native.next(stream, textOnly);
-    if (read === undefined) return pieces;
-    if (typeof read === "string") {
-      pieces.push({ index: 0, text: read });
-    } else {
-      const embedding = read.floats && new Float32Array(read.floats);
-      pieces.push({ ...(JSON.parse(read.json) as Piece), embedding });
-    }
+  const seen = new Set<Piece["index"]>();
+  for (let piece = nextPiece(stream, textOnly); piece; piece = nextPiece(stream, textOnly)) {
+    pieces.push(piece);
+    if (seen.has(piece.index)) break;
+    seen.add(piece.index);
   }
+  return pieces;
 }
 
 /** Reads a stream to its end, and drops it. */

@@ -1,6 +1,6 @@
 // Runs the completions of one model, and can stop them all.
 import type { EngineResult } from "./engine";
-import { newPieces, watchUntil, wholeResult } from "./engine";
+import { nextPiece, watchUntil, wholeResult } from "./engine";
 import type { Handle } from "./NativeSuri";
 import native from "./NativeSuri";
 import type { Request } from "./request";
@@ -77,15 +77,15 @@ export class Completions {
 
   /** Hands on what is new, and gives the result if that was the last. */
   private advance(stream: Handle, wait: boolean, request: Request, onToken?: TokenCallback) {
-    let pieces: EngineResult[];
+    let piece: EngineResult | undefined;
     try {
-      // All are read first, or a callback that is slower than the model would keep the thread to itself.
-      pieces = newPieces(stream, wait);
+      // Only one, or a model that is quicker than this thread would keep it to itself.
+      piece = nextPiece(stream, wait);
     } catch (error) {
       return failedResult(error);
     }
-    for (const { text } of pieces) if (text) onToken?.({ token: text });
-    return pieces.some(({ finish }) => finish) ? this.shape(wholeResult(stream, 0), request) : undefined;
+    if (piece?.text) onToken?.({ token: piece.text });
+    return piece?.finish ? this.shape(wholeResult(stream, 0), request) : undefined;
   }
 
   private shape(result: EngineResult, request: Request): LlamaCompletionResult {

@@ -3,7 +3,7 @@ import { floatsToBase64 } from "./base64";
 import type { Awaitable } from "./both";
 import { awaitable } from "./both";
 import type { ModelFacts } from "./engine";
-import { newPieces, watchUntil, wholeResult } from "./engine";
+import { nextPiece, watchUntil, wholeResult } from "./engine";
 import type { Handle } from "./NativeSuri";
 import native from "./NativeSuri";
 import type { EmbeddingResponse } from "./types";
@@ -75,7 +75,9 @@ export function embed(
   let open = inputs.length;
   const step = () => {
     try {
-      open -= newPieces(stream, false).filter(({ finish }) => finish).length;
+      for (let piece = nextPiece(stream, false); piece; piece = nextPiece(stream, false)) {
+        if (piece.finish) --open;
+      }
       return vectors || open === 0 ? { ...head, ...wait() } : undefined;
     } catch (error) {
       failure = { error };

@@ -46,13 +46,10 @@ export function planOf(model: Handle): Plan {
   return JSON.parse(native.engineInfo(model)) as Plan;
 }
 
-/** With `wait`, there is at least one. */
-export function newPieces(stream: Handle, wait: boolean): EngineResult[] {
-  const pieces: EngineResult[] = [];
-  for (let json = native.next(stream, wait); json !== null; json = native.next(stream, false)) {
-    pieces.push(JSON.parse(json) as EngineResult);
-  }
-  return pieces;
+/** All that is new of one result. With `wait`, there is something. */
+export function nextPiece(stream: Handle, wait: boolean): EngineResult | undefined {
+  const json = native.next(stream, wait);
+  return json === null ? undefined : (JSON.parse(json) as EngineResult);
 }
 
 /** Calls `step` whenever the stream has news, until it gives a value or throws. */

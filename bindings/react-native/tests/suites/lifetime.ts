@@ -70,10 +70,13 @@ suite({
 
   async "timers run beside a callback that is slower than the model"() {
     const model = await load();
+    let calls = 0;
     const result = model.completion(ENDLESS, () => {
+      ++calls;
       for (const end = host.now() + 3; host.now() < end;);
     });
     for (let turn = 0; turn < 10; ++turn) await sleep(5);
+    ok(calls < 50, `${calls} calls are a few for each timer`);
     await model.stopCompletion();
     ok((await result).success);
   },

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -52,6 +53,20 @@ def test_many_tasks_equal_solo_calls(model):
 
     run(main(100))
     run(main(100))  # on another loop
+
+
+def test_a_slow_reader_lets_other_tasks_run(model):
+    async def main():
+        turns = []
+        async with model.astream_complete("a", **ENDLESS) as stream:
+            await anext(stream)
+            for turn in range(5):
+                time.sleep(0.05)
+                asyncio.get_running_loop().call_soon(turns.append, turn)
+                await anext(stream)
+                assert turns[-1:] == [turn]
+
+    run(main())
 
 
 def test_waiting_calls_take_few_descriptors(single):

@@ -96,6 +96,7 @@ def next_piece(stream: Handle, convert: Callable[[Borrowed], T]) -> T | None:
 
 async def anext_piece(stream: Handle, convert: Callable[[Borrowed], T]) -> T | None:
     try:
+        await asyncio.sleep(0)  # a reader that is slower than the model would never give the loop back
         while (piece := _take(stream, 0, convert)) is None:
             if lib.suri_stream_is_done(stream):
                 break

@@ -6,7 +6,7 @@ from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 ENGINES = {"llama.cpp": "#b8b8b8", "ik_llama.cpp": "#7d8ea3", "suri": "#d9622b"}
-ROW = re.compile(r"^\| `(\S+)` \| ([^|]+) \| ([\d.]+) \| ([\d.]+) \| ([\d.]+) \|", re.MULTILINE)
+ROW = re.compile(r"^\| `(\S+)` \| ((?:pp|tg)\S+) \| ([\d.]+) \| ([\d.]+) \| ([\d.]+) \|", re.MULTILINE)
 LEFT, UNIT, BAR, PITCH = 250, 130, 8, 34  # pixels; UNIT is the length of the faster peer's bar
 
 

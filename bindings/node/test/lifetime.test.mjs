@@ -91,6 +91,22 @@ test("more streams than libuv has threads run, and the event loop turns", GUARD,
     assert.ok((await result).interrupted);
 });
 
+test("the event loop turns beside a model that is quicker than its reader", GUARD, async (t) => {
+  const context = await load(t, { n_ctx: 2048 });
+  let [calls, mostInATurn, hasEnded] = [0, 0, false];
+  // Probabilities make a piece slower to read than to make.
+  const result = context
+    .completion({ ...ENDLESS, n_predict: 2000, n_probs: 20 }, () => ++calls)
+    .finally(() => (hasEnded = true));
+  while (!hasEnded) {
+    const before = calls;
+    await setImmediate();
+    mostInATurn = Math.max(mostInATurn, calls - before);
+  }
+  assert.equal((await result).tokens_predicted, 2000);
+  assert.ok(mostInATurn <= 2, `${mostInATurn} calls in one turn`);
+});
+
 test("a release settles the calls under way, and refuses later ones", GUARD, async (t) => {
   const context = await load(t, { n_parallel: 1 });
   let others;

@@ -6,6 +6,7 @@
 #include "base/range.h"
 #include "engine/context_shift.h"
 #include "engine/landmarks.h"
+#include "text/prompt_size.h"
 
 namespace suri {
 namespace {
@@ -162,10 +163,7 @@ class GenerationJob final : public Job {
 void check_prompt(const Context& context, std::span<const Token> prompt, std::string_view name,
                   std::span<const PlacedTile> tiles = {}) {
   if (prompt.empty()) throw ArgumentError("{} is empty", name);
-  if (std::ssize(prompt) > context.max_length()) {
-    throw LimitError("{} has {} tokens, more than the context of {}", name, prompt.size(),
-                     context.max_length());
-  }
+  check_prompt_tokens(prompt.size(), context.max_length(), name);
   int checked = 0;
   for (const PlacedTile& tile : tiles) {
     if (tile.first < checked || tile.end() > std::ssize(prompt))

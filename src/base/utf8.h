@@ -17,6 +17,12 @@ struct Utf8Char {
 
 constexpr bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
+// `at`, or if that is inside a character, the character's end.
+constexpr size_t whole_character_from(std::string_view text, size_t at) {
+  while (at < text.size() && continues_character(text[at])) ++at;
+  return at;
+}
+
 // The first character of a text that is not empty.
 Utf8Char decode_utf8(std::string_view text);
 

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "text/encode_budget.h"
+#include "text/time_budget.h"
 #include "text/trie.h"
 #include "text/vocabulary.h"
 
@@ -25,7 +25,7 @@ class PieceTrie {
   // Calls `visit(token, length)` for each piece that the text starts with, the shortest first.
   template <class Visit>
   void for_each_start(std::string_view text, Visit visit) const {
-    EncodeBudget::note_step(1);
+    TimeBudget::note_step(1);
     int32_t node = Trie::kRoot;
     for (size_t at = 0; at < text.size() && (node = trie_.child(node, text[at])) != Trie::kRoot; ++at) {
       if (tokens_[node] != kNoToken) visit(tokens_[node], at + 1);

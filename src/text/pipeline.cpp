@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "text/encode_budget.h"
+#include "text/time_budget.h"
 
 namespace suri {
 namespace {
@@ -123,7 +123,7 @@ void Pipeline::set_added_tokens(std::vector<AddedToken> tokens) {
   std::vector<AddedToken> normalized;
   size_t bytes = 0;
   for (const AddedToken& added : tokens) bytes += added.spelling.size();
-  const EncodeBudget budget(bytes);
+  const TimeBudget budget(bytes);
   for (AddedToken& added : tokens) {
     added.is_control = vocabulary.is_control(added.token);
     if (added.normalized) added.spelling = normalizer.apply(added.spelling);
@@ -154,7 +154,7 @@ void Pipeline::add_usual_stops(bool include_normal) {
 }
 
 void Pipeline::encode(std::string_view text, const EncodeOptions& options, std::vector<Token>& tokens) const {
-  const EncodeBudget budget(text.size());
+  const TimeBudget budget(text.size());
   WordCache cache(model, text.size(), tokens);
   std::vector<WordSink> sinks(pre_tokenizer.size() + 1);
   sinks.back() = [&](Word word) { cache.encode(word.text); };

@@ -6,19 +6,24 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <exception>
 #include <limits>
 #include <new>
 
 #include "base/error.h"
-#include "text/encode_budget.h"
 #include "text/regex_dialect.h"
+#include "text/time_budget.h"
 
 namespace suri {
 namespace {
 
-// PCRE2 counts its steps anew from each place where a match might start, so a call gets only a few places.
+// PCRE2 counts its steps anew from each place where a match might start, and one step may scan all the text.
+// So a first attempt, which nothing can interrupt, gets few places, few bytes and few steps.
 constexpr size_t kStartsPerAttempt = 64;
-constexpr uint32_t kFirstAttemptSteps = 10'000;
+constexpr size_t kFirstAttemptBytes = 320;
+// Steps times bytes of code: a class takes time in proportion to its size for each character.
+constexpr size_t kFirstAttemptWork = 1 << 18;
+constexpr size_t kWorkBetweenNotes = 1 << 13;
 
 // What a second attempt at a match may use, for each byte of text that is left.
 constexpr size_t kRegexStepsPerByte = 64;
@@ -44,11 +49,10 @@ std::string describe_pcre_error(int code) {
   return reinterpret_cast<const char*>(message.data());
 }
 
-PcreCode compile_pcre(std::string_view pattern, int& error) {
+PcreCode compile_pcre(std::string_view pattern, uint32_t options, int& error) {
   PCRE2_SIZE offset = 0;
-  constexpr uint32_t kOptions =
-      PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NO_AUTO_CAPTURE | PCRE2_USE_OFFSET_LIMIT;
-  PcreCode code(pcre2_compile(code_units(pattern), pattern.size(), kOptions, &error, &offset, nullptr));
+  options |= PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NO_AUTO_CAPTURE | PCRE2_USE_OFFSET_LIMIT;
+  PcreCode code(pcre2_compile(code_units(pattern), pattern.size(), options, &error, &offset, nullptr));
   if (!code && error == PCRE2_ERROR_HEAP_FAILED) throw std::bad_alloc();
   return code;
 }
@@ -64,50 +68,106 @@ std::string without_search_start(std::string_view pattern) {
   return result;
 }
 
-PcreContext make_match_context(uint32_t steps) {
+PcreContext make_match_context() {
   PcreContext context(pcre2_match_context_create(nullptr));
   if (!context) throw std::bad_alloc();
-  pcre2_set_match_limit(context.get(), steps);
   return context;
 }
 
-// Only at `start`. The first attempt's limits suit words. A repeated group needs stack in proportion to the
-// length of its match.
-int match_with_room(const pcre2_code* code, std::string_view text, size_t start, pcre2_match_data* data) {
-  const size_t left = text.size() - start;
-  const size_t stack_bytes = std::min(kMinRegexStack + left * kRegexStackPerByte, kMaxRegexStack);
-  const size_t steps =
-      std::min<size_t>(kMinRegexSteps + left * kRegexStepsPerByte, std::numeric_limits<uint32_t>::max());
-  const PcreContext context = make_match_context(static_cast<uint32_t>(steps));
-  pcre2_set_offset_limit(context.get(), start);
-  const PcreOwner<pcre2_jit_stack, pcre2_jit_stack_free> stack(
-      pcre2_jit_stack_create(kMinRegexStack, stack_bytes, nullptr));
-  pcre2_jit_stack_assign(context.get(), nullptr, stack.get());
-  return pcre2_match(code, code_units(text), text.size(), start, PCRE2_NO_UTF_CHECK, data, context.get());
-}
+// Tells the budget of a match that goes on. No exception may pass through PCRE2.
+struct MatchWatch {
+  size_t items_between_notes;
+  size_t items = 0;
+  size_t position = 0;
+  std::exception_ptr error;
+
+  static int before_item(pcre2_callout_block* block, void* data) {
+    MatchWatch& watch = *static_cast<MatchWatch*>(data);
+    const bool has_scanned = block->current_position > watch.position + kFirstAttemptBytes;
+    watch.position = block->current_position;
+    if (++watch.items < watch.items_between_notes && !has_scanned) return 0;
+    watch.items = 0;
+    try {
+      TimeBudget::note_step(0);
+      return 0;
+    } catch (...) {
+      watch.error = std::current_exception();
+      return PCRE2_ERROR_CALLOUT;
+    }
+  }
+};
+
+// Finds a match that starts in `starts`, both ends included. It returns PCRE2's status.
+class Matcher {
+ public:
+  Matcher(std::string_view source, std::string_view published) {
+    int error = 0;
+    quick_ = compile_pcre(source, 0, error);
+    if (quick_) watched_ = compile_pcre(source, PCRE2_AUTO_CALLOUT, error);
+    if (!watched_) throw FormatError("pattern {}: {}", quote(published), describe_pcre_error(error));
+    is_native_ = pcre2_jit_compile(quick_.get(), PCRE2_JIT_COMPLETE | PCRE2_JIT_PARTIAL_HARD) == 0;
+    pcre2_jit_compile(watched_.get(), PCRE2_JIT_COMPLETE);
+    pcre2_pattern_info(quick_.get(), PCRE2_INFO_SIZE, &code_bytes_);
+    first_steps_ = static_cast<uint32_t>(kFirstAttemptWork / code_bytes_);
+  }
+
+  int match(std::string_view text, ByteRange starts, pcre2_match_data* data) const {
+    const int status = match_quickly(text, starts, data);
+    return status < PCRE2_ERROR_NOMATCH ? match_with_room(text, starts, data) : status;
+  }
+
+ private:
+  // Its limits suit words. It gives up when it needs a byte past those that it was given.
+  int match_quickly(std::string_view text, ByteRange starts, pcre2_match_data* data) const {
+    thread_local const PcreContext context = make_match_context();
+    pcre2_set_match_limit(context.get(), first_steps_);
+    pcre2_set_offset_limit(context.get(), starts.end);
+    const size_t end = whole_character_from(text, std::min(starts.begin + kFirstAttemptBytes, text.size()));
+    const uint32_t options = PCRE2_NO_UTF_CHECK | (end < text.size() ? PCRE2_PARTIAL_HARD : 0);
+    return (is_native_ ? pcre2_jit_match : pcre2_match)(quick_.get(), code_units(text), end, starts.begin,
+                                                        options, data, context.get());
+  }
+
+  // A repeated group needs stack in proportion to the length of its match.
+  int match_with_room(std::string_view text, ByteRange starts, pcre2_match_data* data) const {
+    const size_t left = text.size() - starts.begin;
+    const size_t stack_bytes = std::min(kMinRegexStack + left * kRegexStackPerByte, kMaxRegexStack);
+    const size_t steps =
+        std::min<size_t>(kMinRegexSteps + left * kRegexStepsPerByte, std::numeric_limits<uint32_t>::max());
+    const PcreContext context = make_match_context();
+    pcre2_set_match_limit(context.get(), static_cast<uint32_t>(steps));
+    pcre2_set_offset_limit(context.get(), starts.end);
+    const PcreOwner<pcre2_jit_stack, pcre2_jit_stack_free> stack(
+        pcre2_jit_stack_create(kMinRegexStack, stack_bytes, nullptr));
+    pcre2_jit_stack_assign(context.get(), nullptr, stack.get());
+    MatchWatch watch{.items_between_notes = kWorkBetweenNotes / code_bytes_};
+    pcre2_set_callout(context.get(), MatchWatch::before_item, &watch);
+    const int status = pcre2_match(watched_.get(), code_units(text), text.size(), starts.begin,
+                                   PCRE2_NO_UTF_CHECK, data, context.get());
+    if (watch.error) std::rethrow_exception(watch.error);
+    return status;
+  }
+
+  PcreCode quick_;
+  PcreCode watched_;  // calls out before each of its items
+  bool is_native_;    // false where the system forbids making code at run time
+  size_t code_bytes_ = 0;
+  uint32_t first_steps_;
+};
 
 }  // namespace
 
 struct Regex::Program {
   std::string pattern;
-  PcreCode code;
-  PcreCode later_code;    // for a search's later calls, if \G would take their starts for the search's
-  bool is_native = true;  // false where the system forbids making code at run time
+  Matcher first;
+  std::optional<Matcher> later;  // for a search's later calls, if \G would take their starts for the search's
 };
 
 Regex::Regex(std::string_view pattern) {
-  Program program{std::string(pattern)};
-  const auto compile = [&](std::string_view source) {
-    int error = 0;
-    PcreCode code = compile_pcre(source, error);
-    if (!code) throw FormatError("pattern {}: {}", quote(pattern), describe_pcre_error(error));
-    program.is_native &= pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE) == 0;
-    return code;
-  };
   const std::string source = "(*LF)" + translate_oniguruma(pattern);
-  program.code = compile(source);
+  Program program{std::string(pattern), Matcher(source, pattern)};
   if (const std::string later = without_search_start(source); later != source)
-    program.later_code = compile(later);
+    program.later.emplace(later, pattern);
   program_ = std::make_shared<Program>(std::move(program));
 }
 
@@ -124,24 +184,20 @@ std::optional<ByteRange> Regex::find(std::string_view text, size_t start) const 
   thread_local PcreOwner<pcre2_match_data, pcre2_match_data_free> data;
   if (!data) data.reset(pcre2_match_data_create(1, nullptr));
   if (!data) throw std::bad_alloc();
-  const pcre2_code* code = program_->code.get();
-  const auto match = program_->is_native ? pcre2_jit_match : pcre2_match;
-  thread_local const PcreContext context = make_match_context(kFirstAttemptSteps);
+  const Matcher* matcher = &program_->first;
   const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(data.get());
   int status = PCRE2_ERROR_NOMATCH;
   while (status == PCRE2_ERROR_NOMATCH && start <= text.size()) {
-    size_t last = std::min(start + kStartsPerAttempt, text.size());
-    pcre2_set_offset_limit(context.get(), last);
-    status = match(code, code_units(text), text.size(), start, PCRE2_NO_UTF_CHECK, data.get(), context.get());
-    if (status < PCRE2_ERROR_NOMATCH) status = match_with_room(code, text, last = start, data.get());
+    const size_t last = std::min(start + kStartsPerAttempt, text.size());
+    status = matcher->match(text, {start, last}, data.get());
     const size_t next = whole_character_from(text, last + 1);
-    EncodeBudget::note_step((status < 0 ? next : bounds[1]) - start);
+    TimeBudget::note_step((status < 0 ? next : bounds[1]) - start);
     start = next;
-    if (program_->later_code) code = program_->later_code.get();
+    if (program_->later) matcher = &*program_->later;
   }
   if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
   if (status < 0) {
-    throw LimitError("the tokenizer's pattern {} cannot split this text: {}", quote(program_->pattern),
+    throw LimitError("pattern {} cannot search this text: {}", quote(program_->pattern),
                      describe_pcre_error(status));
   }
   return ByteRange{bounds[0], bounds[1]};
@@ -149,7 +205,7 @@ std::optional<ByteRange> Regex::find(std::string_view text, size_t start) const 
 
 bool is_script_name(std::string_view name) {
   int error = 0;
-  return compile_pcre(fmt::format("\\p{{sc:{}}}", name), error) != nullptr;
+  return compile_pcre(fmt::format("\\p{{sc:{}}}", name), 0, error) != nullptr;
 }
 
 }  // namespace suri

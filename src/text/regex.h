@@ -34,11 +34,6 @@ class Regex {
   }
 
  private:
-  static size_t whole_character_from(std::string_view text, size_t at) {
-    while (at < text.size() && continues_character(text[at])) ++at;
-    return at;
-  }
-
   std::optional<ByteRange> find(std::string_view text, size_t start) const;
 
   struct Program;

@@ -88,6 +88,8 @@ class PatternTranslator {
     if (take("[")) return character_class(depth + 1);
     if (take("(")) return group(depth + 1);
     if (take("{")) return "\\{";
+    // At the end of a piece of the text, ^ would fail without asking for more, as \z does.
+    if (take("^")) return "(?:^|\\z(*F))";
     if (take("\\b")) return fmt::format("(?:(?<={0})(?!{0})|(?<!{0})(?={0}))", kWordClass);
     if (take("\\B")) return fmt::format("(?:(?<={0})(?={0})|(?<!{0})(?!{0}))", kWordClass);
     if (take("\\w")) return std::string(kWordClass);

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
-#include "text/encode_budget.h"
+#include "text/time_budget.h"
 #include "text/word_model.h"
 
 namespace suri {
@@ -28,7 +28,7 @@ WordModel make_word_piece(const Vocabulary& vocabulary, WordPieceOptions options
       Token token = kNoToken;
       for (; candidate.size() > prefix.size(); candidate.pop_back()) {
         token = vocabulary.find_text(candidate);
-        EncodeBudget::note_step(token == kNoToken ? 0 : candidate.size() - prefix.size());
+        TimeBudget::note_step(token == kNoToken ? 0 : candidate.size() - prefix.size());
         if (token != kNoToken) break;
       }
       if (token == kNoToken) break;

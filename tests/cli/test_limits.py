@@ -16,9 +16,11 @@ MIB = 1 << 20
 CAP_KIB = 2_000_000_000 // 1024
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 LLAMA = FIXTURES / "models/llama"
+PEFT = FIXTURES / "adapters/llama-second"
 ON_CPU = ["-t", 1, "-dev", "none"]
 RUN = ["run", "-m", LLAMA, *ON_CPU, "-n", 1]
 HELLO = [*RUN, "-p", "Hello"]
+RESCANNING = "(?:(?=[^#]*+)a|(?=[^#]*+)[a-z])+[!?]"  # each of its many steps reads all the text
 PROMPT_BYTES = MIB + 16 * 512
 
 
@@ -80,6 +82,10 @@ class Files:
     def split_by(self, pattern, text="a" * 100):
         step = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
         return self.tokenizer(text, pre_tokenizer=step)
+
+    def ranks_by(self, *patterns):
+        ranks = dict.fromkeys(patterns, 1) | {"v_proj": 5}
+        return [*HELLO, "--lora", self.model("adapter_config.json", PEFT, rank_pattern=ranks)]
 
     def template(self, source):
         variables = self.of({"messages": []}, "variables.json")
@@ -249,7 +255,21 @@ CASES = {
     ),
     "tokenizer pattern bytes": (lambda f: f.split_by("a" * 65537), "limit of 65536 bytes"),
     "tokenizer pattern depth": (lambda f: f.split_by("(" * 65 + "a" + ")" * 65), "limit of 64"),
-    "tokenizer pattern steps": (lambda f: f.split_by("(a|aa)+(b|c)"), "cannot split this text"),
+    "tokenizer pattern items": (lambda f: f.split_by("ab" * 5000), "too large"),
+    "time of one match": (lambda f: f.split_by(RESCANNING, "a" * 40 + " " * 50_000), "too slow on this text"),
+    "time of one match in a long text": (
+        lambda f: f.split_by(RESCANNING, "a" * 40 + " " * 20 * MIB),
+        "too slow on this text",
+    ),
+    "time of a large class": (
+        lambda f: f.split_by(RESCANNING.replace("#", "é" * 4000), "a" * 40 + "ñ" * 10_000),
+        "too slow on this text",
+    ),
+    "patterns of an adapter": (lambda f: f.ranks_by(*map(str, range(16385))), "limit of 16384"),
+    "time of an adapter's patterns": (
+        lambda f: f.ranks_by(*(f"(?:.|.){{1,18}}[#{chr(256 + index)}]" for index in range(1000))),
+        "rank_pattern and alpha_pattern are too slow",
+    ),
     "time of many matches": (lambda f: f.split_by("a*[bc]|.", "a" * 200_000), "too slow on this text"),
     "time of many matches in a long text": (
         lambda f: f.split_by("a*[bc]|.", "a" * 20 * MIB),

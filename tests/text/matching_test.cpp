@@ -42,6 +42,23 @@ TEST(Regex, OnlyASearchsOwnStartCountsAsOne) {
   EXPECT_EQ(words_of(pattern, "c" + run + "baa"), "c" + run + "|b|a|a|");
 }
 
+// A first attempt sees only a few hundred bytes.
+TEST(Regex, NoAnchorTakesTheEndOfAWindowForThatOfTheText) {
+  for (size_t length = 300; length < 400; ++length) {
+    const std::string run(length, 'a');
+    const auto cuts = [&](std::string_view end, const std::string& rest) {
+      const std::string source = fmt::format("\\Aa{{{}}}{}", length, end);
+      const std::string_view pattern = source;
+      return words_of({&pattern, 1}, run + rest).substr(length);
+    };
+    for (const char* end : {"$", R"(\z)", R"(\Z)", R"(\b)", "(?!é)"})
+      EXPECT_EQ(cuts(end, "éb"), "éb|") << end;
+    EXPECT_EQ(cuts(R"(\Z)", "\nb"), "\nb|");
+    EXPECT_EQ(cuts(R"(\n^)", "\nb"), "\n|b|");
+    EXPECT_EQ(cuts(R"(\R)", "\r\nb"), "\r\n|b|");
+  }
+}
+
 TEST(Regex, QuickerFormsOfPublishedPatternsCutAlike) {
   EXPECT_TRUE(rc::check([] {
     const std::string_view published =
@@ -68,7 +85,7 @@ TEST(Regex, RefusesWhatItCannotTranslate) {
 TEST(Regex, GivingUpIsAnError) {
   const Regex pattern("(a|aa)+$");
   const auto search = [&] { pattern.for_each_match(std::string(100, 'a') + "b", [](ByteRange) {}); };
-  EXPECT_THAT(error_of<LimitError>(search), Mentions("cannot split"));
+  EXPECT_THAT(error_of<LimitError>(search), Mentions("cannot search"));
 }
 
 TEST(AddedTokens, AgreeWithAPlainSearch) {

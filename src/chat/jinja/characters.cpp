@@ -82,9 +82,7 @@ bool wants_capital(Casing casing, char32_t code, char32_t previous, bool is_firs
 }  // namespace
 
 Character first_character(std::string_view text) {
-  size_t size = 1;
-  while (size < text.size() && continues_character(text[size])) ++size;
-  return decode_character(text.substr(0, size));
+  return decode_character(text.substr(0, whole_character_from(text, 1)));
 }
 
 Character last_character(std::string_view text) {

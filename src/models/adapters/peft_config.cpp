@@ -11,6 +11,8 @@
 namespace suri {
 namespace {
 
+constexpr size_t kMaxPeftPatterns = 16'384;
+
 bool is_listed(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
 }
@@ -56,6 +58,10 @@ PeftConfig::PeftConfig(const std::string& path) {
     Patterned values;
     if (config.contains(key)) values.usual = number(config[key], key);
     const Json patterns = field(patterns_key, Json::value_t::object, "an object");
+    if (patterns.size() > kMaxPeftPatterns) {
+      throw LimitError("{}: {} has {} patterns, over the limit of {}", path, patterns_key, patterns.size(),
+                       kMaxPeftPatterns);
+    }
     for (const auto& [pattern, value] : patterns.items())
       values.patterns.emplace_back(Regex("(?:^|[.])(?:" + pattern + ")$"), number(value, patterns_key));
     return values;

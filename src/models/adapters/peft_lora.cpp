@@ -7,6 +7,7 @@
 #include "models/adapters/lora_formats.h"
 #include "models/adapters/part_import.h"
 #include "models/adapters/peft_config.h"
+#include "text/time_budget.h"
 
 namespace suri {
 namespace {
@@ -88,6 +89,19 @@ void check_saved_weight(const LoraTarget& target, Tensor tensor) {
   if (const size_t place = tensor.name.find(kWrapped); place != std::string::npos)
     tensor.name.erase(place, kWrapped.size());
   target.require_unchanged(import_part(target.model(), {tensor}), name);
+}
+
+// Each of the config's patterns is tried on each name, so the time is metered.
+PeftChanges read_peft_changes(const LoraTarget& target, const PeftConfig& config, const Checkpoint& file) {
+  size_t bytes = 0;
+  for (const Tensor& tensor : file.tensors()) bytes += tensor.bytes();
+  const TimeBudget budget(bytes, "rank_pattern and alpha_pattern are too slow on the names of the tensors");
+  PeftChanges changes;
+  for (const Tensor& tensor : file.tensors()) {
+    if (!read_peft_pair(changes, config, file, tensor)) check_saved_weight(target, tensor);
+    TimeBudget::note_step(tensor.bytes());
+  }
+  return changes;
 }
 
 // The changes, on placeholders that went through the import.
@@ -179,10 +193,7 @@ AdapterWeights read_peft_lora(const LoraTarget& target, const std::string& confi
   Checkpoint file;
   file.path = weights_path;
   file.add_file(weights_path, read_safetensors_file(weights_path));
-  PeftChanges changes;
-  for (const Tensor& tensor : file.tensors()) {
-    if (!read_peft_pair(changes, config, file, tensor)) check_saved_weight(target, tensor);
-  }
+  PeftChanges changes = read_peft_changes(target, config, file);
   std::vector<std::string> left_out;
   AdapterWeights weights = bind_either_way(target, std::move(changes), left_out);
   if (left_out.empty()) return weights;

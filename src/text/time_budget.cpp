@@ -1,4 +1,4 @@
-#include "text/encode_budget.h"
+#include "text/time_budget.h"
 
 #include <algorithm>
 #include <ctime>
@@ -11,11 +11,11 @@ namespace {
 
 // About a hundred times what real tokenizers take.
 #ifdef __OPTIMIZE__
-constexpr double kEncodeSecondsPerByte = 5e-6;
+constexpr double kAllowedSecondsPerByte = 5e-6;
 #else
-constexpr double kEncodeSecondsPerByte = 100e-6;
+constexpr double kAllowedSecondsPerByte = 100e-6;
 #endif
-constexpr double kMaxEncodeLag = 0.5;
+constexpr double kMaxLag = 0.5;
 // Stages of linear cost report no steps, so one long silence proves nothing.
 constexpr double kMaxLagOfOneCheck = 0.2;
 
@@ -23,7 +23,7 @@ constexpr double kMaxLagOfOneCheck = 0.2;
 constexpr size_t kStepsBetweenLooks = 8;
 constexpr std::chrono::milliseconds kTimeBetweenChecks{1};
 
-thread_local EncodeBudget* encode_budget = nullptr;
+thread_local TimeBudget* time_budget = nullptr;
 
 // Unlike the wall clock, this stands still while others have the processor.
 double thread_seconds() {
@@ -32,25 +32,26 @@ double thread_seconds() {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
 }
 
-double seconds_to_encode(size_t bytes) { return kEncodeSecondsPerByte * static_cast<double>(bytes); }
+double allowed_seconds(size_t bytes) { return kAllowedSecondsPerByte * static_cast<double>(bytes); }
 
 }  // namespace
 
-EncodeBudget::EncodeBudget(size_t text_bytes)
-    : outer_(std::exchange(encode_budget, this)),
+TimeBudget::TimeBudget(size_t input_bytes, const char* complaint)
+    : outer_(std::exchange(time_budget, this)),
+      complaint_(complaint),
       checked_at_(thread_seconds()),
-      deadline_(checked_at_ + kMaxEncodeLag + seconds_to_encode(text_bytes)) {}
+      deadline_(checked_at_ + kMaxLag + allowed_seconds(input_bytes)) {}
 
-EncodeBudget::~EncodeBudget() { encode_budget = outer_; }
+TimeBudget::~TimeBudget() { time_budget = outer_; }
 
-void EncodeBudget::note_step(size_t bytes) {
-  EncodeBudget* budget = encode_budget;
+void TimeBudget::note_step(size_t bytes) {
+  TimeBudget* budget = time_budget;
   if (budget == nullptr) return;
   budget->unchecked_bytes_ += bytes;
   if (++budget->unchecked_steps_ >= kStepsBetweenLooks || budget->lag_ > 0) budget->check();
 }
 
-void EncodeBudget::check() {
+void TimeBudget::check() {
   unchecked_steps_ = 0;
   const auto wall_time = std::chrono::steady_clock::now();
   if (wall_time < next_check_) return;
@@ -58,13 +59,12 @@ void EncodeBudget::check() {
 
   const double now = thread_seconds();
   const double lost =
-      now - std::exchange(checked_at_, now) - seconds_to_encode(std::exchange(unchecked_bytes_, 0));
+      now - std::exchange(checked_at_, now) - allowed_seconds(std::exchange(unchecked_bytes_, 0));
   lag_ = std::max(lag_ + std::min(lost, kMaxLagOfOneCheck), 0.0);
   // Each of many stages may keep the pace, so their sum has a deadline too.
-  if (lag_ > kMaxEncodeLag || now > deadline_) {
-    throw LimitError(
-        "the tokenizer is too slow on this text: {} s behind the limit of {:.0f} microseconds a byte",
-        kMaxEncodeLag, kEncodeSecondsPerByte * 1e6);
+  if (lag_ > kMaxLag || now > deadline_) {
+    throw LimitError("{}: {} s behind the limit of {:.0f} microseconds a byte", complaint_, kMaxLag,
+                     kAllowedSecondsPerByte * 1e6);
   }
 }
 

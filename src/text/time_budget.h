@@ -7,12 +7,13 @@ namespace suri {
 
 // While it lives, it meters this thread's time. A stranger's patterns and pieces can make the work grow with
 // the square of a text, and PCRE2 does not tell its steps.
-class EncodeBudget {
+class TimeBudget {
  public:
-  explicit EncodeBudget(size_t text_bytes);
-  EncodeBudget(const EncodeBudget&) = delete;
-  EncodeBudget& operator=(const EncodeBudget&) = delete;
-  ~EncodeBudget();
+  // `complaint` starts the error's message, and must outlive this.
+  explicit TimeBudget(size_t input_bytes, const char* complaint = "the tokenizer is too slow on this text");
+  TimeBudget(const TimeBudget&) = delete;
+  TimeBudget& operator=(const TimeBudget&) = delete;
+  ~TimeBudget();
 
   // For hot loops: a step that brought some stage `bytes` further. Throws LimitError once the work is too
   // slow.
@@ -21,7 +22,8 @@ class EncodeBudget {
  private:
   void check();
 
-  EncodeBudget* outer_;
+  TimeBudget* outer_;
+  const char* complaint_;
   std::chrono::steady_clock::time_point next_check_;
   double checked_at_;  // seconds of this thread's work
   double deadline_;

@@ -9,6 +9,9 @@ GPU ?= 0
 # ARGS goes to the shell as typed: make must not expand a $ in a prompt.
 unexport ARGS
 
+# Hides cards, as tests/CMakeLists.txt does.
+test-web test-bindings: export VK_LOADER_DRIVERS_SELECT = *lvp*
+
 .PHONY: build run test new-node test-web test-gpu test-bindings sanitize lint clean
 
 build:

@@ -43,6 +43,10 @@ if(SURI_SERVER)
   set_property(TEST ranks APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0) # Open MPI's unloaded modules leak
 endif()
 
+# A card would be the default device, and these expect the processor. Lavapipe is used only where it is named.
+get_directory_property(tests_without_cards TESTS)
+set_property(TEST ${tests_without_cards} APPEND PROPERTY ENVIRONMENT "VK_LOADER_DRIVERS_SELECT=*lvp*")
+
 # Only for `make test-gpu`.
 add_test(NAME gpu_ops CONFIGURATIONS gpu COMMAND test_backends --gtest_brief=1)
 add_test(NAME gpu_commands CONFIGURATIONS gpu COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/gpu)

@@ -141,7 +141,8 @@ ChatFormat::ChatFormat(ChatTemplate chat_template, const Tokenizer& tokenizer)
   if (format_->signs.empty()) abilities_.lists_tools = abilities_.calls = abilities_.results = false;
 }
 
-RenderedChat ChatFormat::render(const Json& messages, const Json& tools, const Json& arguments) const {
+RenderedChat ChatFormat::render(const Json& messages, const Json& tools, const Json& arguments,
+                                int64_t most_steps) const {
   Json variables = arguments.is_null() ? Json::object() : arguments;
   variables["messages"] = messages;
   // transformers passes None for absent tools and documents, and templates test `tools is not none`.
@@ -149,16 +150,17 @@ RenderedChat ChatFormat::render(const Json& messages, const Json& tools, const J
   variables.emplace("documents", nullptr);
   variables.emplace("add_generation_prompt", true);
   add_token_variables(variables, *tokenizer_);
-  return template_.render(variables);
+  return template_.render(variables, most_steps);
 }
 
 ProbeRenderer ChatFormat::probe_renderer() const {
+  constexpr int64_t kMaxProbeSteps = 500'000;  // up to 64 probes then take as long as one usual rendering may
   return [this](Json messages, const Json& tools) {
     for (Json& message : messages) {
       Json& content = message["content"];
       if (needs_parts_ && content.is_string()) content = Json::array({text_part(content.get<std::string>())});
     }
-    return render(messages, tools, {}).text;
+    return render(messages, tools, {}, kMaxProbeSteps).text;
   };
 }
 
@@ -166,6 +168,8 @@ RenderedChat ChatFormat::render_listing(const Json& messages, const Json& tools,
                                         const Json& arguments) const {
   try {
     return render(messages, tools, arguments);
+  } catch (const LimitError&) {
+    throw;
   } catch (const Error&) {
     if (tools.empty()) throw;
     return render(messages, simplify_tools(tools), arguments);

@@ -43,7 +43,8 @@ class ChatFormat {
   PreparedChat prepare(const Json& request, const ChatOptions& options = {}) const;
 
  private:
-  RenderedChat render(const Json& messages, const Json& tools, const Json& arguments) const;
+  RenderedChat render(const Json& messages, const Json& tools, const Json& arguments,
+                      int64_t most_steps = INT64_MAX) const;
   RenderedChat render_listing(const Json& messages, const Json& tools, const Json& arguments) const;
   PreparedChat render_fitted(Json messages, const Json& tools, const Json& arguments,
                              std::vector<ChatImage> images, const std::string& placeholder) const;

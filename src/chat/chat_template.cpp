@@ -18,8 +18,9 @@ ChatTemplate::ChatTemplate(std::string_view source, std::string name)
 
 std::string_view ChatTemplate::source() const { return parsed_->source; }
 
-RenderedChat ChatTemplate::render(const Json& variables) const {
-  const TemplateVariables input = import_variables(variables);
+RenderedChat ChatTemplate::render(const Json& variables, int64_t most_steps) const {
+  TemplateVariables input = import_variables(variables);
+  input.allowance.steps = std::min(input.allowance.steps, most_steps);
   const jinja::Text output = parsed_->render(input.table, input.allowance);
   RenderedChat chat{.text = std::string(output.view())};
   size_t offset = 0;

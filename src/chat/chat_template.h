@@ -32,7 +32,7 @@ class ChatTemplate {
   ChatTemplate(std::string_view source, std::string name);
 
   // Renders with exactly these variables, which form a JSON object.
-  RenderedChat render(const Json& variables) const;
+  RenderedChat render(const Json& variables, int64_t most_steps = INT64_MAX) const;
 
   std::string_view source() const;
 

@@ -5,6 +5,12 @@
 #include "base/error.h"
 
 namespace suri::constraint {
+namespace {
+
+constexpr size_t kStepsPerReading = 24;  // to follow, hash and sort it
+constexpr size_t kCalleesPerStep = 4;    // to compare
+
+}  // namespace
 
 Automaton::Automaton(const Grammar& grammar) : grammar_(grammar), steps_(256, kUnknown) {
   steps_.reserve(size_t{256} * 2048);  // rows for a usual reply; untouched, they take no memory
@@ -14,6 +20,12 @@ Automaton::Automaton(const Grammar& grammar) : grammar_(grammar), steps_(256, kU
 
 size_t Automaton::bytes() const {
   return notes_.bytes() + states_.bytes() + origins_.bytes() + sizeof(State) * steps_.size();
+}
+
+void Automaton::spend(size_t steps) {
+  budget_ -= static_cast<int64_t>(steps);
+  if (budget_ < 0)
+    throw LimitError("the constraint takes more than the limit of {} steps for one token", kMaxMatchSteps);
 }
 
 Automaton::State Automaton::start_of(RuleId rule) {
@@ -40,6 +52,7 @@ Automaton::State Automaton::learn(State state, uint8_t byte) {
 
 Automaton::State Automaton::after(State state, std::string_view bytes) {
   for (const uint8_t byte : bytes) {
+    budget_ = std::min(budget_ + kMatchStepsPerByte, kMaxMatchSteps);
     const State known = steps_[infos_[state].first_step + byte];
     state = known != kUnknown ? known : step(state, byte);
   }
@@ -47,6 +60,7 @@ Automaton::State Automaton::after(State state, std::string_view bytes) {
 }
 
 Automaton::State Automaton::step(State state, uint8_t byte) {
+  spend(states_[state].size());
   work_.clear();
   for (const Reading& reading : states_[state]) {
     Place place = reading.place;
@@ -76,12 +90,14 @@ Automaton::State Automaton::close() {
   waiters_.clear();
   ended_here_.clear();
   seen_.clear();
+  spend(kStepsPerReading * work_.size());
   while (!work_.empty()) {
     const Reading reading = work_.back();
     work_.pop_back();
     if (!seen_.insert(reading)) continue;
     if (seen_.size() > kMaxReadings)
       throw LimitError("the constraint reads the text in more than {} ways", kMaxReadings);
+    const size_t known = work_.size() + kept_.size();
     const Moves& moves = moves_of(reading);
     if (moves.reads || !moves.tokens.empty()) kept_.push_back(reading);
     for (const Place& place : moves.skips)
@@ -89,6 +105,7 @@ Automaton::State Automaton::close() {
     for (const Call& call : moves.calls) follow_call(reading, call);
     if (moves.ends) follow_end(reading);
     if (moves.remainder) std::ranges::copy(states_[remainders_[*moves.remainder]], std::back_inserter(kept_));
+    spend(kStepsPerReading * (work_.size() + kept_.size() - known));
   }
   if (!waiters_.empty()) {
     std::ranges::sort(waiters_);
@@ -106,6 +123,7 @@ void Automaton::follow_call(const Reading& caller, const Call& call) {
   const Callee callee{call.rule, call.argument};
   work_.push_back({call.rule, start, kHere, callee});
   waiters_.push_back({callee, {caller.rule, *call.then, caller.origin, caller.callee}});
+  spend(ended_here_.size() / kCalleesPerStep);
   if (std::ranges::find(ended_here_, callee) != ended_here_.end()) resume(waiters_.back(), kHere, start);
 }
 
@@ -119,7 +137,9 @@ void Automaton::follow_end(const Reading& reading) {
     }
     return;
   }
+  spend(ended_here_.size() / kCalleesPerStep);
   if (std::ranges::find(ended_here_, reading.callee) != ended_here_.end()) return;
+  spend(waiters_.size() / kCalleesPerStep);
   ended_here_.push_back(reading.callee);
   for (const Waiter& waiter : waiters_) {
     if (waiter.callee == reading.callee) resume(waiter, kHere, reading.place);

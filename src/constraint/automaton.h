@@ -1,6 +1,7 @@
 #pragma once
 
 #include "constraint/grammar.h"
+#include "constraint/limits.h"
 
 namespace suri::constraint {
 
@@ -26,6 +27,10 @@ class Automaton {
   State start_of(const Grammar::Remainder& remainder);
   bool can_end(State state) const { return infos_[state].can_end; }
   size_t bytes() const;
+
+  // Counts work, in steps of about 5 ns. Throws LimitError once there was too much since `renew_budget`.
+  void spend(size_t steps);
+  void renew_budget() { budget_ = kMaxMatchSteps; }
 
   State next(State state, uint8_t byte) {
     const State known = steps_[infos_[state].first_step + byte];
@@ -98,6 +103,7 @@ class Automaton {
   std::vector<Info> infos_;
   std::vector<State> steps_;
   std::vector<State> remainders_;
+  int64_t budget_ = kMaxMatchSteps;
 
   // Neighbouring bytes often lead to the same readings.
   std::vector<Reading> last_seeds_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/naming_errors.h"
+#include "constraint/compile_budget.h"
 #include "constraint/gbnf_syntax.h"
 #include "constraint/rules/network_rule.h"
 
@@ -25,7 +27,7 @@ class GbnfCompiler {
         throw FormatError("{}: line {}: the rule {} is not defined", name_, definition.line,
                           quote(definition.name));
     }
-    find_ending_rules();
+    naming_errors(name_, [&] { find_ending_rules(); });
     const RuleId root = rule_of(0);
     while (!unbuilt_.empty()) {
       const int index = unbuilt_.back();
@@ -44,6 +46,7 @@ class GbnfCompiler {
   using Node = NetworkRule::Node;
 
   bool can_end(const GbnfNode& node) const {
+    CompileBudget::spend(1);
     const auto part_can_end = [&](const GbnfNode& part) { return can_end(part); };
     if (node.kind == Kind::kRule) return can_end_[node.rule];
     if (node.kind == Kind::kChoice) return std::ranges::any_of(node.parts, part_can_end);

@@ -24,6 +24,10 @@ inline constexpr uint32_t kMaxReadings = 1'000'000;     // of an ambiguous text,
 inline constexpr size_t kMaxCompileSteps = 100'000'000;
 inline constexpr size_t kCompileStepsPerTool = 50'000;
 
+// For one mask, token or look ahead; see Automaton::spend.
+inline constexpr int64_t kMaxMatchSteps = 100'000'000;
+inline constexpr int64_t kMatchStepsPerByte = 1000;  // of a text that is given
+
 // For a length or a count.
 inline constexpr uint32_t kUnbounded = UINT32_MAX;
 

@@ -42,6 +42,7 @@ void Matcher::restart() {
 void Matcher::rewind() {
   accepted_.clear();
   mask_is_current_ = false;
+  automaton_->renew_budget();
   state_ = automaton_->after(automaton_->start(), grammar_.prefix);
   drops_space_ = drops_first_space_;
   start_.reset();
@@ -74,6 +75,7 @@ void Matcher::accept(Token token) {
 void Matcher::advance(Token token) {
   accepted_.push_back(token);
   mask_is_current_ = false;
+  automaton_->renew_budget();
   const Tokenizer& tokenizer = index_.tokenizer();
   std::string_view piece = tokenizer.piece(token);
   const bool is_control = tokenizer.is_control(token);
@@ -98,6 +100,7 @@ std::optional<uint8_t> Matcher::only_byte(State state) {
 void Matcher::find_forced_tokens(std::vector<Token>& tokens) {
   std::array<char, 96> text{};
   size_t size = 0;
+  automaton_->renew_budget();
   try {
     for (State state = state_; looks_ahead_ && size < text.size();) {
       const std::optional<uint8_t> byte = only_byte(state);
@@ -137,6 +140,7 @@ size_t Matcher::walk(const TokenIndex::Trie& trie, State state, TokenMask& mask)
     if (node.token >= 0) mask.add(node.token);
     ++at;
   }
+  automaton.spend(steps);
   return steps;
 }
 
@@ -144,6 +148,7 @@ size_t Matcher::add_text_tokens() {
   views_.clear();
   const State rest = drops_space_ ? state_ : automaton_->split_plain(state_, index_.longest_piece(), views_);
   for (const Automaton::View& view : views_) {
+    automaton_->spend(mask_.bytes() / 32);
     const TokenMask& short_enough = index_.plain_up_to(view.most_characters, scratch_);
     if (view.simpler == Automaton::kDead) {
       mask_.add(short_enough);
@@ -162,7 +167,9 @@ void Matcher::add_whole_tokens() {
   const Tokenizer& tokenizer = index_.tokenizer();
   for (const TokenChoice& choice : automaton_->token_choices(state_)) {
     if (choice.kind == TokenChoice::Kind::kOnly) mask_.add(choice.token);
+    if (choice.kind == TokenChoice::Kind::kAllBut) automaton_->spend(tokenizer.size());
     if (choice.kind == TokenChoice::Kind::kControl) {
+      automaton_->spend(index_.controls().size());
       for (const Token token : index_.controls()) {
         if (!is_spelled(token)) mask_.add(token);
       }
@@ -183,6 +190,7 @@ const TokenMask& Matcher::allowed() {
   if (const auto known = masks_.find(state_); known != masks_.end() && !drops_space_) return known->second;
   mask_.clear();
   size_t steps = 0;
+  automaton_->renew_budget();
   try {
     steps = add_text_tokens();
     add_whole_tokens();

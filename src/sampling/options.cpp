@@ -111,6 +111,8 @@ void check_sampling(const SamplingOptions& options, int vocabulary) {
   check_range("dry-allowed-length", options.dry_allowed_length, 0);
   check_range("dry-penalty-last-n", options.dry_penalty_last_n, -1);
   check_range("the count of dry-sequence-breakers", options.dry_sequence_breakers.size(), 0, kMaxDryBreakers);
+  for (const std::string& breaker : options.dry_sequence_breakers)
+    check_range("the bytes of a dry-sequence-breaker", breaker.size(), 0, kMaxDryBreakerBytes);
   check_range("mirostat", options.mirostat, 0, 2);
   check_range("mirostat-ent (tau)", options.mirostat_tau, 0);
   check_range("mirostat-lr (eta)", options.mirostat_eta, 0);

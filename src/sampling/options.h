@@ -28,6 +28,7 @@ enum class SamplerKind {
 
 inline constexpr size_t kMaxSamplers = 64;
 inline constexpr size_t kMaxDryBreakers = 256;
+inline constexpr size_t kMaxDryBreakerBytes = 1024;
 
 struct LogitBias {
   Token token;

@@ -40,7 +40,8 @@ void Repetition::penalise_tokens(Candidates& candidates, std::span<const Token> 
 
 bool Repetition::holds_breaker(std::string_view text, size_t starting_before) const {
   return std::ranges::any_of(options_.dry_sequence_breakers, [&](const std::string& breaker) {
-    return !breaker.empty() && text.find(breaker) < starting_before;
+    return !breaker.empty() &&
+           text.substr(0, starting_before + breaker.size() - 1).find(breaker) != text.npos;
   });
 }
 
@@ -80,8 +81,8 @@ void Repetition::penalise_runs(Candidates& candidates, std::span<const Token> te
     while (shift + length < text.size() && back(length) == back(shift + length)) ++length;
     if (shift + length > box_end) std::tie(box, box_end) = std::pair(shift, shift + length);
     const Token next = back(shift - 1);
-    if (length < allowed || next < 0 || holds_breaker(tokenizer_.piece(next), std::string_view::npos))
-      continue;
+    if (length < allowed || next < 0) continue;
+    if (const std::string_view piece = tokenizer_.piece(next); holds_breaker(piece, piece.size())) continue;
     int& tally = tally_of(next);  // the excess length, plus 1
     tally = std::max(tally, static_cast<int>(std::min(length, most) - allowed) + 1);
   }

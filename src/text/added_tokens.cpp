@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "text/time_budget.h"
 #include "text/unicode.h"
 
 namespace suri {
@@ -68,8 +69,10 @@ std::vector<AddedTokenFinder::Match> AddedTokenFinder::find(std::string_view tex
   for (; !starts.empty(); starts.pop_back()) {
     auto [begin, node] = starts.back();
     if (begin < passed) continue;
+    TimeBudget::note_step(1);
     while (!literal.empty() && literal[0].end <= begin) literal = literal.subspan(1);
     for (; node != Trie::kRoot; node = nodes_[nodes_[node].fallback].longest) {
+      TimeBudget::note_step(0);
       const AddedToken& added = tokens_[nodes_[node].entry];
       ByteRange range{begin, begin + added.spelling.size()};
       if (added.is_control && !literal.empty() && literal[0].begin < range.end) continue;

@@ -5,6 +5,7 @@
 
 #include "text/character_map.h"
 #include "text/named_splits.h"
+#include "text/time_budget.h"
 #include "text/unicode.h"
 
 namespace suri {
@@ -106,6 +107,7 @@ Frame read_template(const JsonField& items, const JsonField& special_tokens, int
 }  // namespace
 
 void read_normalizer(const JsonField& field, Pipeline& pipeline) {
+  const TimeBudget budget(0, "the normalizer's patterns are too slow to compile");
   Normalizer& normalizer = pipeline.normalizer;
   for_each_step(field, "normalizers", [&](std::string_view type, const JsonField& step) {
     if (type == "NFC" || type == "NFD" || type == "NFKC" || type == "NFKD") {
@@ -155,6 +157,7 @@ std::string read_character_table(const JsonField& field) {
 
 bool read_pre_tokenizer(const JsonField& field, Pipeline& pipeline) {
   using namespace word_steps;
+  const TimeBudget budget(0, "the pre-tokenizer's patterns are too slow to compile");
   PreTokenizer& steps = pipeline.pre_tokenizer;
   bool owes_spelling = false;
   bool marks_spaces = false;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "text/time_budget.h"
 #include "text/unicode.h"
 
 namespace suri {
@@ -39,6 +40,7 @@ std::string Normalizer::apply(std::string_view text, std::vector<ByteRange>* ran
   for (const Step& step : steps_) {
     Rewriter rewriter(result, marks, (text.size() + 16) * kMaxNormalizerGrowth);
     step(rewriter);
+    TimeBudget::note_long_step(result.size());
     rewriter.keep(rewriter.rest().size());
     result = std::move(rewriter.text_);
     marks = std::move(rewriter.marks_);
@@ -62,7 +64,8 @@ Normalizer::Step prepend(std::string prefix) {
 Normalizer::Step replace(std::string from, std::string to) {
   if (from.empty()) throw FormatError("the text to replace is empty");
   return [from = std::move(from), to = std::move(to)](Rewriter& text) {
-    for (size_t found = text.rest().find(from); found != std::string::npos; found = text.rest().find(from)) {
+    for (size_t found = find_bytes(text.rest(), from); found != std::string::npos;
+         found = find_bytes(text.rest(), from)) {
       text.keep(found);
       text.replace(from.size(), to);
     }

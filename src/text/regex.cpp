@@ -108,6 +108,7 @@ class Matcher {
     is_native_ = pcre2_jit_compile(quick_.get(), PCRE2_JIT_COMPLETE | PCRE2_JIT_PARTIAL_HARD) == 0;
     pcre2_jit_compile(watched_.get(), PCRE2_JIT_COMPLETE);
     pcre2_pattern_info(quick_.get(), PCRE2_INFO_SIZE, &code_bytes_);
+    TimeBudget::note_long_step(0);
     first_steps_ = static_cast<uint32_t>(kFirstAttemptWork / code_bytes_);
   }
 

@@ -36,7 +36,8 @@ class PatternTranslator {
   explicit PatternTranslator(std::string_view pattern) : pattern_(pattern), rest_(pattern) {}
 
   std::string translate() {
-    std::string result = take("(?i)") ? "(?i)" : "";
+    ignores_case_ = take("(?i)");
+    std::string result = ignores_case_ ? "(?i)" : "";
     result += alternatives(0);
     if (!rest_.empty()) malformed("a parenthesis closes nothing");
     return result;
@@ -108,7 +109,10 @@ class PatternTranslator {
       if (result.size() == 1 && take(kind)) result += kind;
     }
     if (rest_.starts_with('?') || rest_.starts_with('*')) unsupported(result.append(rest_.substr(0, 3)));
+    const bool outside = ignores_case_;
+    if (result.ends_with("i:")) ignores_case_ = result == "(?i:";
     result += alternatives(depth);
+    ignores_case_ = outside;
     if (!take(")")) malformed("a parenthesis is not closed");
     return result + ")";
   }
@@ -192,8 +196,18 @@ class PatternTranslator {
     } else {
       set.members += class_character();
       if (rest_.size() > 1 && rest_[1] != ']' && rest_[1] != '[' && take("-"))
-        set.members += "-" + class_character();
+        set.members += "-" + end_of_range();
     }
+  }
+
+  // PCRE2 looks up the other case of each character in a range, and cannot be interrupted meanwhile.
+  std::string end_of_range() {
+    std::string last = class_character();
+    if (ignores_case_ && last.size() > 2 && ++wide_caseless_ranges_ > kMaxCaselessRanges) {
+      throw LimitError("pattern {}: more than the limit of {} ranges ignore case", quote(pattern_),
+                       kMaxCaselessRanges);
+    }
+    return last;
   }
 
   std::string class_character() {
@@ -222,6 +236,8 @@ class PatternTranslator {
 
   std::string_view pattern_;
   std::string_view rest_;
+  bool ignores_case_ = false;
+  int wide_caseless_ranges_ = 0;
 };
 
 }  // namespace

@@ -51,6 +51,11 @@ void TimeBudget::note_step(size_t bytes) {
   if (++budget->unchecked_steps_ >= kStepsBetweenLooks || budget->lag_ > 0) budget->check();
 }
 
+void TimeBudget::note_long_step(size_t bytes) {
+  if (time_budget != nullptr) time_budget->unchecked_steps_ = kStepsBetweenLooks;
+  note_step(bytes);
+}
+
 void TimeBudget::check() {
   unchecked_steps_ = 0;
   const auto wall_time = std::chrono::steady_clock::now();

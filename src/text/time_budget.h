@@ -18,6 +18,8 @@ class TimeBudget {
   // For hot loops: a step that brought some stage `bytes` further. Throws LimitError once the work is too
   // slow.
   static void note_step(size_t bytes);
+  // The same for a step that may take long by itself.
+  static void note_long_step(size_t bytes);
 
  private:
   void check();

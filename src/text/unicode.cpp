@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 namespace suri {
 namespace {
@@ -70,9 +71,16 @@ size_t trailing_whitespace(std::string_view text) {
   return size;
 }
 
+size_t find_bytes(std::string_view text, std::string_view wanted) {
+  if (wanted.size() <= 8 || wanted.size() > text.size()) return text.find(wanted);
+  const void* found = memmem(text.data(), text.size(), wanted.data(), wanted.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
+}
+
 void append_replacing(std::string& target, std::string_view text, std::string_view from,
                       std::string_view to) {
-  for (size_t found = text.find(from); found != std::string_view::npos; found = text.find(from)) {
+  for (size_t found = find_bytes(text, from); found != std::string_view::npos;
+       found = find_bytes(text, from)) {
     target.append(text.substr(0, found)).append(to);
     text.remove_prefix(found + from.size());
   }

@@ -21,6 +21,9 @@ Utf8Char decode_last_utf8(std::string_view text);
 size_t leading_whitespace(std::string_view text);
 size_t trailing_whitespace(std::string_view text);
 
+// As string_view::find, but in linear time.
+size_t find_bytes(std::string_view text, std::string_view wanted);
+
 void append_replacing(std::string& target, std::string_view text, std::string_view from, std::string_view to);
 
 // Byte-level vocabularies spell each byte as a printable character: a space is U+0120.

@@ -21,6 +21,8 @@ ON_CPU = ["-t", 1, "-dev", "none"]
 RUN = ["run", "-m", LLAMA, *ON_CPU, "-n", 1]
 HELLO = [*RUN, "-p", "Hello"]
 RESCANNING = "(?:(?=[^#]*+)a|(?=[^#]*+)[a-z])+[!?]"  # each of its many steps reads all the text
+WIDE_RANGE = r"[\x{100}-\x{10ffff}]"
+AMBIGUOUS = "root ::= . (.?){300000}" + "".join(f' | [^\\x{code:02x}] "{code}"' for code in range(33, 127))
 PROMPT_BYTES = MIB + 16 * 512
 
 
@@ -83,9 +85,21 @@ class Files:
         step = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
         return self.tokenizer(text, pre_tokenizer=step)
 
+    def adapter(self, **fields):
+        return [*HELLO, "--lora", self.model("adapter_config.json", PEFT, **fields)]
+
     def ranks_by(self, *patterns):
-        ranks = dict.fromkeys(patterns, 1) | {"v_proj": 5}
-        return [*HELLO, "--lora", self.model("adapter_config.json", PEFT, rank_pattern=ranks)]
+        return self.adapter(rank_pattern=dict.fromkeys(patterns, 1) | {"v_proj": 5})
+
+    def replacing(self, *patterns, text="a"):
+        steps = [{"type": "Replace", "pattern": pattern, "content": ""} for pattern in patterns]
+        return self.tokenizer(text, normalizer={"type": "Sequence", "normalizers": steps})
+
+    def nested_controls(self, count):
+        added = [{"id": 259 + size, "content": "~" * (size + 2), "special": True} for size in range(count)]
+        command = self.tokenizer("~" * MIB, added_tokens=added, post_processor=None)
+        (command[-1] / "tokenizer_config.json").unlink()
+        return [*command, "--no-parse-special"]
 
     def template(self, source):
         variables = self.of({"messages": []}, "variables.json")
@@ -117,6 +131,19 @@ def jpeg(scans):
     start = content.index(b"\xff\xda")
     content[start + 13] = 0  # the first scan then sends its coefficients in full, and may be repeated
     return bytes(content[:start] + content[start : content.index(b"\xff\xc4", start)] * scans + b"\xff\xd9")
+
+
+def chained_rules(count):
+    """Each can end only once the next can, and each time the root is read again."""
+    names = [f"r{index}" for index in range(count)]
+    chain = "".join(
+        f"{name} ::= {following}\n" for name, following in zip(names, [*names[1:], "a"], strict=True)
+    )
+    return f'root ::= {"a " * 300_000}{" ".join(names)}\na ::= "x"\n{chain}'
+
+
+def referring(definition):
+    return properties(20_000, {"$ref": "#/$defs/a"}) | {"$defs": {"a": definition, "b": {"$id": "b"}}}
 
 
 def sized(header):
@@ -265,10 +292,22 @@ CASES = {
         lambda f: f.split_by(RESCANNING.replace("#", "é" * 4000), "a" * 40 + "ñ" * 10_000),
         "too slow on this text",
     ),
-    "patterns of an adapter": (lambda f: f.ranks_by(*map(str, range(16385))), "limit of 16384"),
+    "patterns of an adapter": (lambda f: f.ranks_by(*map(str, range(4096))), "limit of 4096"),
+    "parameters of an adapter": (lambda f: f.adapter(target_parameters=["a"] * 1025), "limit of 1024"),
+    "compiling an adapter's patterns": (
+        lambda f: f.ranks_by(*(f"(?i:{WIDE_RANGE * 4}){index}" for index in range(4000))),
+        "too slow to compile",
+    ),
+    "caseless ranges": (lambda f: f.split_by("(?i)" + WIDE_RANGE * 17), "limit of 16 ranges"),
+    "compiling a tokenizer's patterns": (
+        lambda f: f.replacing(*[{"Regex": "(?i)" + WIDE_RANGE * 16}] * 250),
+        "too slow to compile",
+    ),
+    "time of nested control tokens": (lambda f: f.nested_controls(5000), "too slow on this text"),
+    "breaker": (lambda f: [*HELLO, "--dry-sequence-breaker", "a" * 1025], "dry-sequence-breaker"),
     "time of an adapter's patterns": (
         lambda f: f.ranks_by(*(f"(?:.|.){{1,18}}[#{chr(256 + index)}]" for index in range(1000))),
-        "rank_pattern and alpha_pattern are too slow",
+        "too slow to match",
     ),
     "time of many matches": (lambda f: f.split_by("a*[bc]|.", "a" * 200_000), "too slow on this text"),
     "time of many matches in a long text": (
@@ -321,12 +360,19 @@ CASES = {
         lambda f: f.template("{% for a in range(100000) %}" * 2 + "{% endfor %}" * 2),
         "40000000 steps",
     ),
+    "template probes": (
+        lambda f: [*HELLO, "-st", "--chat-template", "{% for a in range(100000) %}" * 2 + "{% endfor %}" * 2],
+        "500000 steps",
+    ),
     "template memory": (lambda f: f.template(HOARD), "limit of 128 MiB"),
     "template text": (lambda f: f.template("{{ 'a' * 16777217 }}"), "limit of 16 MiB"),
     "grammar bytes": (lambda f: f.grammar("root ::= ".ljust(2 * MIB + 1, ".")), "limit of 2 MiB"),
     "grammar nesting": (lambda f: f.grammar("root ::= " + "(" * 257 + "." + ")" * 257), "more than 256 deep"),
     "grammar signs": (lambda f: f.grammar("root ::= .?????"), "more than 4 signs"),
     "grammar parts": (lambda f: f.grammar("root ::= .{2000001}"), "more than 2000000 parts"),
+    "grammar endings": (lambda f: f.grammar(chained_rules(20_000)), "100000000 steps to compile"),
+    "empty rules": (lambda f: f.grammar("root ::= " + '""{2} ' * 50_000), "100000000 steps for one token"),
+    "one mask": (lambda f: [*HELLO, "--grammar", AMBIGUOUS], "100000000 steps for one token"),
     "trigger": (lambda f: [*f.grammar("root ::= ."), "--grammar-trigger", "a" * 1025], "limit of 1024 bytes"),
     "pattern bytes": (lambda f: f.schema({"pattern": "a" * (2 * MIB + 1)}), "limit of 2 MiB"),
     "pattern nesting": (lambda f: f.schema({"pattern": "(" * 257 + ")" * 257}), "more than 256 deep"),
@@ -338,6 +384,19 @@ CASES = {
     ),
     "schema bytes": (lambda f: f.schema("{}".ljust(16 * MIB + 1)), "limit of 16 MiB"),
     "schema path": (lambda f: f.schema({"properties": {"a" * 8180: {}}}), "limit of 8192 bytes"),
+    "schema anchors": (
+        lambda f: f.schema({"k" * 8000: [{"$anchor": str(i)} for i in range(300_000)]}),
+        "100000000 steps to compile",
+    ),
+    "references to many keys": (
+        lambda f: f.schema(referring(dict.fromkeys(range(50_000), 0) | {"type": "null"})),
+        "100000000 steps to compile",
+    ),
+    "references to a long one": (
+        lambda f: f.schema(referring({"$ref": "a/../" * 20_000 + "b"})),
+        "100000000 steps to compile",
+    ),
+    "escapes in a reference": (lambda f: f.schema({"$ref": "#/" + "~0" * 2 * MIB}), "points to nothing"),
     "schema nesting": (lambda f: f.schema(reference_chain(256)), "more than 256 deep"),
     "schema alternatives": (lambda f: f.schema({"anyOf": branches(4097)}), "more than 4096 alternatives"),
     "subschemas": (lambda f: f.schema(properties(100_001, {"type": "null"})), "more than 100000 subschemas"),
@@ -381,6 +440,12 @@ def test_commas_in_strings_are_no_values(suri, tmp_path):
     command = files.template("{{ text | length }}")
     files.of({"text": '",' + "," * 16 * MIB}, "variables.json")
     assert suri.output(*command) == str(16 * MIB + 2)
+
+
+def test_a_long_text_to_replace_takes_linear_time(suri, tmp_path):
+    patterns = [{"String": "a" * 4 * MIB + "b"}, {"String": "a" * MIB}]
+    command = Files(tmp_path).replacing(*patterns, text="a" * 8 * MIB + "bc")  # minutes, by a plain search
+    assert suri.output(*command) == suri.output("tokenize", "-m", LLAMA, "-p", "c")
 
 
 def test_a_context_that_is_cut_to_fit_the_cap_runs(suri, launcher, tmp_path):

@@ -19,17 +19,22 @@ Json probe_result(const char* id) {
   return {{"role", "tool"}, {"content", "RESULT?"}, {"tool_call_id", id}, {"name", "probe_tool"}};
 }
 
+// Empty if the template refuses. One that passes a limit on so little is broken, and would be so each time.
+std::string probe_text(const ProbeRenderer& render, const Json::array_t& messages, const Json& tools) {
+  try {
+    return render(messages, tools);
+  } catch (const LimitError&) {
+    throw;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 TemplateAbilities probe_template(const ProbeRenderer& render) {
   Json tools;
-  const auto text_of = [&](const Json::array_t& messages) {
-    try {
-      return render(messages, tools);
-    } catch (const Error&) {
-      return std::string();
-    }
-  };
+  const auto text_of = [&](const Json::array_t& messages) { return probe_text(render, messages, tools); };
   const auto shows = [&](const Json::array_t& messages, std::initializer_list<std::string_view> words) {
     const std::string text = text_of(messages);
     return std::ranges::all_of(words, [&](std::string_view word) { return text.find(word) != text.npos; });
@@ -105,14 +110,10 @@ bool probe_pictures(const ProbeRenderer& render, const TemplateAbilities& can, c
     if (can.calls) calling["tool_calls"] = Json::array({probe_call("probe1234", arguments)});
     messages = {user, calling, tried};
   }
-  try {
-    const std::string text = render(messages, {});
-    const size_t written = text.find(placeholder);
-    return written != text.npos && written == text.rfind(placeholder) && text.find("BEFORE?") != text.npos &&
-           text.find("AFTER?") != text.npos;
-  } catch (const Error&) {
-    return false;
-  }
+  const std::string text = probe_text(render, messages, {});
+  const size_t written = text.find(placeholder);
+  return written != text.npos && written == text.rfind(placeholder) && text.find("BEFORE?") != text.npos &&
+         text.find("AFTER?") != text.npos;
 }
 
 }  // namespace suri

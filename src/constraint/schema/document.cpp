@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "constraint/compile_budget.h"
 #include "constraint/cursor.h"
 #include "constraint/limits.h"
 
@@ -23,6 +24,7 @@ std::string join_uri(const std::string& base, std::string_view reference) {
   const size_t colon = reference.find(':');
   if (colon < reference.find('/')) return std::string(reference);
   if (reference.starts_with("//")) return base.substr(0, base.find(':') + 1).append(reference);
+  CompileBudget::spend(32 * (base.size() + reference.size()));
   const size_t authority = base.find("://");
   const size_t path = authority == base.npos ? 0 : std::min(base.find('/', authority + 3), base.size());
   const std::filesystem::path folder = std::filesystem::path("/" + base.substr(path)).parent_path();
@@ -41,12 +43,16 @@ std::string fragment_of(std::string_view reference) {
   return fragment;
 }
 
-std::string unescape_step(std::string step) {
-  for (size_t at = step.find('~'); at < step.size() - 1 && at != step.npos; at = step.find('~', at + 1)) {
-    step.replace(at, 2, step[at + 1] == '1' ? "/" : "~");
+std::string unescape_step(std::string_view step) {
+  std::string plain;
+  for (size_t at = 0; at < step.size(); ++at) {
+    const bool is_escape = step[at] == '~' && at + 1 < step.size();
+    plain += !is_escape ? step[at] : step[++at] == '1' ? '/' : '~';
   }
-  return step;
+  return plain;
 }
+
+void spend_on_copy(const Site& site) { CompileBudget::spend((site.path.size() + site.base.size()) / 2); }
 
 }  // namespace
 
@@ -57,9 +63,11 @@ Document::Document(const Json& root, std::string name) : name_(std::move(name)),
         draft_ = draft;
     }
   }
-  if (const std::string* id = id_of(root)) root_.base = join_uri("", *id);
-  named_.emplace(root_.base, root_);
-  index(root_);
+  locate(root_.path, "", [&] {
+    if (const std::string* id = id_of(root)) root_.base = join_uri("", *id);
+    named_.emplace(root_.base, root_);
+    index(root_);
+  });
 }
 
 const std::string* Document::id_of(const Json& schema) const {
@@ -75,7 +83,11 @@ Site Document::child(const Site& parent, std::string_view key, const Json& value
   Site site{&value, parent.path + '/', parent.base};
   for (const char byte : key)
     site.path += byte == '~' ? "~0" : byte == '/' ? "~1" : std::string_view(&byte, 1);
-  if (const std::string* id = id_of(value)) site.base = join_uri(parent.base, *id);
+  if (const std::string* id = id_of(value)) {
+    CompileBudget::spend(id->size());
+    site.base = join_uri(parent.base, *id);
+  }
+  spend_on_copy(site);
   if (site.path.size() + site.base.size() > kMaxSiteBytes) {
     throw PlacedError<LimitError>(describe(
         site.path, "", fmt::format("its path and $id are longer than the limit of {} bytes", kMaxSiteBytes)));
@@ -119,6 +131,8 @@ const Json* Document::member(const Json& parent, const std::string& step) const 
 Site Document::resolve(const Site& from, const Json& reference) const {
   if (!reference.is_string()) throw FormatError("expected a string, not {}", reference.type_name());
   const auto& text = reference.get_ref<const std::string&>();
+  CompileBudget::spend(2 * text.size());
+  spend_on_copy(from);
   const std::string uri = join_uri(from.base, text);
   const std::string fragment = fragment_of(text);
   const bool is_pointer = fragment.empty() || fragment[0] == '/';

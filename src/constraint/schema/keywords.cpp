@@ -2,6 +2,7 @@
 
 #include "constraint/schema/keywords.h"
 
+#include "constraint/compile_budget.h"
 #include "constraint/schema/algebra.h"
 #include "constraint/schema/subschema.h"
 
@@ -54,6 +55,7 @@ bool is_keyword(std::string_view key) {
 }
 
 size_t count_keywords(const Json& schema) {
+  CompileBudget::spend(16 * schema.size());
   return std::ranges::count_if(schema.get_ref<const Json::object_t&>(),
                                [](const auto& member) { return is_keyword(member.first); });
 }
@@ -227,6 +229,7 @@ class KeywordReader {
 bool has_keywords(const Json& schema) { return count_keywords(schema) > 0; }
 
 bool is_only_reference(const Json& schema, const Document& document) {
+  CompileBudget::spend(schema.size());
   return schema.contains("$ref") && (document.references_stand_alone() || count_keywords(schema) == 1);
 }
 

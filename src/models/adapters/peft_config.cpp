@@ -7,11 +7,14 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "models/adapters/lora_target.h"
+#include "text/time_budget.h"
 
 namespace suri {
 namespace {
 
-constexpr size_t kMaxPeftPatterns = 16'384;
+constexpr size_t kMaxPeftPatterns = 4096;
+constexpr size_t kBytesForEachPattern = 64;  // of the time budget, to compile it
+constexpr size_t kMaxPeftParameters = 1024;
 
 bool is_listed(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
@@ -62,8 +65,12 @@ PeftConfig::PeftConfig(const std::string& path) {
       throw LimitError("{}: {} has {} patterns, over the limit of {}", path, patterns_key, patterns.size(),
                        kMaxPeftPatterns);
     }
-    for (const auto& [pattern, value] : patterns.items())
+    const TimeBudget budget(kBytesForEachPattern * patterns.size(),
+                            "rank_pattern or alpha_pattern is too slow to compile");
+    for (const auto& [pattern, value] : patterns.items()) {
       values.patterns.emplace_back(Regex("(?:^|[.])(?:" + pattern + ")$"), number(value, patterns_key));
+      TimeBudget::note_step(kBytesForEachPattern);
+    }
     return values;
   };
   ranks_ = read_patterned("r", "rank_pattern");
@@ -71,6 +78,8 @@ PeftConfig::PeftConfig(const std::string& path) {
   is_stabilised_ = field("use_rslora", Json::value_t::boolean, "true or false") == true;
   for (const Json& name : field("target_parameters", Json::value_t::array, "a list of names")) {
     if (!name.is_string()) throw FormatError("{}: target_parameters must be a list of names", path);
+    if (parameters_.size() == kMaxPeftParameters)
+      throw LimitError("{}: target_parameters has more names than the limit of {}", path, kMaxPeftParameters);
     parameters_.push_back(name.get<std::string>());
   }
 }
@@ -105,6 +114,7 @@ std::vector<std::string> PeftConfig::parameters(const std::string& module) const
     const bool fits = fmt::format(".{}.{}", module, name).ends_with("." + target) &&
                       (name == "weight") != module.ends_with("experts");
     if (fits && std::ranges::count(names, name) == 0) names.push_back(name);
+    TimeBudget::note_step(1);
   }
   // As transformers declares them.
   std::ranges::sort(names, {},

@@ -95,7 +95,7 @@ void check_saved_weight(const LoraTarget& target, Tensor tensor) {
 PeftChanges read_peft_changes(const LoraTarget& target, const PeftConfig& config, const Checkpoint& file) {
   size_t bytes = 0;
   for (const Tensor& tensor : file.tensors()) bytes += tensor.bytes();
-  const TimeBudget budget(bytes, "rank_pattern and alpha_pattern are too slow on the names of the tensors");
+  const TimeBudget budget(bytes, "rank_pattern, alpha_pattern or target_parameters is too slow to match");
   PeftChanges changes;
   for (const Tensor& tensor : file.tensors()) {
     if (!read_peft_pair(changes, config, file, tensor)) check_saved_weight(target, tensor);

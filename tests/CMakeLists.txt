@@ -41,6 +41,8 @@ if(SURI_SERVER)
   add_test(NAME ranks COMMAND ${SURI_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/ranks)
   set_tests_properties(server ranks PROPERTIES ENVIRONMENT "SURI=$<TARGET_FILE:suri>")
   set_property(TEST ranks APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0) # Open MPI's unloaded modules leak
+  set_property(TEST ranks APPEND PROPERTY ENVIRONMENT
+               "TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/ranks/threads.txt'")
 endif()
 
 # A card would be the default device, and these expect the processor. Lavapipe is used only where it is named.

@@ -175,6 +175,7 @@ EmbeddingRequest read_ranking(const RerankPrompt& prompt, const Json& given, con
   const auto documents = body.get<std::vector<std::string>>("documents");
   if (documents.size() > kMaxResults)
     reject("documents", fmt::format("it has more than {} items", kMaxResults));
+  RerankPrompt::check_copies(query, documents.size());
   EmbeddingRequest request{.adapters = adapters.read_mix(body), .score = true};
   refuse_unread(body);
   for (const std::string& document : documents) {

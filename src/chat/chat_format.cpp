@@ -7,6 +7,7 @@
 #include "chat/history/content_parts.h"
 #include "chat/history/repairs.h"
 #include "chat/history/request.h"
+#include "chat/jinja/budget.h"
 #include "chat/jinja/clock.h"
 #include "chat/replies/phrase.h"
 #include "chat/replies/reply_grammar.h"
@@ -168,7 +169,7 @@ RenderedChat ChatFormat::render_listing(const Json& messages, const Json& tools,
                                         const Json& arguments) const {
   try {
     return render(messages, tools, arguments);
-  } catch (const LimitError&) {
+  } catch (const jinja::OutOfStepsError&) {
     throw;
   } catch (const Error&) {
     if (tools.empty()) throw;

@@ -21,13 +21,21 @@ EmbeddingInput RerankPrompt::encode(std::string_view query, std::string_view doc
                                     std::string_view name) const {
   check_prompt_bytes(query.size() + document.size(), context, name);
   EmbeddingInput input;
-  input.tokens =
-      template_ ? fill_template(query, document) : tokenizer_.encode_pair(query, document, &input.segments);
+  input.tokens = template_ ? fill_template(query, document, context, name)
+                           : tokenizer_.encode_pair(query, document, &input.segments);
   check_prompt_tokens(input.tokens.size(), context, name);
   return input;
 }
 
-std::vector<Token> RerankPrompt::fill_template(std::string_view query, std::string_view document) const {
+void RerankPrompt::check_copies(std::string_view query, size_t documents) {
+  constexpr size_t kMostMebibytes = 64;
+  if (query.size() * documents > kMostMebibytes << 20)
+    throw LimitError("query: its bytes times the documents are more than the limit of {} MiB",
+                     kMostMebibytes);
+}
+
+std::vector<Token> RerankPrompt::fill_template(std::string_view query, std::string_view document, int context,
+                                               std::string_view name) const {
   std::string text;
   std::vector<ByteRange> literal;
   const auto fill = [&](std::string_view& rest, std::string_view mark, std::string_view value) {
@@ -35,6 +43,7 @@ std::vector<Token> RerankPrompt::fill_template(std::string_view query, std::stri
     rest.remove_prefix(mark.size());
     if (!value.empty()) literal.push_back({text.size(), text.size() + value.size()});
     text += value;
+    check_prompt_bytes(text.size(), context, name);  // a template may repeat its marks
     return true;
   };
   for (std::string_view rest = *template_; !rest.empty();) {

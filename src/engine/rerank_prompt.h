@@ -15,11 +15,15 @@ class RerankPrompt {
   EmbeddingInput encode(std::string_view query, std::string_view document, int context,
                         std::string_view name) const;
 
+  // The query is tokenized again with each document.
+  static void check_copies(std::string_view query, size_t documents);
+
   // The logit of being relevant: the only output, or of two the positive label's minus the other's.
   float relevance(std::span<const float> outputs) const;
 
  private:
-  std::vector<Token> fill_template(std::string_view query, std::string_view document) const;
+  std::vector<Token> fill_template(std::string_view query, std::string_view document, int context,
+                                   std::string_view name) const;
 
   const Tokenizer& tokenizer_;
   std::string path_;

@@ -13,6 +13,14 @@ const Tensor* Checkpoint::find(std::string_view name) const {
   return found == index_.end() ? nullptr : &tensors_[found->second];
 }
 
+std::vector<std::string> Checkpoint::names_with(std::string_view prefix) const {
+  std::vector<std::string> names;
+  for (auto entry = index_.lower_bound(prefix); entry != index_.end() && entry->first.starts_with(prefix);
+       ++entry)
+    names.push_back(entry->first);
+  return names;
+}
+
 const Tensor& Checkpoint::get(std::string_view name) const {
   if (const Tensor* tensor = find(name)) return *tensor;
   throw FormatError("{}: tensor {} is missing{}", path, quote(name),

@@ -25,6 +25,7 @@ class Checkpoint {
   // In the order in which they were added.
   const std::vector<Tensor>& tensors() const { return tensors_; }
   const Tensor* find(std::string_view name) const;
+  std::vector<std::string> names_with(std::string_view prefix) const;
   const Tensor& get(std::string_view name) const;  // throws FormatError
   void add(Tensor tensor);                         // throws FormatError if the name is taken
   void add_file(std::string file, std::vector<Tensor> file_tensors);

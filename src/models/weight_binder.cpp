@@ -64,9 +64,7 @@ WeightId WeightBinder::bind(const std::string& name, const Shape& shape, Precisi
 }
 
 void WeightBinder::skip(const std::string& prefix) {
-  for (const Tensor& tensor : checkpoint_.tensors()) {
-    if (tensor.name.starts_with(prefix)) used_.insert(tensor.name);
-  }
+  for (std::string& name : checkpoint_.names_with(prefix)) used_.insert(std::move(name));
 }
 
 void WeightBinder::refuse_unused() const {

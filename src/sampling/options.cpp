@@ -117,6 +117,8 @@ void check_sampling(const SamplingOptions& options, int vocabulary) {
   check_range("mirostat-ent (tau)", options.mirostat_tau, 0);
   check_range("mirostat-lr (eta)", options.mirostat_eta, 0);
   check_range("the count of samplers", options.samplers.size(), 0, kMaxSamplers);
+  check_range("the count of dry among the samplers", std::ranges::count(options.samplers, SamplerKind::kDry),
+              0, kMaxDrySamplers);
   for (const auto [token, bias] : options.logit_biases) {
     check_range("the token of a logit-bias", token, 0, vocabulary - 1);
     if (bias != -HUGE_VALF) check_range("a logit-bias, unless it is -inf,", bias, kAny);

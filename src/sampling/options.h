@@ -28,6 +28,7 @@ enum class SamplerKind {
 
 inline constexpr size_t kMaxSamplers = 64;
 inline constexpr size_t kMaxDryBreakers = 256;
+inline constexpr size_t kMaxDrySamplers = 2;  // in a chain; each reads the whole context
 inline constexpr size_t kMaxDryBreakerBytes = 1024;
 
 struct LogitBias {

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/hash.h"
+
 namespace suri {
 
 // A flat hash table whose keys are two integers, neither negative.
@@ -38,7 +40,7 @@ class PairMap {
 
   size_t locate(int32_t first, int32_t second) const {
     const uint64_t key = static_cast<uint64_t>(first) << 32 | static_cast<uint32_t>(second);
-    size_t index = key * 0x9E3779B97F4A7C15 >> (64 - std::countr_zero(slots_.size()));
+    size_t index = (key ^ seed_) * 0x9E3779B97F4A7C15 >> (64 - std::countr_zero(slots_.size()));
     while (slots_[index].first >= 0 && (slots_[index].first != first || slots_[index].second != second)) {
       index = (index + 1) & (slots_.size() - 1);
     }
@@ -53,6 +55,7 @@ class PairMap {
 
   std::vector<Slot> slots_;
   size_t size_ = 0;
+  uint64_t seed_ = table_seed();
 };
 
 }  // namespace suri

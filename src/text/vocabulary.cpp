@@ -8,12 +8,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/hash.h"
 
 namespace suri {
 namespace {
 
 uint32_t hash_spelling(std::string_view spelling) {
-  return static_cast<uint32_t>(XXH3_64bits(spelling.data(), spelling.size()));
+  return static_cast<uint32_t>(XXH3_64bits_withSeed(spelling.data(), spelling.size(), table_seed()));
 }
 
 }  // namespace

@@ -377,6 +377,13 @@ CASES = {
     "pattern bytes": (lambda f: f.schema({"pattern": "a" * (2 * MIB + 1)}), "limit of 2 MiB"),
     "pattern nesting": (lambda f: f.schema({"pattern": "(" * 257 + ")" * 257}), "more than 256 deep"),
     "pattern parts": (lambda f: f.schema({"pattern": "(a{2000}){1001}"}), "more than 2000000 parts"),
+    "empty choices": (lambda f: f.schema({"pattern": "(" + "|" * 20_000 + "){300000}"}), "steps to compile"),
+    "empty repeats": (
+        lambda f: f.schema({"pattern": "(" + "a{0}" * 20_000 + "){300000}"}),
+        "steps to compile",
+    ),
+    "large classes": (lambda f: f.schema({"pattern": r"\p{L}" * 400_000}), "steps to compile"),
+    "unclosed class": (lambda f: f.schema({"pattern": "[" + "[:" * 500_000}), "is not closed"),
     "pattern states": (lambda f: f.schema({"const": "a" * 500_000}), "limit of 500000 states"),
     "patterns together": (
         lambda f: f.schema({"properties": {i: {"pattern": f"^{i}[ab]*a[ab]{{15}}$"} for i in range(100)}}),

@@ -45,6 +45,11 @@ def tools_with(patterns):
     return [{"name": f"t{index}", "parameters": schema} for index, schema in enumerate(schemas)]
 
 
+def many_results(name):
+    call = {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": name}}]}
+    return [*HELLO, call, *[{"role": "tool", "tool_call_id": "a"}] * 20_000]
+
+
 def hard_tools():
     return tools_with([f"^{index}[ab]*a[ab]{{15}}$" for index in range(100)])
 
@@ -70,6 +75,8 @@ CASES = {
     "response input bytes": (lambda: ("/v1/responses", {"input": long_text()}), TOO_LARGE),
     "bytes to embed": (lambda: ("/v1/embeddings", {"input": ["a", long_text()]}), f"input[1]: {TOO_LARGE}"),
     "messages": (lambda: chat(messages=HELLO * 65537), "limit of 65536"),
+    "names of results": (lambda: chat(messages=many_results("a" * 500_000)), "names and ids must be"),
+    "dry samplers": (lambda: plain(samplers=["dry"] * 3), "2, not 3"),
     "tools": (lambda: chat(tools=[{"name": f"t{index}"} for index in range(4097)]), "4096, not 4097"),
     "patterns of all tools": (lambda: chat(tools=hard_tools()), "105000000 steps to compile"),
     "template variables": (
@@ -144,6 +151,31 @@ def test_a_body_in_utf16_is_named(capped, encoding):
 )
 def test_flags(flag, most):
     assert f"{most}, not {most + 1}" in start_error(flag, most + 1)
+
+
+def test_a_template_that_recurses_on_a_list_of_types_gets_simpler_tools():
+    template = (
+        "{% macro show(type) %}{{ type if type is string else show(type) }}{% endmacro %}"
+        "{% for tool in tools or [] %}<tool_call></tool_call>{{ tool.function.description }}"
+        "{% for name, field in tool.function.parameters.properties.items() %}"
+        "{{ name }}: {{ show(field.type) }}"
+        "{% endfor %}{% endfor %}{% for message in messages %}{{ message.content }}{% endfor %}"
+    )
+
+    def asking(field):
+        tool = {"name": "f", "parameters": {"type": "object", "properties": {"x": field}}}
+        return {"messages": HELLO, "tools": [tool]}
+
+    with running("--chat-template", template) as server:
+        assert "x: integer" in server.ask("/apply-template", asking({"type": ["integer", "null"]}))["prompt"]
+        wide = {"anyOf": [dict.fromkeys(map(str, range(256))) | {"type": "string"}]}
+        assert "256, not 257" in server.refusal("/apply-template", asking(wide))
+
+
+def test_copies_of_a_query():
+    with running(model="bert-reranker") as server:
+        body = {"query": " " * (16 * 1024 + 1), "documents": ["a"] * 4096}
+        assert "limit of 64 MiB" in server.refusal("/v1/rerank", body)
 
 
 def test_many_tools_may_have_costly_patterns():

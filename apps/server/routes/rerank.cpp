@@ -59,6 +59,7 @@ HttpResponse rerank_documents(Call& call) {
   const Json& documents = body.require(field);
   if (!documents.is_array()) reject_type(field, "a list", documents);
   if (documents.size() > kMaxResults) reject(field, fmt::format("it has more than {} items", kMaxResults));
+  RerankPrompt::check_copies(query, documents.size());
   const bool shows_documents = body.get("return_documents", body.get("return_text", false));
 
   EmbeddingRequest request{.adapters = service.read_adapters(body), .score = true};

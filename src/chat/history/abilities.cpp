@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "chat/history/content_parts.h"
+#include "chat/jinja/budget.h"
 
 namespace suri {
 namespace {
@@ -19,11 +20,11 @@ Json probe_result(const char* id) {
   return {{"role", "tool"}, {"content", "RESULT?"}, {"tool_call_id", id}, {"name", "probe_tool"}};
 }
 
-// Empty if the template refuses. One that passes a limit on so little is broken, and would be so each time.
+// Empty if the template refuses. One that runs out of steps on so little is of no use.
 std::string probe_text(const ProbeRenderer& render, const Json::array_t& messages, const Json& tools) {
   try {
     return render(messages, tools);
-  } catch (const LimitError&) {
+  } catch (const jinja::OutOfStepsError&) {
     throw;
   } catch (const Error&) {
     return {};

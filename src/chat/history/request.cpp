@@ -11,6 +11,9 @@
 namespace suri {
 namespace {
 
+// Objects keep their order, so a search for a key is linear.
+constexpr size_t kMostKeysOfAnObject = 256;
+
 // Null counts as absent.
 const Json* find_field(const Json& object, const char* key, const std::string& path) {
   if (!object.is_object()) throw ArgumentError("{}: expected an object, not {}", path, object.type_name());
@@ -92,8 +95,7 @@ class MessageTidier {
 
   Json tidy(const Json& given, const std::string& path) {
     std::string role = string_field(given, "role", path);
-    constexpr size_t kMostKeys = 256;
-    check_range(path + ": the count of keys", given.size(), 0, kMostKeys);
+    check_range(path + ": the count of keys", given.size(), 0, kMostKeysOfAnObject);
     if (role == "developer") role = "system";
     if (role == "function") role = "tool";
     Json message = {{"role", role}, {"content", content_of(given, path, images_)}};
@@ -137,6 +139,9 @@ class MessageTidier {
     while (!unanswered_.empty() && answered_.contains(unanswered_.front())) unanswered_.pop_front();
     message["tool_call_id"] = id;
     message["name"] = string_field(message, "name", path, names_.contains(id) ? names_[id].c_str() : "tool");
+    constexpr size_t kMostSourceBytes = 64 << 20;  // many results may each copy one long name
+    source_bytes_ += id.size() + message["name"].get_ref<const std::string&>().size();
+    check_range(path + ": the bytes of all the results' names and ids", source_bytes_, 0, kMostSourceBytes);
   }
 
   // Templates look for it under two names. gpt-oss's refuses `thinking` beside both content and calls.
@@ -153,6 +158,7 @@ class MessageTidier {
   std::map<std::string, std::string> names_;  // of the calls, by id
   std::deque<std::string> unanswered_;        // the last calls, from the first one that has no result
   std::set<std::string> answered_;
+  size_t source_bytes_ = 0;
 };
 
 void check_tool_name(const std::string& name, const std::string& path) {
@@ -181,10 +187,16 @@ Json parameters_of(const Json& function, const std::string& path) {
 
 void simplify_schema(Json& schema) {
   if (!schema.is_object()) schema = Json::object();
+  const auto check_keys = [](const Json& object) {
+    check_range("tools: the count of a schema's keywords", object.size(), 0, kMostKeysOfAnObject);
+  };
+  check_keys(schema);
   for (const char* keyword : {"anyOf", "oneOf", "allOf"}) {
     for (const Json& branch : schema.value(keyword, Json::array())) {
-      if (branch.is_object() && !schema.contains("type") && branch.value("type", Json("null")) != "null")
-        schema.update(branch);
+      if (!branch.is_object() || branch.value("type", Json("null")) == "null") continue;
+      if (schema.contains("type")) break;
+      check_keys(branch);
+      schema.update(branch);
     }
     schema.erase(keyword);
   }

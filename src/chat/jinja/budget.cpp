@@ -23,7 +23,7 @@ void Budget::return_memory(size_t bytes) {
 }
 
 void Budget::refuse_steps() {
-  throw LimitError("the template runs longer than the limit of {} steps", granted_.steps);
+  throw OutOfStepsError("the template runs longer than the limit of {} steps", granted_.steps);
 }
 
 void Budget::refuse_text() {

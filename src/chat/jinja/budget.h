@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
+
 // A template arrives inside a downloaded file, so its time and memory are metered. Values allocate through
 // Metered, and every loop whose length a template controls calls spend().
 namespace suri::jinja {
@@ -21,6 +23,11 @@ inline constexpr int64_t kMaxTextBytes = int64_t{1} << 30;
 
 // A step is about 10 ns of work: one node, one item, one decoded character, or this many bytes copied.
 inline constexpr size_t kBytesPerStep = 32;
+
+// Another try with other variables would take as long again.
+class OutOfStepsError : public LimitError {
+  using LimitError::LimitError;
+};
 
 struct Allowance {
   int64_t steps = std::numeric_limits<int64_t>::max() / 2;

@@ -64,6 +64,7 @@ class PatternAutomaton {
   }
 
   int add_pattern(const PatternNode& pattern, int next) {
+    CompileBudget::spend(2);  // an empty part adds no node
     switch (pattern.kind) {
       case Kind::kCharacters:
         return add({.characters = &pattern.characters, .next = {next}});
@@ -110,6 +111,7 @@ class PatternAutomaton {
       if (id == kAccept || node.characters != nullptr || (node.kind == Kind::kEnd && !at_end)) {
         kept.push_back(id);
       } else {
+        CompileBudget::spend(node.next.size() / 2);
         work.insert(work.end(), node.next.begin(), node.next.end());
       }
     }
@@ -126,6 +128,7 @@ class PatternAutomaton {
     sets.erase(std::unique(sets.begin(), sets.end()), sets.end());
     std::vector<char32_t> cuts;
     for (const Characters* set : sets) {
+      CompileBudget::spend(8 * set->ranges().size());
       for (const auto [first, last] : set->ranges()) cuts.insert(cuts.end(), {first, last + 1});
     }
     std::ranges::sort(cuts);

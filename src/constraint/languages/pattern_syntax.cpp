@@ -1,6 +1,7 @@
 #include "constraint/languages/pattern_syntax.h"
 
 #include "base/error.h"
+#include "constraint/compile_budget.h"
 #include "constraint/cursor.h"
 
 namespace suri::constraint {
@@ -116,7 +117,9 @@ class PatternParser : Cursor {
     };
     while (!skip("]")) {
       if (at_end()) fail("a '[' is not closed");
-      if (rest().starts_with("[:") && rest().find(":]") == rest().find(']') - 1) refuse("a POSIX class");
+      const std::string_view near = rest().substr(0, std::size("[:^xdigit:]"));
+      if (near.starts_with("[:") && near.substr(0, near.find(']') + 1).ends_with(":]"))
+        refuse("a POSIX class");
       if (add_named_class()) continue;
       const char32_t first = character();
       ranges.push_back({first, first});
@@ -134,6 +137,7 @@ class PatternParser : Cursor {
     if (std::string_view("dDwWsSpP").find(letter) == std::string_view::npos) return std::nullopt;
     move_to(offset() + 2);
     const Characters characters = class_of(static_cast<char>(letter | 0x20));
+    CompileBudget::spend(8 * characters.ranges().size());
     return letter < 'a' ? characters.complement() : characters;
   }
 

@@ -97,10 +97,10 @@ struct MatchWatch {
   }
 };
 
-// Finds a match that starts in `starts`, both ends included. It returns PCRE2's status.
-class Matcher {
+// `match` finds one that starts in `starts`, both ends included, and returns PCRE2's status.
+class CompiledPattern {
  public:
-  Matcher(std::string_view source, std::string_view published) {
+  CompiledPattern(std::string_view source, std::string_view published) {
     int error = 0;
     quick_ = compile_pcre(source, 0, error);
     if (quick_) watched_ = compile_pcre(source, PCRE2_AUTO_CALLOUT, error);
@@ -160,13 +160,14 @@ class Matcher {
 
 struct Regex::Program {
   std::string pattern;
-  Matcher first;
-  std::optional<Matcher> later;  // for a search's later calls, if \G would take their starts for the search's
+  CompiledPattern first;
+  std::optional<CompiledPattern>
+      later;  // for a search's later calls, if \G would take their starts for the search's
 };
 
 Regex::Regex(std::string_view pattern) {
   const std::string source = "(*LF)" + translate_oniguruma(pattern);
-  Program program{std::string(pattern), Matcher(source, pattern)};
+  Program program{std::string(pattern), CompiledPattern(source, pattern)};
   if (const std::string later = without_search_start(source); later != source)
     program.later.emplace(later, pattern);
   program_ = std::make_shared<Program>(std::move(program));
@@ -185,16 +186,16 @@ std::optional<ByteRange> Regex::find(std::string_view text, size_t start) const 
   thread_local PcreOwner<pcre2_match_data, pcre2_match_data_free> data;
   if (!data) data.reset(pcre2_match_data_create(1, nullptr));
   if (!data) throw std::bad_alloc();
-  const Matcher* matcher = &program_->first;
+  const CompiledPattern* compiled = &program_->first;
   const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(data.get());
   int status = PCRE2_ERROR_NOMATCH;
   while (status == PCRE2_ERROR_NOMATCH && start <= text.size()) {
     const size_t last = std::min(start + kStartsPerAttempt, text.size());
-    status = matcher->match(text, {start, last}, data.get());
+    status = compiled->match(text, {start, last}, data.get());
     const size_t next = whole_character_from(text, last + 1);
     TimeBudget::note_step((status < 0 ? next : bounds[1]) - start);
     start = next;
-    if (program_->later) matcher = &*program_->later;
+    if (program_->later) compiled = &*program_->later;
   }
   if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
   if (status < 0) {

@@ -161,8 +161,8 @@ class CompiledPattern {
 struct Regex::Program {
   std::string pattern;
   CompiledPattern first;
-  std::optional<CompiledPattern>
-      later;  // for a search's later calls, if \G would take their starts for the search's
+  // For a search's later calls, if \G would take their starts for the search's.
+  std::optional<CompiledPattern> later;
 };
 
 Regex::Regex(std::string_view pattern) {

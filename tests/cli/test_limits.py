@@ -449,6 +449,15 @@ def test_commas_in_strings_are_no_values(suri, tmp_path):
     assert suri.output(*command) == str(16 * MIB + 2)
 
 
+def test_a_rerank_template_that_repeats_its_marks(suri, launcher, tmp_path):
+    model = tmp_path / "a.gguf"
+    suri.output("convert", FIXTURES / "models/bert-reranker", "-o", model)
+    template = "tokenizer.chat_template.rerank=str:" + "{query}" * 10_000
+    words = ["rerank", "-m", model, *ON_CPU, "-q", "a" * 100_000, "-p", "a", "--override-kv", template]
+    done = subprocess.run([*launcher, suri.path, *map(str, words)], capture_output=True, check=False)
+    assert done.returncode == 1 and b"bytes of text are more than the limit" in done.stderr
+
+
 def test_a_long_text_to_replace_takes_linear_time(suri, tmp_path):
     patterns = [{"String": "a" * 4 * MIB + "b"}, {"String": "a" * MIB}]
     command = Files(tmp_path).replacing(*patterns, text="a" * 8 * MIB + "bc")  # minutes, by a plain search

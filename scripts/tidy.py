@@ -31,8 +31,10 @@ def sources_in(file: str, build: Path) -> list[str]:
 
 def find_units(build: Path, targets: list[str]) -> list[Unit]:
     units: dict[str, Unit] = {}
+    unknown = set(targets)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         target = re.findall(r"CMakeFiles/([^/]+)\.dir", entry["command"])[0]
+        unknown.discard(target)
         sources = sources_in(entry["file"], build)
         if not sources or (targets and target not in targets):
             continue
@@ -46,6 +48,8 @@ def find_units(build: Path, targets: list[str]) -> list[Unit]:
         unit = units.setdefault(name, Unit(name, build))
         unit.flags |= dict.fromkeys(flags)
         unit.sources += sources
+    if unknown:
+        sys.exit(f"{build} has no target {', '.join(sorted(unknown))}")
     return sorted(units.values(), key=lambda unit: -len(unit.sources))
 
 

@@ -38,6 +38,11 @@ class LimitError : public Error {
   using Error::Error;
 };
 
+// A template has used up its steps. Another try with other variables would take as long again.
+class OutOfStepsError : public LimitError {
+  using LimitError::LimitError;
+};
+
 // A GPU has no room for what was asked of it.
 class DeviceMemoryError : public LimitError {
   using LimitError::LimitError;

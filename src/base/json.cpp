@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 #include <vector>
@@ -13,6 +14,16 @@ namespace {
 // A value of two bytes may take a hundred in memory. The largest tokenizers have two million.
 constexpr size_t kMaxJsonValues = size_t{1} << 23;
 
+// The place of the quote that closes the string opened at `open`, or npos.
+size_t end_of_string(std::string_view text, size_t open) {
+  size_t quote = open;
+  while ((quote = text.find('"', quote + 1)) != std::string_view::npos) {
+    const size_t backslashes = quote - 1 - text.find_last_not_of('\\', quote - 1);
+    if (backslashes % 2 == 0) break;
+  }
+  return quote;
+}
+
 // Counts without building anything: each value but the outermost follows a comma or an opening bracket.
 void check_value_count(std::string_view text, const std::string& name) {
   if (text.size() / 2 < kMaxJsonValues) return;
@@ -23,10 +34,7 @@ void check_value_count(std::string_view text, const std::string& name) {
     if (static_cast<unsigned char>(byte) <= ' ') continue;
     if (byte == ',' || (is_first && byte != ']' && byte != '}')) ++values;
     is_first = byte == '[' || byte == '{';
-    if (byte != '"') continue;
-    for (++at; at < text.size() && text[at] != '"'; ++at) {
-      if (text[at] == '\\') ++at;
-    }
+    if (byte == '"') at = std::min(end_of_string(text, at), text.size());
   }
   if (values > kMaxJsonValues)
     throw LimitError("{}: JSON has more than the limit of {} values", name, kMaxJsonValues);

@@ -19,6 +19,8 @@ auto rewording_errors(const Action& action, const Reword& reword) {
     throw FormatError("{}", reword(error.what()));
   } catch (const UnsupportedError& error) {
     throw UnsupportedError("{}", reword(error.what()));
+  } catch (const OutOfStepsError& error) {
+    throw OutOfStepsError("{}", reword(error.what()));
   } catch (const LimitError& error) {
     throw LimitError("{}", reword(error.what()));
   }

@@ -169,7 +169,7 @@ RenderedChat ChatFormat::render_listing(const Json& messages, const Json& tools,
                                         const Json& arguments) const {
   try {
     return render(messages, tools, arguments);
-  } catch (const jinja::OutOfStepsError&) {
+  } catch (const OutOfStepsError&) {
     throw;
   } catch (const Error&) {
     if (tools.empty()) throw;

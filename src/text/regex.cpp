@@ -28,7 +28,7 @@ constexpr size_t kWorkBetweenNotes = 1 << 13;
 // What a second attempt at a match may use, for each byte of text that is left.
 constexpr size_t kRegexStepsPerByte = 64;
 constexpr size_t kRegexStackPerByte = 256;
-constexpr size_t kMinRegexSteps = 10'000'000;
+constexpr size_t kMinRegexSteps = 2'000'000;
 constexpr size_t kMinRegexStack = size_t{1} << 20;
 constexpr size_t kMaxRegexStack = size_t{1} << 30;
 

@@ -283,6 +283,7 @@ CASES = {
     "tokenizer pattern bytes": (lambda f: f.split_by("a" * 65537), "limit of 65536 bytes"),
     "tokenizer pattern depth": (lambda f: f.split_by("(" * 65 + "a" + ")" * 65), "limit of 64"),
     "tokenizer pattern items": (lambda f: f.split_by("ab" * 5000), "too large"),
+    "steps of one match": (lambda f: f.split_by("(a|aa)+(b|c)"), "cannot search this text"),
     "time of one match": (lambda f: f.split_by(RESCANNING, "a" * 40 + " " * 50_000), "too slow on this text"),
     "time of one match in a long text": (
         lambda f: f.split_by(RESCANNING, "a" * 40 + " " * 20 * MIB),

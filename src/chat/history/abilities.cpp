@@ -24,7 +24,7 @@ Json probe_result(const char* id) {
 std::string probe_text(const ProbeRenderer& render, const Json::array_t& messages, const Json& tools) {
   try {
     return render(messages, tools);
-  } catch (const jinja::OutOfStepsError&) {
+  } catch (const OutOfStepsError&) {
     throw;
   } catch (const Error&) {
     return {};

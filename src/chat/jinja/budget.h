@@ -24,11 +24,6 @@ inline constexpr int64_t kMaxTextBytes = int64_t{1} << 30;
 // A step is about 10 ns of work: one node, one item, one decoded character, or this many bytes copied.
 inline constexpr size_t kBytesPerStep = 32;
 
-// Another try with other variables would take as long again.
-class OutOfStepsError : public LimitError {
-  using LimitError::LimitError;
-};
-
 struct Allowance {
   int64_t steps = std::numeric_limits<int64_t>::max() / 2;
   int64_t memory_bytes = std::numeric_limits<int64_t>::max() / 2;  // held at one time

@@ -16,16 +16,9 @@ namespace {
 template <class Work>
 auto with_location(const std::string& name, Work work) {
   int line = 1;
-  const auto reword = [&](std::string_view message) {
-    return fmt::format("{}: line {}: {}", name, line, message);
-  };
-  try {
-    return work(line);
-  } catch (const OutOfStepsError& error) {
-    throw OutOfStepsError("{}", reword(error.what()));
-  } catch (const Error&) {
-    return rewording_errors([]() -> decltype(work(line)) { throw; }, reword);
-  }
+  return rewording_errors(
+      [&] { return work(line); },
+      [&](std::string_view message) { return fmt::format("{}: line {}: {}", name, line, message); });
 }
 
 // Jinja2 turns every line end into LF, and drops the one that ends the file.

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text_file.h"
 #include "download/cached_model.h"
 #include "download/hub.h"
 
@@ -29,7 +30,12 @@ class ModelDownload {
     Selection selection = select_model(listing_, request_);
     cache_.save_listing(commit_, listing_);
     if (!selection.shard_index.empty()) {
-      cache_.prepare_for(0);
+      const uint64_t size = listing_.at(selection.shard_index).size;
+      if (size > kMaxTextFileBytes) {
+        throw LimitError("{}: {} is larger than the limit of {} MiB for text", request_.repository,
+                         selection.shard_index, kMaxTextFileBytes >> 20);
+      }
+      cache_.prepare_for(size - bytes_in_cache(selection.shard_index));
       fetch_file(selection.shard_index, [](uint64_t /*size*/) {});  // before the total is known
       add_indexed_shards(selection, cache_.snapshot(commit_) / selection.shard_index, listing_, request_);
     }
@@ -48,6 +54,16 @@ class ModelDownload {
     return missing || size > file.size ? 0 : size;
   }
 
+  // Files that are left alone may have any name, such as the "Icon\r" of macOS.
+  void check_wanted(const std::string& path, uint64_t total) const {
+    if (std::ranges::any_of(path, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }))
+      throw FormatError("{}: the file name {} has a control character", request_.repository, quote(path));
+    if (total > kMaxRemoteFileBytes) {
+      throw LimitError("{}: the model's files are larger than the limit of {} bytes", request_.repository,
+                       kMaxRemoteFileBytes);
+    }
+  }
+
   void fetch_files(const std::vector<std::string>& paths) {
     std::vector<uint64_t> counted;  // each file's share of `done`
     uint64_t done = 0;
@@ -55,6 +71,7 @@ class ModelDownload {
     for (const std::string& path : paths) {
       done += counted.emplace_back(bytes_in_cache(path));
       total += listing_.at(path).size;
+      check_wanted(path, total);
     }
     cache_.prepare_for(total - done);
     const bool is_shown = done < total;

@@ -16,6 +16,7 @@ namespace {
 constexpr std::chrono::seconds kConnectTimeout{20};
 constexpr long kReceiveBufferBytes = 512 << 10;
 constexpr size_t kMaxErrorPageBytes = 1 << 20;
+constexpr size_t kLeastBytesInTimeout = 1024;  // an answer that drips might never end
 
 std::string header_of(CURL* handle, const char* name) {
   curl_header* header = nullptr;
@@ -51,6 +52,7 @@ struct Transfer {
   Clock::time_point last_heard = Clock::now();
   std::optional<HttpResponse> response;
   size_t discarded = 0;
+  size_t unnoticed = 0;  // bytes since `last_heard`
   std::exception_ptr failure;
 
   bool receive(std::string_view bytes) {
@@ -63,7 +65,10 @@ struct Transfer {
     } else {
       discarded += bytes.size();
     }
-    last_heard = Clock::now();
+    if ((unnoticed += bytes.size()) >= kLeastBytesInTimeout) {
+      unnoticed = 0;
+      last_heard = Clock::now();
+    }
     return discarded <= kMaxErrorPageBytes;
   }
 
@@ -169,7 +174,8 @@ HttpResponse HttpClient::exchange(const std::string& url, const HttpRequest& req
   if (code == CURLE_OK || transfer.discarded > 0) return response_of(handle, url);
 
   std::string cause(trim(detail[0] != '\0' ? detail.data() : curl_easy_strerror(code)));
-  if (code == CURLE_ABORTED_BY_CALLBACK) cause = fmt::format("nothing came for {} s", stall_timeout_.count());
+  if (code == CURLE_ABORTED_BY_CALLBACK)
+    cause = fmt::format("less than {} bytes came in {} s", kLeastBytesInTimeout, stall_timeout_.count());
   if (is_certificate_problem(code)) {
     throw IoError("cannot trust {}: {}; SSL_CERT_FILE names the certificates to trust", origin, cause);
   }

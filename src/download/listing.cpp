@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kSha1Digits = 40;
 constexpr size_t kSha256Digits = 64;
+constexpr size_t kMaxRemotePathBytes = 1024;
 constexpr int kSavedListingVersion = 1;
 
 bool is_hexadecimal(std::string_view text, size_t digits) {
@@ -27,6 +28,10 @@ const Json& member(const Json& object, const char* key) {
 std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
 
 void check_path(const std::string& path, const std::string& source) {
+  if (path.size() > kMaxRemotePathBytes) {
+    throw LimitError("{}: the file name {} is longer than the limit of {} bytes", source, quote(path),
+                     kMaxRemotePathBytes);
+  }
   if (!is_contained_path(path)) {
     throw FormatError("{}: the file name {} is not a path inside the repository", source, quote(path));
   }

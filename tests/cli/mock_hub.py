@@ -1,5 +1,6 @@
 """A model hub on loopback that serves one repository, and fails on demand."""
 
+import contextlib
 import hashlib
 import json
 import threading
@@ -140,6 +141,13 @@ def corrupt(handler):
 
 def redirect(host):
     return lambda handler: handler.send(302, b"moved", {"Location": host + handler.path})
+
+
+def drip(handler):
+    handler.send(200, headers={"Content-Length": 1000}, limit=0)
+    with contextlib.suppress(OSError):
+        while not handler.server.closing.wait(0.1):
+            handler.wfile.write(b" ")
 
 
 def stall(limit):

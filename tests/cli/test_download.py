@@ -14,7 +14,7 @@ import termios
 import time
 
 import pytest
-from mock_hub import MockHub, answer, blob_name, corrupt, cut, ignore_range, redirect, stall
+from mock_hub import MockHub, answer, blob_name, corrupt, cut, drip, ignore_range, redirect, stall
 
 REPOSITORY = "owner/model"
 FOLDER = "models--owner--model"
@@ -310,6 +310,10 @@ class TestTransfer:
         assert hub.ranges() == ranges
         assert user.blob.read_bytes() == MODEL
 
+    def test_an_answer_that_drips_counts_as_cut(self, hub, user):
+        hub.faults["/revision/"] = [drip]
+        assert "less than 1024 bytes came in 1 s" in user.get(HF_HUB_DOWNLOAD_TIMEOUT="1")[1]
+
     def test_resumes_after_a_kill(self, hub, user):
         hub.faults[NAME] = [stall(150_000)]
         with user.start() as process:
@@ -415,6 +419,7 @@ class TestAccess:
             ({"lfs": {"oid": "../" * 4 + "a" * 52}}, "checksum"),
             ({"oid": "../out", "lfs": None}, "checksum"),
             ({"size": -1}, "size"),
+            ({"path": "a" * 30_000 + "-00001-of-99999.gguf"}, "limit of 1024 bytes"),
             ({"lfs": {"oid": "*" * 64}}, "gated"),
         ],
     )
@@ -422,6 +427,20 @@ class TestAccess:
         hub.listed[NAME] = fields
         assert words in user.fail()
         assert not user.home.exists()
+
+    def test_only_a_wanted_name_must_be_printable(self, hub, user):
+        hub.files = {"Icon\r": b"", "a\x1b[2J.gguf": MODEL}
+        assert "'a\\x1b[2J.gguf' has a control character" in user.fail()
+        hub.files[NAME] = MODEL
+        assert "the-default" in user.get()[0]
+
+    def test_sizes_are_checked_before_any_file_comes(self, hub, user):
+        hub.files = {"config.json": b"{}", "model.safetensors.index.json": b"{}"}
+        hub.listed = {name: {"size": 1 << 46} for name in hub.files}
+        assert "limit of 256 MiB" in user.fail()
+        hub.files["model.safetensors"] = b"a"
+        assert f"limit of {1 << 46} bytes" in user.fail()
+        assert hub.fetched() == []
 
     def test_index_cannot_leave_the_snapshot(self, hub, user):
         hub.files = {"config.json": b"{}", "model.safetensors.index.json": b'{"weight_map": {"a": "../a"}}'}

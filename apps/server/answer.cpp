@@ -10,6 +10,7 @@ namespace {
 // The most that one poll writes out, so that a client far behind takes its turn with the others.
 constexpr size_t kLogprobsInATurn = 2048;
 constexpr int kPiecesInATurn = 256;
+constexpr size_t kHeldBytesOnTheLoop = size_t{1} << 20;  // which some events repeat
 
 template <class Item>
 std::vector<Item> take_range(std::vector<Item>& items, size_t first, size_t count) {
@@ -22,13 +23,17 @@ class Answer final : public Pending {
   Answer(Work work, std::unique_ptr<Presenter> presenter, bool is_stream, Metrics& metrics)
       : work_(std::move(work)),
         presenter_(std::move(presenter)),
+        held_bytes_(presenter_->held_bytes()),
         is_stream_(is_stream),
         metrics_(metrics),
         results_(work_.streams.size() * work_.results_each),
         unfinished_(results_.size()) {}
 
   bool is_stream() const override { return is_stream_; }
-  bool is_slow_to_poll() const override { return is_stream_ && work_.has_logprobs; }
+  bool is_slow_to_poll() const override {
+    return is_stream_ && (work_.has_logprobs || held_bytes() > kHeldBytesOnTheLoop);
+  }
+  size_t held_bytes() const override { return held_bytes_; }
 
   void on_news(const std::function<void()>& wake) override {
     wake_ = wake;
@@ -122,7 +127,7 @@ class Answer final : public Pending {
       piece.logprobs.clear();
       piece.prompt_logprobs.clear();
     }
-    for (const TokenLogprobs& step : piece.logprobs) held_logprobs_ += step.likeliest.size() + 1;
+    held_logprobs_ += count_logprobs(piece.logprobs);
     if (held_logprobs_ > kMaxLogprobs)
       throw Failure{
           400,
@@ -134,6 +139,7 @@ class Answer final : public Pending {
 
   Work work_;
   std::unique_ptr<Presenter> presenter_;
+  size_t held_bytes_;
   bool is_stream_;
   Metrics& metrics_;
   std::vector<Result> results_;
@@ -154,7 +160,11 @@ class Answer final : public Pending {
 void Events::send(const Json& data) { text_ += fmt::format("data: {}\n\n", dump(data)); }
 
 void Events::send_named(const Json& data) {
-  text_ += fmt::format("event: {}\ndata: {}\n\n", data["type"].get_ref<const std::string&>(), dump(data));
+  send_named(data["type"].get_ref<const std::string&>(), dump(data));
+}
+
+void Events::send_named(std::string_view name, std::string_view data) {
+  text_ += fmt::format("event: {}\ndata: {}\n\n", name, data);
 }
 
 void Presenter::fail(const Failure& failure, Events& events) {

@@ -15,6 +15,7 @@ class Events {
 
   void send(const Json& data);
   void send_named(const Json& data);  // by its "type"
+  void send_named(std::string_view name, std::string_view data);
   void send_done() { text_ += "data: [DONE]\n\n"; }
 
  private:
@@ -27,6 +28,7 @@ class Presenter {
   virtual ~Presenter() = default;
 
   virtual Dialect dialect() const { return Dialect::kOpenAi; }
+  virtual size_t held_bytes() const { return 0; }  // of the request, beyond what its prompts take
   virtual std::string whole(std::span<const Result> results) = 0;
 
   virtual void begin(Events& /*events*/) {}

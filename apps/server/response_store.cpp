@@ -3,13 +3,14 @@
 namespace suri::server {
 
 void ResponseStore::add(Entry entry) {
+  if (entry.response.size() + entry.items.size() > kMostBytes) return;
   const std::lock_guard lock(mutex_);
   entries_.push_front(std::make_shared<Entry>(std::move(entry)));
   size_t bytes = 0;
   size_t count = 0;
   entries_.remove_if([&](const auto& known) {
     bytes += known->response.size() + known->items.size();
-    return ++count > kMostEntries || (count > 1 && bytes > kMostBytes);
+    return ++count > kMostEntries || bytes > kMostBytes;
   });
 }
 

@@ -20,7 +20,7 @@ class ResponseStore {
     std::string items;  // the whole conversation, with this response's output
   };
 
-  void add(Entry entry);
+  void add(Entry entry);  // unless it is too large alone
   std::shared_ptr<const Entry> find(std::string_view id) const;
   bool erase(std::string_view id);
 

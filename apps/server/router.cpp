@@ -127,7 +127,7 @@ HttpResponse Router::answer(const RequestHead& head, std::string_view body) {
 
 HttpResponse Router::run_route(const RequestHead& head, std::string_view body) {
   const auto [route, parameter] = find_route(head, own_path(head));
-  Json json = body.empty() ? Json::object() : parse_json(body, "body");
+  Json json = body.empty() ? Json::object() : parse_request_json(body, "body");
   if (options_.logs_bodies && !body.empty())
     log(LogLevel::kDebug, fmt::format("{}: {}", quote(head.path), dump(json)));
   if (route->list_name != nullptr) json = Json::object({{route->list_name, std::move(json)}});

@@ -42,7 +42,11 @@ inline constexpr int kMaxJsonDepth = 256;
 // Objects keep their order. Throws with `name`, the line and the cause.
 Json parse_json(std::string_view text, const std::string& name);
 
+// With a tighter limit on the values that take long to build: strings, keys, lists and objects.
+Json parse_request_json(std::string_view text, const std::string& name);
+
 Json read_json_file(const std::string& path);
+Json read_folder_json(const std::string& path);  // see read_folder_text
 
 // Bytes that are not UTF-8 are replaced.
 std::string dump(const Json& value);

@@ -112,6 +112,12 @@ std::string read_file(const std::string& path) {
   return read_stream(file.get(), path);
 }
 
+std::string read_folder_text(const std::string& path) {
+  if (struct stat status{}; stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+    throw IoError("{}: cannot open: not a regular file", path);
+  return read_text_file(path);
+}
+
 std::string decode_marked_text(std::string bytes, const std::string& name) {
   const auto encoding = detect_wide_encoding(bytes);
   if (encoding && !encoding->mark.empty()) return narrow(bytes, *encoding, name);

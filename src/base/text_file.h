@@ -28,4 +28,7 @@ inline std::string_view without_byte_order_mark(std::string_view text) {
 
 inline std::string read_text_file(const std::string& path) { return decode_text(read_file(path), path); }
 
+// For a file that nobody has named, such as a model's config. A pipe is refused, since it might never end.
+std::string read_folder_text(const std::string& path);
+
 }  // namespace suri

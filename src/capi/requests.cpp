@@ -101,7 +101,7 @@ void truncate_prompt(Request& request, const Tokenizer& tokenizer, int max_lengt
 
 Json parse_argument(const char* text, const std::string& name) {
   try {
-    Json value = parse_json(&required(text, name), name);
+    Json value = parse_request_json(&required(text, name), name);
     if (!value.is_object()) reject_type(name, "an object", value);
     return value;
   } catch (const FormatError& error) {
@@ -172,16 +172,11 @@ EmbeddingRequest read_ranking(const RerankPrompt& prompt, const Json& given, con
                               int context) {
   Fields body(given);
   const auto query = body.get<std::string>("query");
+  body.limit_items("documents", kMaxResults);
   const auto documents = body.get<std::vector<std::string>>("documents");
-  if (documents.size() > kMaxResults)
-    reject("documents", fmt::format("it has more than {} items", kMaxResults));
-  RerankPrompt::check_copies(query, documents.size());
   EmbeddingRequest request{.adapters = adapters.read_mix(body), .score = true};
   refuse_unread(body);
-  for (const std::string& document : documents) {
-    const std::string name = fmt::format("documents[{}]", request.inputs.size());
-    request.inputs.push_back(prompt.encode(query, document, context, name));
-  }
+  request.inputs = prompt.encode_all(query, documents, context, "documents");
   return request;
 }
 

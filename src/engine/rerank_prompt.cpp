@@ -27,11 +27,17 @@ EmbeddingInput RerankPrompt::encode(std::string_view query, std::string_view doc
   return input;
 }
 
-void RerankPrompt::check_copies(std::string_view query, size_t documents) {
+std::vector<EmbeddingInput> RerankPrompt::encode_all(std::string_view query,
+                                                     std::span<const std::string> documents, int context,
+                                                     std::string_view field) const {
   constexpr size_t kMostMebibytes = 64;
-  if (query.size() * documents > kMostMebibytes << 20)
+  if (query.size() * documents.size() > kMostMebibytes << 20)
     throw LimitError("query: its bytes times the documents are more than the limit of {} MiB",
                      kMostMebibytes);
+  std::vector<EmbeddingInput> inputs;
+  for (const std::string& document : documents)
+    inputs.push_back(encode(query, document, context, fmt::format("{}[{}]", field, inputs.size())));
+  return inputs;
 }
 
 std::vector<Token> RerankPrompt::fill_template(std::string_view query, std::string_view document, int context,

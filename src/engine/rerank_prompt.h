@@ -15,8 +15,9 @@ class RerankPrompt {
   EmbeddingInput encode(std::string_view query, std::string_view document, int context,
                         std::string_view name) const;
 
-  // The query is tokenized again with each document.
-  static void check_copies(std::string_view query, size_t documents);
+  // For the list `field` of a request. The query is tokenized with each, so their product has a limit.
+  std::vector<EmbeddingInput> encode_all(std::string_view query, std::span<const std::string> documents,
+                                         int context, std::string_view field) const;
 
   // The logit of being relevant: the only output, or of two the positive label's minus the other's.
   float relevance(std::span<const float> outputs) const;

@@ -3,6 +3,8 @@
 #include <iterator>
 #include <utility>
 
+#include "base/error.h"
+
 namespace suri {
 namespace {
 
@@ -39,8 +41,13 @@ bool Channel::publish(Result& piece) {
     const std::lock_guard lock(mutex_);
     Result& unread = unread_[piece.index];
     try {
+      const size_t added = count_logprobs(piece.logprobs);
+      if (added > 0 && unread_logprobs_ + added > kMaxUnreadLogprobs)
+        throw LimitError("logprobs: more than the limit of {} wait to be read", kMaxUnreadLogprobs);
       unread.take(piece);
-    } catch (const std::bad_alloc&) {
+      unread_logprobs_ += added;
+    } catch (...) {
+      unread_logprobs_ -= std::min(count_logprobs(unread.logprobs), unread_logprobs_);
       unread = {.index = piece.index, .timings = piece.timings};
       unread.finish = Finish::kError;
       unread.error = std::current_exception();
@@ -103,6 +110,7 @@ bool Stream::next(Result& piece) {
   piece.finish.reset();
   piece.error = nullptr;
   std::swap(piece, channel.unread_[index]);  // which, unlike a copy, cannot fail and lose it
+  channel.unread_logprobs_ -= std::min(count_logprobs(piece.logprobs), channel.unread_logprobs_);
   return true;
 }
 

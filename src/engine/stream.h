@@ -13,13 +13,16 @@ namespace suri {
 // Raised when any request of a scheduler is cancelled, so that it need not search its queue at each step.
 using CancelFlag = std::shared_ptr<std::atomic<bool>>;
 
+// Of chosen and likeliest tokens, in all the results of a request: 128 MiB.
+inline constexpr size_t kMaxUnreadLogprobs = size_t{1} << 24;
+
 // Carries a request's results from the scheduler to its caller. The scheduler never waits for the reader:
 // what is not yet read piles up in one piece for each result.
 class Channel {
  public:
   explicit Channel(int results);
 
-  // False if there is no memory for the piece. The result has then ended with that error.
+  // False if there is no room for the piece. The result has then ended with that error.
   bool publish(Result& piece);
   void cancel();
   bool cancelled() const { return cancelled_; }
@@ -34,6 +37,7 @@ class Channel {
   std::vector<bool> is_unread_;
   std::vector<int> order_;  // of the results with something unread, from `next_` on
   size_t next_ = 0;
+  size_t unread_logprobs_ = 0;
   int unfinished_;
   std::atomic<bool> cancelled_ = false;
   CancelFlag flag_;

@@ -102,6 +102,11 @@ std::optional<int> Fields::within(std::string_view key, int least, int most) {
   return value;
 }
 
+void Fields::limit_items(std::string_view key, size_t most) {
+  if (const Json* list = find(key); list != nullptr && list->is_array() && list->size() > most)
+    reject(name(key), fmt::format("it has {} items, more than the limit of {}", list->size(), most));
+}
+
 Fields Fields::object(std::string_view key) {
   static const Json empty = Json::object();
   const Json* value = find(key);

@@ -59,6 +59,9 @@ class Fields {
 
   std::optional<int> within(std::string_view key, int least, int most);
 
+  // Refuses a longer list, before any work goes into its items.
+  void limit_items(std::string_view key, size_t most);
+
   // Each is empty if the field is absent.
   Fields object(std::string_view key);
   std::vector<Fields> objects(std::string_view key);

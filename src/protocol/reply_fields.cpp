@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "chat/history/request.h"
+#include "engine/stop_matcher.h"
 #include "protocol/constraint_fields.h"
 #include "protocol/draft_fields.h"
 #include "protocol/limits.h"
@@ -25,17 +27,25 @@ bool read_seed(Fields& body, bool usually_random, SamplingOptions& sampling) {
 
 // The library names a setting as its flag does.
 void check_settings(const SamplingOptions& sampling, int vocabulary) {
+  constexpr std::pair<std::string_view, std::string_view> kOtherNames[] = {
+      {"dynatemp_exp", "dynatemp_exponent"},
+      {"tfs", "tfs_z"},
+      {"mirostat_ent (tau)", "mirostat_tau"},
+      {"mirostat_lr (eta)", "mirostat_eta"}};
   try {
     check_sampling(sampling, vocabulary);
   } catch (const ArgumentError& error) {
     std::string message = error.what();
     std::replace(message.begin(), message.begin() + static_cast<ptrdiff_t>(message.find(" must")), '-', '_');
+    for (const auto& [flag, field] : kOtherNames) {
+      if (message.starts_with(flag)) message.replace(0, flag.size(), field);
+    }
     const std::string first_word = message.substr(0, message.find(' '));
     throw FieldError(first_word == "the" || first_word == "a" ? "" : first_word, message);
   }
 }
 
-void read_limits(Fields& body, Request& request) {
+void read_limits(Fields& body, const Lexicon& lexicon, Request& request) {
   for (const char* key : {"max_tokens", "max_completion_tokens", "max_output_tokens", "n_predict"}) {
     if (const int most = body.within(key, -1, INT_MAX).value_or(-1); most >= 0) request.max_tokens = most;
   }
@@ -48,11 +58,14 @@ void read_limits(Fields& body, Request& request) {
   for (const char* key : {"n", "n_cmpl"})
     request.completions = body.within(key, 1, kMaxChoices).value_or(request.completions);
   for (const char* key : {"stop", "stop_sequences"}) {
+    body.limit_items(key, kMaxStopStrings);
     if (const Json* stop = body.find(key))
       request.stop = stop->is_string() ? std::vector{stop->get<std::string>()}
                                        : convert<std::vector<std::string>>(*stop, key);
   }
+  body.limit_items("stop_token_ids", kMaxStopStrings);
   body.read({"stop_token_ids"}, request.stop_tokens);
+  for (const Token token : request.stop_tokens) check_token(token, lexicon, "stop_token_ids");
   body.read({"ignore_eos"}, request.ignore_end);
   request.keep = body.within("n_keep", -1, INT_MAX).value_or(request.keep);
   request.line_limits = {body.get("n_indent", 0), std::chrono::milliseconds(body.get("t_max_predict_ms", 0))};
@@ -87,7 +100,7 @@ bool read_seeded_sampling(Fields& body, const Lexicon& lexicon, bool usually_ran
 void read_reply_settings(Fields& body, const Lexicon& lexicon, ReplySettings& settings) {
   Request& request = settings.request;
   settings.has_random_seed = read_seeded_sampling(body, lexicon, settings.has_random_seed, request.sampling);
-  read_limits(body, request);
+  read_limits(body, lexicon, request);
   check_copies(request, 1);
   request.draft_limits = read_draft_limits(body, settings.usual_drafts);
   if (const int count = body.within("n_probs", 0, kMaxListedTokens).value_or(0); count > 0)
@@ -95,10 +108,8 @@ void read_reply_settings(Fields& body, const Lexicon& lexicon, ReplySettings& se
   body.read({"post_sampling_probs"}, request.logprobs_after_sampling);
   body.read({"cache_prompt"}, request.use_cache);
   request.spells_control = !body.get("skip_special_tokens", !request.spells_control);
-  const auto preserved = body.get("preserved_tokens", std::vector<std::string>{});
-  if (preserved.size() > kMaxPreservedTexts)
-    reject("preserved_tokens", fmt::format("it has more than {} items", kMaxPreservedTexts));
-  for (const std::string& text : preserved) {
+  body.limit_items("preserved_tokens", kMaxPreservedTexts);
+  for (const std::string& text : body.get("preserved_tokens", std::vector<std::string>{})) {
     check_token_text(text, "preserved_tokens");
     add_control_tokens(request.spelled, text, lexicon.tokenizer);
   }
@@ -107,16 +118,30 @@ void read_reply_settings(Fields& body, const Lexicon& lexicon, ReplySettings& se
 }
 
 void check_copies(const Request& request, size_t prompts) {
-  size_t bytes = sizeof(LogitBias) * request.sampling.logit_biases.size();
-  for (const auto* texts : {&request.stop, &request.sampling.dry_sequence_breakers}) {
-    for (const std::string& text : *texts) bytes += text.size();
+  constexpr size_t kMostMebibytes = 16;
+  const auto bytes_of = [](const std::vector<std::string>& texts) {
+    constexpr size_t kBytesOfAnEmptyText = 32;
+    size_t bytes = 0;
+    for (const std::string& text : texts) bytes += kBytesOfAnEmptyText + text.size();
+    return bytes;
+  };
+  const std::pair<size_t, const char*> lists[] = {
+      {bytes_of(request.stop), "stop"},
+      {sizeof(Token) * request.stop_tokens.size(), "stop_token_ids"},
+      {bytes_of(request.sampling.dry_sequence_breakers), "dry_sequence_breakers"},
+      {sizeof(LogitBias) * request.sampling.logit_biases.size(), "logit_bias"}};
+  size_t total = 0;
+  for (const auto& [bytes, field] : lists) total += bytes;
+  if (total * prompts * request.completions > kMostMebibytes << 20) {
+    reject(
+        std::ranges::max(lists).second,
+        fmt::format("the stops, DRY's breakers and the biases take more than {} MiB for all the completions",
+                    kMostMebibytes));
   }
-  if (constexpr size_t kMostBytes = size_t{16} << 20; bytes * prompts * request.completions > kMostBytes)
-    reject("stop",
-           "the stop strings, DRY's breakers and the biases take more than 16 MiB for all the completions");
 }
 
 void read_tool_fields(Fields& body, Json& chat) {
+  body.limit_items("tools", kMaxTools);
   for (const char* key : {"tools", "tool_choice", "parallel_tool_calls"}) {
     if (const Json* value = body.find(key)) chat[key] = *value;
   }

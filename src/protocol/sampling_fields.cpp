@@ -73,6 +73,8 @@ std::vector<LogitBias> read_biases(const Json& given, const Tokenizer& tokenizer
 }  // namespace
 
 void read_sampling(Fields& body, const Tokenizer& tokenizer, SamplingOptions& options) {
+  body.limit_items("dry_sequence_breakers", kMaxDryBreakers);
+  body.limit_items("samplers", kMaxSamplers);
   body.read({"repetition_penalty"}, options.repeat_penalty);
   for_each_setting(options, [&](std::string_view key, auto& value) { body.read({key}, value); });
   if (options.top_k == -1) options.top_k = 0;

@@ -21,6 +21,13 @@ struct TokenLogprobs {
   bool operator==(const TokenLogprobs&) const = default;
 };
 
+// Chosen and likeliest ones together.
+inline size_t count_logprobs(std::span<const TokenLogprobs> steps) {
+  size_t count = 0;
+  for (const TokenLogprobs& step : steps) count += step.likeliest.size() + 1;
+  return count;
+}
+
 // In the model's own distribution, before any sampler.
 TokenLogprobs find_logprobs(std::span<const float> logits, Token chosen, int likeliest);
 

@@ -30,10 +30,13 @@ constexpr SamplerName kSamplerNames[] = {{SamplerKind::kPenalties, 'e', " penalt
                                          {SamplerKind::kInfill, 'i', " infill "}};
 
 template <class Matches>
-SamplerKind find_sampler(std::string_view given, Matches matches) {
+void add_sampler(std::vector<SamplerKind>& samplers, std::string_view given, Matches matches) {
+  if (samplers.size() == kMaxSamplers)
+    throw ArgumentError("samplers: there are more than the limit of {}", kMaxSamplers);
+  if (const auto* found = std::ranges::find_if(kSamplerNames, matches); found != std::end(kSamplerNames))
+    return samplers.push_back(found->kind);
   std::string known;
   for (const SamplerName& sampler : kSamplerNames) {
-    if (matches(sampler)) return sampler.kind;
     known += fmt::format("{}{} ({})", known.empty() ? "" : ",",
                          sampler.names.substr(0, sampler.names.find(' ', 1)), sampler.letter);
   }
@@ -66,11 +69,11 @@ std::vector<SamplerKind> samplers_named(std::string_view names) {
   for (size_t start = 0, end = 0; start < names.size(); start = end + 1) {
     end = std::min(names.find_first_of(";, ", start), names.size());
     const std::string_view name = names.substr(start, end - start);
+    if (name.empty()) continue;
     std::string word = fmt::format(" {} ", name);
     std::ranges::replace(word, '-', '_');
-    if (!name.empty())
-      samplers.push_back(find_sampler(
-          name, [&](const SamplerName& sampler) { return sampler.names.find(word) != word.npos; }));
+    add_sampler(samplers, name,
+                [&](const SamplerName& sampler) { return sampler.names.find(word) != word.npos; });
   }
   return samplers;
 }
@@ -78,8 +81,7 @@ std::vector<SamplerKind> samplers_named(std::string_view names) {
 std::vector<SamplerKind> samplers_lettered(std::string_view letters) {
   std::vector<SamplerKind> samplers;
   for (const char& letter : letters)
-    samplers.push_back(
-        find_sampler({&letter, 1}, [&](const SamplerName& sampler) { return sampler.letter == letter; }));
+    add_sampler(samplers, {&letter, 1}, [&](const SamplerName& sampler) { return sampler.letter == letter; });
   return samplers;
 }
 

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "engine/rig.h"
+#include "support/errors.h"
 
 namespace suri::testing {
 namespace {
@@ -51,6 +52,24 @@ TEST(Progress, ComesAfterEachStepAndWakesTheReader) {
   }
   EXPECT_EQ(read, (std::vector{100, 200, 250}));
   EXPECT_EQ(wakes, 3);
+}
+
+TEST(Channel, OnlySoManyLogprobsWaitToBeRead) {
+  const auto channel = std::make_shared<Channel>(2);
+  Stream stream(channel);
+  const auto publish_a_third = [&](int index) {
+    Result piece{.index = index};
+    piece.logprobs.emplace_back().likeliest.resize(kMaxUnreadLogprobs / 3);
+    return channel->publish(piece);
+  };
+  Result piece;
+  ASSERT_TRUE(publish_a_third(0) && publish_a_third(1) && stream.next(piece));
+  EXPECT_TRUE(publish_a_third(0));
+  EXPECT_FALSE(publish_a_third(1));
+  ASSERT_TRUE(stream.next(piece) && piece.error);
+  EXPECT_THAT(error_of<LimitError>([&] { std::rethrow_exception(piece.error); }),
+              Mentions("logprobs", "16777216"));
+  EXPECT_TRUE(publish_a_third(0));
 }
 
 TEST(LineWatcher, EndsWithTheLineOnceItsTimeIsUp) {

@@ -6,7 +6,7 @@ import resource
 from pathlib import Path
 
 import pytest
-from running import CHAT, HELLO, ROOT, SURI, running, start_error
+from running import CHAT, HELLO, ROOT, SURI, running, start_error, wait_until
 
 MIB = 1 << 20
 CAP = 2_000_000_000
@@ -56,7 +56,9 @@ def hard_tools():
 
 CASES = {
     "JSON depth": (lambda: (CHAT, b"[" * 257 + b"]" * 257), "limit of 256 levels"),
-    "JSON values": (lambda: (CHAT, b"[" + b"{}," * (8 * MIB - 1) + b"{}]"), "limit of 8388608 values"),
+    "JSON values": (lambda: (CHAT, b"[" + b"0," * (8 * MIB - 1) + b"0]"), "limit of 8388608 values"),
+    "JSON objects": (lambda: (CHAT, b"[" + b"{}," * (MIB - 1) + b"{}]"), "limit of 1048576 strings, keys"),
+    "JSON after escapes": (lambda: (CHAT, rb'["\\", "\""' + b',""' * MIB + b"]"), "limit of 1048576 strings"),
     "prompt tokens": (lambda: plain(prompt=[5] * 8193), "8193 tokens > 8192 maximum"),
     "prompt bytes": (lambda: plain(prompt=long_text()), f"prompt: {TOO_LARGE}"),
     "prompt bytes in parts": (lambda: plain(prompt=["a" * PROMPT_BYTES, 5, "a"]), f"prompt: {TOO_LARGE}"),
@@ -77,7 +79,13 @@ CASES = {
     "messages": (lambda: chat(messages=HELLO * 65537), "limit of 65536"),
     "names of results": (lambda: chat(messages=many_results("a" * 500_000)), "names and ids must be"),
     "dry samplers": (lambda: plain(samplers=["dry"] * 3), "2, not 3"),
-    "tools": (lambda: chat(tools=[{"name": f"t{index}"} for index in range(4097)]), "4096, not 4097"),
+    "tools": (lambda: chat(tools=[{"name": f"t{index}"} for index in range(4097)]), "limit of 4096"),
+    "Anthropic's tools": (
+        lambda: ("/v1/messages", {"messages": HELLO, "tools": [{}] * 4097}),
+        "limit of 4096",
+    ),
+    "Anthropic's messages": (lambda: ("/v1/messages", {"messages": [{}] * 65537}), "limit of 65536"),
+    "letters of samplers": (lambda: plain(samplers="k" * 10 * MIB), "limit of 64"),
     "patterns of all tools": (lambda: chat(tools=hard_tools()), "105000000 steps to compile"),
     "template variables": (
         lambda: chat(chat_template_kwargs=dict.fromkeys(range(1025), 1)),
@@ -97,13 +105,27 @@ CASES = {
     ),
     "slot": (lambda: plain(id_slot=1024), "1023, not 1024"),
     "stop strings": (lambda: plain(stop=["a"] * 1025), "limit of 1024"),
-    "stop tokens": (lambda: plain(stop_token_ids=[5] * 1025), "1024, not 1025"),
+    "stop tokens": (lambda: plain(stop_token_ids=[5] * 1025), "limit of 1024"),
+    "stop tokens of many prompts": (
+        lambda: plain(prompt=["a"] * 4096, stop_token_ids=[5] * 150_000),
+        "limit of 1024",
+    ),
+    "empty stops of many prompts": (lambda: plain(prompt=["a"] * 4096, stop=[""] * 1024), "more than 16 MiB"),
+    "biases of many prompts": (
+        lambda: plain(prompt=["a"] * 4096, logit_bias=[[5, 1]] * 1024),
+        "logit_bias: the",
+    ),
+    "path of a response field": (lambda: plain(response_fields=["a" * 257]), "256, not 257"),
+    "pieces of a text": (
+        lambda: ("/tokenize", {"content": "a" * 10 * MIB, "with_pieces": True}),
+        "limit of 256 MiB",
+    ),
     "stop bytes": (lambda: plain(stop="a" * (MIB + 1), n=16), "more than 16 MiB"),
     "biased tokens": (lambda: plain(logit_bias=[["a" * 65536, 1]] * 16 + [[5, 1]]), "1048576 tokens"),
     "biased text": (lambda: plain(logit_bias=[["a" * 65537, 1]]), "limit of 65536 bytes"),
-    "preserved tokens": (lambda: plain(preserved_tokens=["a"] * 1025), "more than 1024 items"),
+    "preserved tokens": (lambda: plain(preserved_tokens=["a"] * 1025), "limit of 1024"),
     "preserved text": (lambda: plain(preserved_tokens=["a" * 65537]), "limit of 65536 bytes"),
-    "response fields": (lambda: plain(response_fields=["a"] * 257), "more than 256 items"),
+    "response fields": (lambda: plain(response_fields=["a"] * 257), "limit of 256"),
     "triggers": (
         lambda: plain(grammar="root ::= .", grammar_lazy=True, grammar_triggers=[{"value": "a"}] * 65),
         "from 1 to 64",
@@ -113,6 +135,11 @@ CASES = {
         "at most 1024 pictures",
     ),
 }
+
+
+def waiting_or_running(server):
+    metrics = server.metrics()
+    return metrics["llamacpp:requests_processing"] + metrics["llamacpp:requests_deferred"]
 
 
 def cpu_seconds(server):
@@ -170,6 +197,43 @@ def test_a_template_that_recurses_on_a_list_of_types_gets_simpler_tools():
         assert "x: integer" in server.ask("/apply-template", asking({"type": ["integer", "null"]}))["prompt"]
         wide = {"anyOf": [dict.fromkeys(map(str, range(256))) | {"type": "string"}]}
         assert "256, not 257" in server.refusal("/apply-template", asking(wide))
+
+
+@pytest.mark.parametrize("field", ["dynatemp_exponent", "tfs_z", "mirostat_tau", "mirostat_eta", "top_p"])
+def test_a_setting_out_of_range_goes_by_its_field(capped, field):
+    assert capped.ask(*plain(**{field: -2}), 400)["error"]["param"] == field
+
+
+def test_a_stop_token_out_of_range_goes_by_its_field(capped):
+    assert capped.ask(*plain(stop_token_ids=[1 << 20]), 400)["error"]["param"] == "stop_token_ids"
+
+
+def test_numbers_of_a_reply():
+    with running("--pooling", "none") as server:
+        assert "limit of 67108864 numbers" in server.refusal("/embedding", {"input": ["a" * 8000] * 270})
+
+
+def test_a_conversation_too_large_is_not_stored(capped):
+    body = {"input": [{"role": "user", "content": "a", "other": "a" * 33 * MIB}], "max_output_tokens": 1}
+    first = capped.ask("/v1/responses", body)["id"]
+    second = capped.ask("/v1/responses", body | {"previous_response_id": first})["id"]
+    assert capped.ask(f"/v1/responses/{first}")["id"] == first
+    assert "not stored" in capped.refusal(f"/v1/responses/{second}", status=404)
+
+
+def test_what_waiting_responses_hold_counts_as_their_bodies():
+    endless = ["--context-shift", "--ignore-eos", "--metrics"]
+    with running("--max-body", 1, "-np", 1, *endless) as server:
+        body = {"input": "a", "metadata": {"a": "a" * (MIB - 1000)}}
+        held = []
+        for count in range(8):
+            held.append(server.send("/v1/responses", body))
+            wait_until(lambda count=count: waiting_or_running(server) == count + 1)
+        assert "too many large requests" in server.refusal("/v1/responses", body, 429)
+        for connection in held:
+            connection.close()
+        wait_until(lambda: waiting_or_running(server) == 0)
+        assert server.ask("/v1/responses", body | {"max_output_tokens": 1})["metadata"] == body["metadata"]
 
 
 def test_copies_of_a_query():

@@ -15,6 +15,8 @@ constexpr std::chrono::seconds kLingerTime{10};
 // A comment in a silent stream, which keeps proxies from giving up during a long prompt.
 constexpr std::chrono::seconds kHeartbeatTime{30};
 
+constexpr const char* kTooManyBodies = "body: the server holds too many large requests; try again soon";
+
 using ErrorCode = boost::system::error_code;
 
 template <class Handler>
@@ -52,7 +54,7 @@ void Connection::run_on_worker(Work work, Then then) {
   const auto result = std::make_shared<std::optional<decltype(work())>>();
   const auto conclude = guarded([this, then, result] {
     is_working_ = false;
-    commons_.body_bytes -= std::exchange(body_bytes_, 0);
+    if (!pending_) count_as_body(0);
     if (phase_ == Phase::kClosed) return release();
     if (!*result) throw std::bad_alloc();
     then(std::move(**result));
@@ -126,9 +128,7 @@ void Connection::parse() {
   try {
     while (phase_ == Phase::kReading) {
       const RequestReader::Progress progress = reader_->read(input_);
-      commons_.body_bytes += reader_->body().size() - std::exchange(body_bytes_, reader_->body().size());
-      if (commons_.body_bytes > kLargestBodiesAtOnce * commons_.options.most_body_bytes)
-        throw RequestReader::Fault{429, "body: the server holds too many large requests; try again soon"};
+      if (!count_as_body(reader_->body().size())) throw RequestReader::Fault{429, kTooManyBodies};
       if (progress == RequestReader::Progress::kNeedsMore ||
           (progress == RequestReader::Progress::kHead && !admit_head()))
         break;
@@ -138,6 +138,13 @@ void Connection::parse() {
     refuse(fault.status, fault.message);
   }
   watch();
+}
+
+// False if the server has no room for that many bytes beside those of its other requests.
+bool Connection::count_as_body(size_t bytes) {
+  commons_.body_bytes += bytes - std::exchange(body_bytes_, bytes);
+  return bytes == 0 || bytes == commons_.body_bytes ||
+         commons_.body_bytes <= kLargestBodiesAtOnce * commons_.options.most_body_bytes;
 }
 
 bool Connection::admit_head() {
@@ -172,6 +179,7 @@ void Connection::refuse(int status, const std::string& message) {
 
 void Connection::respond(HttpResponse response) {
   phase_ = Phase::kAnswering;
+  if (response.pending && !count_as_body(response.pending->held_bytes())) return refuse(429, kTooManyBodies);
   pending_ = std::move(response.pending);
   if (!pending_) {
     write_head(response, false);
@@ -270,7 +278,7 @@ void Connection::release() {
   pending_.reset();
   if (is_working_) return;
   commons_.requests -= std::exchange(has_place_, false);
-  commons_.body_bytes -= std::exchange(body_bytes_, 0);
+  count_as_body(0);
   if (reader_ && !reader_->head().method.empty()) {
     try {
       commons_.handler->note_end(reader_->head(), has_ended_ && output_.empty() ? status_ : 0,

@@ -67,6 +67,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void watch();
   void receive();
   void parse();
+  bool count_as_body(size_t bytes);
   bool admit_head();
   void dispatch();
   void refuse(int status, const std::string& message);

@@ -39,6 +39,7 @@ class Pending {
 
   virtual bool is_stream() const = 0;
   virtual bool is_slow_to_poll() const = 0;  // then that is left to a worker
+  virtual size_t held_bytes() const = 0;     // they count as a body until the end
 
   // `wake` may be called on any thread, when `poll` has something to do. It comes before any `poll`.
   virtual void on_news(const std::function<void()>& wake) = 0;

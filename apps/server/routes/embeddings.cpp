@@ -10,6 +10,8 @@
 namespace suri::server {
 namespace {
 
+constexpr size_t kMaxReplyNumbers = size_t{1} << 26;
+
 struct VectorStyle {
   std::string model;  // empty for llama-server's form, which has a list of rows for each input
   size_t width = 0;
@@ -31,12 +33,13 @@ class VectorPresenter final : public Presenter {
 
   std::string whole(std::span<const Result> results) override {
     const bool is_plain = style_.model.empty();
-    std::string list;
+    std::string list =
+        is_plain ? "[" : fmt::format(R"({{"object":"list","model":{},"data":[)", dump(style_.model));
     int64_t tokens = 0;
     for (const Result& result : results) {
       tokens += result.timings.prompt_tokens;
-      list += fmt::format(R"({}{{"object":"embedding","index":{},"embedding":{})", list.empty() ? "" : ",",
-                          result.index, is_plain ? "[" : "");
+      list += fmt::format(R"({}{{"object":"embedding","index":{},"embedding":{})",
+                          result.index == 0 ? "" : ",", result.index, is_plain ? "[" : "");
       for (size_t first = 0; first < result.embedding.size(); first += style_.width) {
         const auto row = std::span(result.embedding).subspan(first, style_.width);
         if (first > 0) list += ',';
@@ -44,10 +47,8 @@ class VectorPresenter final : public Presenter {
       }
       list += is_plain ? "]}" : "}";
     }
-    if (is_plain) return "[" + list + "]";
-    return fmt::format(
-        R"({{"object":"list","model":{0},"data":[{1}],"usage":{{"prompt_tokens":{2},"total_tokens":{2}}}}})",
-        dump(style_.model), list, tokens);
+    list += is_plain ? "]" : fmt::format(R"(],"usage":{{"prompt_tokens":{0},"total_tokens":{0}}}}})", tokens);
+    return list;
   }
 
  private:
@@ -60,7 +61,8 @@ HttpResponse embed_inputs(Call& call, bool is_plain) {
   EmbeddingRequest request{.pooling = service.options.pooling,
                            .norm = body.within("embd_normalize", -1, 64).value_or(service.options.norm),
                            .adapters = service.read_adapters(body)};
-  if ((request.pooling ? request.pooling : service.model.pooling) == Pooling::kNone) {
+  const bool is_pooled = (request.pooling ? request.pooling : service.model.pooling) != Pooling::kNone;
+  if (!is_pooled) {
     if (!is_plain)
       throw ArgumentError(
           "the pooling is none, so there is no one vector; use /embedding, or start the server with "
@@ -75,6 +77,10 @@ HttpResponse embed_inputs(Call& call, bool is_plain) {
   }
   const int width = service.engine.context().output_width(PassId::kHidden);
   request.dimensions = body.within("dimensions", 1, width).value_or(width);
+  size_t rows = 0;
+  for (const EmbeddingInput& input : request.inputs) rows += is_pooled ? 1 : input.tokens.size();
+  if (rows * request.dimensions > kMaxReplyNumbers)
+    reject(field, fmt::format("the reply would have more than the limit of {} numbers", kMaxReplyNumbers));
   const auto format = body.get<std::string>("encoding_format", "float");
   if (format != "float" && format != "base64")
     reject("encoding_format", fmt::format("expected float or base64, not {}", quote(format)));

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "chat/history/request.h"
 #include "server/routes/blocks.h"
 
 namespace suri::server {
@@ -69,6 +70,7 @@ void add_turn(Fields& turn, Call& call, Json& messages) {
 
 void add_tools(Call& call, Json& chat) {
   Fields& body = call.body;
+  body.limit_items("tools", kMaxTools);
   for (Fields& tool : body.objects("tools")) {
     if (!is_offered(tool, "custom", call.service)) continue;
     chat["tools"].push_back({{"name", tool.get<std::string>("name")},
@@ -100,6 +102,7 @@ Json read_anthropic_chat(Call& call) {
   if (std::string system = read_system(call.body); !system.empty())
     messages.push_back({{"role", "system"}, {"content", std::move(system)}});
   if (call.body.require("messages").empty()) reject("messages", "the list is empty");
+  call.body.limit_items("messages", kMaxMessages);
   for (Fields& turn : call.body.objects("messages")) add_turn(turn, call, messages);
   Json chat = {{"messages", std::move(messages)}};
   add_tools(call, chat);

@@ -1,6 +1,7 @@
 // llama-server's /completion and /infill.
 #include <nlohmann/json.hpp>
 
+#include "base/range.h"
 #include "protocol/sampling_fields.h"
 #include "server/routes/generation.h"
 #include "server/routes/wording.h"
@@ -9,6 +10,7 @@ namespace suri::server {
 namespace {
 
 constexpr size_t kMaxResponseFields = 256;
+constexpr size_t kMaxFieldPathBytes = 256;
 
 struct PlainStyle {
   Json settings;
@@ -104,11 +106,14 @@ HttpResponse answer_plainly(Call& call, const Ask& ask, std::vector<Request> req
                    .times_each_piece = ask.times_each_piece,
                    .as_probabilities = ask.request.logprobs_after_sampling};
   style.settings["stream"] = ask.is_stream;
+  call.body.limit_items("response_fields", kMaxResponseFields);
   call.body.read({"response_fields"}, style.fields);
-  if (style.fields.size() > kMaxResponseFields)
-    reject("response_fields", "it has more than " + std::to_string(kMaxResponseFields) + " items");
-  for (const Request& request : requests)
+  for (const std::string& path : style.fields)
+    check_range("response_fields: the bytes of a path", path.size(), 0, kMaxFieldPathBytes);
+  for (const Request& request : requests) {
+    check_length(request.prompt.size(), call.service, "prompt");
     style.prompts.push_back(spell_tokens(request.prompt, call.service.tokenizer));
+  }
   Work work = start_work(call.service, ask, std::move(requests), "prompt");
   if (work.slot) style.slot = *work.slot;
   return answer_with(std::move(work), std::make_unique<PlainPresenter>(std::move(style), call.service),

@@ -46,6 +46,19 @@ class RankingPresenter final : public Presenter {
   const Service& service_;
 };
 
+std::vector<std::string> read_documents(Fields& body, const char* field) {
+  body.limit_items(field, kMaxResults);
+  const Json& documents = body.require(field);
+  if (!documents.is_array()) reject_type(field, "a list", documents);
+  std::vector<std::string> texts;
+  for (const Json& document : documents) {
+    const std::string name = fmt::format("{}[{}]", field, texts.size());
+    texts.push_back(document.is_object() ? Fields(document, name).get<std::string>("text")
+                                         : convert<std::string>(document, name));
+  }
+  return texts;
+}
+
 }  // namespace
 
 HttpResponse rerank_documents(Call& call) {
@@ -56,20 +69,11 @@ HttpResponse rerank_documents(Call& call) {
                      .is_bare = body.find("texts") != nullptr};
   const char* field = style.is_bare ? "texts" : "documents";
   const auto query = body.get<std::string>("query");
-  const Json& documents = body.require(field);
-  if (!documents.is_array()) reject_type(field, "a list", documents);
-  if (documents.size() > kMaxResults) reject(field, fmt::format("it has more than {} items", kMaxResults));
-  RerankPrompt::check_copies(query, documents.size());
-  const bool shows_documents = body.get("return_documents", body.get("return_text", false));
+  const std::vector<std::string> documents = read_documents(body, field);
+  if (body.get("return_documents", body.get("return_text", false))) style.shown = documents;
 
   EmbeddingRequest request{.adapters = service.read_adapters(body), .score = true};
-  for (const Json& document : documents) {
-    const std::string name = fmt::format("{}[{}]", field, request.inputs.size());
-    std::string text = document.is_object() ? Fields(document, name).get<std::string>("text")
-                                            : convert<std::string>(document, name);
-    request.inputs.push_back(service.rerank.encode(query, text, service.max_length(), name));
-    if (shows_documents) style.shown.push_back(std::move(text));
-  }
+  request.inputs = service.rerank.encode_all(query, documents, service.max_length(), field);
   Work work{.results_each = static_cast<int>(documents.size())};
   work.streams.push_back(service.engine.embed(std::move(request)));
   return answer_with(std::move(work), std::make_unique<RankingPresenter>(std::move(style), service), false,

@@ -15,34 +15,49 @@ namespace {
 // The response before it has any output.
 Json blank_response(Call& call, const Request& request) {
   const Json settings = describe_settings(request);
-  Json response = {{"id", random_id("resp_")},
-                   {"object", "response"},
-                   {"created_at", std::time(nullptr)},
-                   {"status", "in_progress"},
-                   {"model", call.service.name()},
-                   {"output", Json::array()},
-                   {"usage", nullptr},
-                   {"error", nullptr},
-                   {"incomplete_details", nullptr},
-                   {"temperature", settings["temperature"]},
-                   {"top_p", settings["top_p"]},
-                   {"truncation", "disabled"},
-                   {"store", call.body.get("store", true)}};
-  static const Json echoed =
+  return {{"id", random_id("resp_")},
+          {"object", "response"},
+          {"created_at", std::time(nullptr)},
+          {"status", "in_progress"},
+          {"model", call.service.name()},
+          {"output", Json::array()},
+          {"usage", nullptr},
+          {"error", nullptr},
+          {"incomplete_details", nullptr},
+          {"temperature", settings["temperature"]},
+          {"top_p", settings["top_p"]},
+          {"truncation", "disabled"},
+          {"store", call.body.get("store", true)}};
+}
+
+// The fields of the request that a response repeats.
+Json echoed_fields(Fields& body) {
+  static const Json usual =
       Json::parse(R"({"instructions": null, "max_output_tokens": null, "previous_response_id": null,
       "reasoning": null, "metadata": {}, "parallel_tool_calls": true, "tool_choice": "auto", "tools": [],
       "text": {"format": {"type": "text"}}})");
-  for (const auto& [key, usual] : echoed.get_ref<const Json::object_t&>()) {
-    const Json* given = call.body.find(key);
-    response[key] = given != nullptr ? *given : usual;
+  Json echoed = usual;
+  for (const auto& [key, value] : usual.get_ref<const Json::object_t&>()) {
+    if (const Json* given = body.find(key)) echoed[key] = *given;
   }
-  return response;
+  return echoed;
+}
+
+// From the texts of two lists, or of two objects, of which the first is not empty.
+std::string joined_json(std::string_view first, std::string_view second) {
+  return fmt::format("{}{}{}", first.substr(0, first.size() - 1), second.size() > 2 ? "," : "",
+                     second.substr(1));
 }
 
 class ResponsePresenter final : public BlockPresenter {
  public:
-  ResponsePresenter(Json response, Json items, Service& service)
-      : response_(std::move(response)), items_(std::move(items)), service_(service) {}
+  ResponsePresenter(Json response, const Json& echoed, const Json& items, Service& service)
+      : response_(std::move(response)),
+        echoed_(dump(echoed)),
+        items_(response_["store"] == true ? dump(items) : ""),
+        service_(service) {}
+
+  size_t held_bytes() const override { return echoed_.size() + items_.size(); }
 
   std::string whole(std::span<const Result> results) override {
     note_logprobs(results[0]);
@@ -53,12 +68,12 @@ class ResponsePresenter final : public BlockPresenter {
           closed_item(&block == &blocks.back() && is_cut_short(*results[0].finish)));
     }
     conclude(results[0]);
-    return dump(response_);
+    return response_text();
   }
 
   void begin(Events& events) override {
-    send("created", {{"response", response_}}, events);
-    send("in_progress", {{"response", response_}}, events);
+    send_response("created", events);
+    send_response("in_progress", events);
   }
 
   void add(const Result& piece, Events& events) override {
@@ -68,7 +83,7 @@ class ResponsePresenter final : public BlockPresenter {
 
   void end(std::span<const Result> results, Events& events) override {
     conclude(results[0]);
-    send(response_["status"].get<std::string>(), {{"response", response_}}, events);
+    send_response(response_["status"].get<std::string>(), events);
   }
 
   void fail(const Failure& failure, Events& events) override {
@@ -76,7 +91,7 @@ class ResponsePresenter final : public BlockPresenter {
                       {"error",
                        {{"code", failure.status < 500 ? "invalid_prompt" : "server_error"},
                         {"message", failure.message}}}});
-    send("failed", {{"response", response_}}, events);
+    send_response("failed", events);
   }
 
  private:
@@ -143,6 +158,14 @@ class ResponsePresenter final : public BlockPresenter {
     events.send_named(event);
   }
 
+  std::string response_text() const { return joined_json(dump(response_), echoed_); }
+
+  void send_response(std::string_view type, Events& events) {
+    events.send_named(fmt::format("response.{}", type),
+                      fmt::format(R"({{"type":"response.{}","sequence_number":{},"response":{}}})", type,
+                                  events_sent_++, response_text()));
+  }
+
   void send_for_item(const std::string& type, Json fields, Events& events) {
     fields.update({{"item_id", item_id()}, {"output_index", blocks_.size() - 1}});
     if (!is_call()) fields["content_index"] = 0;
@@ -183,13 +206,15 @@ class ResponsePresenter final : public BlockPresenter {
         {"output_tokens", timings.generated_tokens},
         {"output_tokens_details", {{"reasoning_tokens", timings.reasoning_tokens}}},
         {"total_tokens", timings.prompt_tokens + timings.generated_tokens}};
-    if (response_["store"] == false) return;
-    items_.insert(items_.end(), response_["output"].begin(), response_["output"].end());
-    service_.responses.add({response_["id"].get<std::string>(), dump(response_), dump(items_)});
+    if (items_.empty()) return;
+    service_.responses.add({response_["id"].get<std::string>(), response_text(),
+                            joined_json(items_, dump(response_["output"]))});
   }
 
   Json response_;
-  Json items_;
+  // As text, since a tree of small values takes twenty times the memory.
+  std::string echoed_;
+  std::string items_;  // empty unless the response is to be stored
   Service& service_;
   int events_sent_ = 0;
   std::vector<TokenLogprobs> logprobs_;
@@ -217,13 +242,12 @@ HttpResponse create_response(Call& call) {
   if (likeliest > 0 || std::ranges::count(included, "message.output_text.logprobs") > 0)
     ask.request.logprobs = likeliest;
 
-  Json items = read_items(call);
-  Json response = blank_response(call, ask.request);
+  const Json items = read_items(call);
+  auto presenter = std::make_unique<ResponsePresenter>(blank_response(call, ask.request), echoed_fields(body),
+                                                       items, call.service);
   Work work =
       start_work(call.service, ask, {chat_request_for(call, chat_of_items(items, call), ask)}, "input");
-  return answer_with(std::move(work),
-                     std::make_unique<ResponsePresenter>(std::move(response), std::move(items), call.service),
-                     ask.is_stream, call.service.metrics);
+  return answer_with(std::move(work), std::move(presenter), ask.is_stream, call.service.metrics);
 }
 
 HttpResponse count_response_tokens(Call& call) {

@@ -60,7 +60,7 @@ Json read_items(Call& call) {
     const auto previous = call.service.responses.find(*id);
     if (!previous)
       reject("previous_response_id", fmt::format("the response {} is not stored, or no longer", quote(*id)));
-    items = Json::parse(previous->items);
+    items = parse_request_json(previous->items, "previous_response_id");
   }
   const Json& input = call.body.require("input");
   if (input.is_string()) {

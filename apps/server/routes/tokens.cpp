@@ -8,6 +8,19 @@
 #include "server/routes/wording.h"
 
 namespace suri::server {
+namespace {
+
+// A few bytes of a request can ask for a long piece.
+void check_reply_bytes(std::span<const Token> tokens, size_t more_each, const Tokenizer& tokenizer,
+                       const char* field) {
+  constexpr size_t kMostMebibytes = 256;
+  size_t bytes = 0;
+  for (const Token token : tokens) bytes += tokenizer.piece(token).size() + more_each;
+  if (bytes > kMostMebibytes << 20)
+    reject(field, fmt::format("the reply would be larger than the limit of {} MiB", kMostMebibytes));
+}
+
+}  // namespace
 
 HttpResponse tokenize_text(Call& call) {
   Fields& body = call.body;
@@ -19,6 +32,7 @@ HttpResponse tokenize_text(Call& call) {
           ? std::vector<Token>{}
           : read_prompt(*content, "content", call.service.lexicon().within(kAnyContext), options).tokens;
   if (!with_pieces) return {200, fmt::format(R"({{"tokens":[{}]}})", fmt::join(tokens, ","))};
+  check_reply_bytes(tokens, std::size(R"({"id":123456,"piece":""})"), call.service.tokenizer, "content");
   std::string list;
   for (const Token token : tokens) {
     const std::string_view piece = call.service.tokenizer.piece(token);
@@ -33,6 +47,7 @@ HttpResponse tokenize_text(Call& call) {
 HttpResponse detokenize_tokens(Call& call) {
   const auto tokens = call.body.get("tokens", std::vector<Token>{});
   for (const Token token : tokens) check_token(token, call.service.lexicon(), "tokens");
+  check_reply_bytes(tokens, 0, call.service.tokenizer, "tokens");
   return {200, dump({{"content", spell_tokens(tokens, call.service.tokenizer)}})};
 }
 

@@ -30,7 +30,7 @@ using TemplateSources = std::map<std::string, TemplateSource>;
 
 // The field is a string, or a list of {"name": ..., "template": ...}.
 TemplateSources templates_in_json(const std::string& file) {
-  const Json settings = read_json_file(file);
+  const Json settings = read_folder_json(file);
   if (!settings.is_object())
     throw FormatError("{}: expected a JSON object, not {}", file, settings.type_name());
   const auto field = settings.find("chat_template");
@@ -53,11 +53,11 @@ TemplateSources templates_in_json(const std::string& file) {
 }
 
 TemplateSources templates_in_files(const std::filesystem::path& usual) {
-  TemplateSources sources = {{"default", {read_text_file(usual), usual}}};
+  TemplateSources sources = {{"default", {read_folder_text(usual), usual}}};
   std::error_code none;
   for (const auto& file : list_folder(usual.parent_path() / "additional_chat_templates", none)) {
     if (file.extension() == ".jinja")
-      sources.emplace(file.stem(), TemplateSource{read_text_file(file), file});
+      sources.emplace(file.stem(), TemplateSource{read_folder_text(file), file});
   }
   return sources;
 }

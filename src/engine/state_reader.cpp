@@ -118,7 +118,7 @@ Body checked_body(const MappedFile& file, const Header& expected) {
 
 struct SavedPage {
   RowSpan rows;
-  std::vector<std::pair<StateId, Bytes>> states;
+  Bytes bytes;  // those rows of each of the group's saved states in turn
   PageId restored = kNoPage;
 };
 
@@ -175,10 +175,12 @@ class SavedSequence {
  private:
   const StateLayout& layout() const { return context_.model().program.state; }
 
-  // For the rows of a NextN layer, which files do not hold, so that they load with and without it.
-  Bytes zeros(size_t size) {
-    if (zeros_.empty() || zeros_.back().size() < size) zeros_.emplace_back(size);
-    return Bytes(zeros_.back()).first(size);
+  // Files do not hold the rows of a NextN layer, so that they load with and without it.
+  bool is_saved(StateId state) const { return state < context_.model().first_drafting_rows; }
+
+  size_t row_bytes(StateId state) const {
+    const Capacity& capacity = context_.plan().capacity;
+    return stored_row_bytes(layout().rows[state], capacity.key_type, capacity.value_type);
   }
 
   void check_text() const {
@@ -204,17 +206,14 @@ class SavedSequence {
       }
       holder.tables.push_back(std::move(table));
     }
-    const Capacity& capacity = context_.plan().capacity;
+    size_t bytes = 0;  // of one row of all the states
+    for (StateId state = 0; state < std::ssize(layout().rows); ++state) {
+      if (layout().rows[state].group == group && is_saved(state)) bytes += row_bytes(state);
+    }
     for (SavedPage& page : pages_.emplace_back(count)) {
       page.rows.begin = cursor_.number(0, kPageRows, "a page's first row");
       page.rows.end = cursor_.number(page.rows.begin, kPageRows, "a page's last row");
-      for (StateId state = 0; state < std::ssize(layout().rows); ++state) {
-        if (layout().rows[state].group != group) continue;
-        const size_t bytes = stored_row_bytes(layout().rows[state], capacity.key_type, capacity.value_type);
-        const size_t all = bytes * (page.rows.end - page.rows.begin);
-        page.states.emplace_back(
-            state, state < context_.model().first_drafting_rows ? cursor_.take(all) : zeros(all));
-      }
+      page.bytes = cursor_.take(bytes * (page.rows.end - page.rows.begin));
     }
     for (const SavedHolder& holder : holders_) check_table(holder.tables.back());
   }
@@ -240,6 +239,17 @@ class SavedSequence {
     return total;
   }
 
+  void restore_rows(int group, const SavedPage& page) {
+    Cursor saved(page.bytes, path_);
+    for (StateId state = 0; state < std::ssize(layout().rows); ++state) {
+      if (layout().rows[state].group != group) continue;
+      const size_t size = row_bytes(state) * (page.rows.end - page.rows.begin);
+      const std::vector<std::byte> zeros(is_saved(state) ? 0 : size);
+      context_.executor().write_rows(state, page.restored, page.rows.begin,
+                                     is_saved(state) ? saved.take(size) : Bytes(zeros));
+    }
+  }
+
   Holdings restore(const SavedHolder& holder) {
     Holdings state(context_.pools());
     for (int group = 0; group < std::ssize(pages_); ++group) {
@@ -249,9 +259,7 @@ class SavedSequence {
         SavedPage& page = pages_[group][number];
         const bool is_new = page.restored == kNoPage;
         page.restored = state.hold(group, index++, page.restored);
-        for (const auto& [id, rows] : page.states) {
-          if (is_new) context_.executor().write_rows(id, page.restored, page.rows.begin, rows);
-        }
+        if (is_new) restore_rows(group, page);
       }
       state.keep_only(group, table.rows);
     }
@@ -270,7 +278,6 @@ class SavedSequence {
   SavedText text_;
   std::vector<SavedHolder> holders_;
   std::vector<std::vector<SavedPage>> pages_;  // for each group
-  std::vector<std::vector<std::byte>> zeros_;
 };
 
 }  // namespace

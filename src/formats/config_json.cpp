@@ -106,7 +106,7 @@ bool stays_inside_folder(const std::string& name) {
 }  // namespace
 
 Metadata read_config_json(const std::string& path) {
-  const Json root = parse_json(wrap_special_floats(read_text_file(path)), path);
+  const Json root = parse_json(wrap_special_floats(read_folder_text(path)), path);
   if (!root.is_object())
     throw FormatError("{}: must hold a JSON object, but holds a JSON {}", path, root.type_name());
   Metadata metadata(path);
@@ -116,7 +116,7 @@ Metadata read_config_json(const std::string& path) {
 }
 
 WeightIndex read_weight_index(const std::string& path) {
-  const Json root = read_json_file(path);
+  const Json root = read_folder_json(path);
   const auto map = root.find("weight_map");
   if (map == root.end() || !map->is_object() || map->empty()) {
     throw FormatError("{}: 'weight_map' must be an object that names each tensor's file", path);

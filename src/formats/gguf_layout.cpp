@@ -13,14 +13,17 @@ namespace suri {
 namespace {
 
 constexpr std::string_view kAlignmentKey = "general.alignment";
+constexpr uint32_t kMaxAlignment = 2 << 20;  // a huge page
 
 uint64_t alignment_of(const GgufKeys& keys) {
   const GgufKeys::Entry* entry = keys.find(kAlignmentKey);
   if (entry == nullptr) return 32;
   uint32_t alignment = 0;
   if (entry->type == GgufType::kU32) std::memcpy(&alignment, entry->bytes.data(), sizeof alignment);
-  if (!std::has_single_bit(alignment) || alignment > 1U << 30)
+  if (!std::has_single_bit(alignment))
     throw ArgumentError("key '{}' must be a power of two, stored in 32 unsigned bits", kAlignmentKey);
+  if (alignment > kMaxAlignment)
+    throw LimitError("key '{}' is {}, over the limit of {}", kAlignmentKey, alignment, kMaxAlignment);
   return alignment;
 }
 
@@ -64,17 +67,18 @@ std::string unpadded_header(const GgufKeys& keys, std::span<const Tensor> tensor
 
 GgufShard lay_out_file(std::string path, const GgufKeys& keys, std::span<const Tensor> tensors) {
   GgufShard shard{std::move(path), unpadded_header(keys, tensors), tensors, alignment_of(keys)};
-  shard.header.resize(round_up(shard.header.size(), shard.alignment));
-  shard.bytes = shard.header.size();
+  shard.bytes = round_up(shard.header.size(), shard.alignment);
   for (const Tensor& tensor : tensors) shard.bytes += round_up(tensor.bytes(), shard.alignment);
   return shard;
 }
 
 // A reader takes each file's alignment from that file.
-GgufKeys keys_of_shard(const GgufKeys& model, size_t index, size_t count, size_t tensors) {
-  GgufKeys keys;
-  if (index == 0) keys = model;
-  if (const GgufKeys::Entry* alignment = model.find(kAlignmentKey)) keys.set(*alignment);
+GgufKeys keys_of_later_shards(const GgufKeys& model) {
+  const GgufKeys::Entry* alignment = model.find(kAlignmentKey);
+  return alignment == nullptr ? GgufKeys() : GgufKeys({*alignment});
+}
+
+GgufKeys keys_of_shard(GgufKeys keys, size_t index, size_t count, size_t tensors) {
   keys.set("split.no", static_cast<int64_t>(index), GgufType::kU16);
   keys.set("split.count", static_cast<int64_t>(count), GgufType::kU16);
   keys.set("split.tensors.count", static_cast<int64_t>(tensors), GgufType::kI32);
@@ -84,10 +88,11 @@ GgufKeys keys_of_shard(const GgufKeys& model, size_t index, size_t count, size_t
 std::vector<std::span<const Tensor>> share_out_tensors(const GgufKeys& keys, std::span<const Tensor> tensors,
                                                        const ShardLimits& limits) {
   const uint64_t alignment = alignment_of(keys);
+  const GgufKeys later = keys_of_later_shards(keys);
   std::vector<std::span<const Tensor>> shares;
   if (limits.keys_apart) shares.emplace_back();
   while (!tensors.empty() || shares.empty()) {
-    std::string header = unpadded_header(keys_of_shard(keys, shares.empty() ? 0 : 1, 0, 0), {});
+    std::string header = unpadded_header(keys_of_shard(shares.empty() ? keys : later, 0, 0, 0), {});
     size_t count = 0;
     for (uint64_t data = 0; count < tensors.size(); ++count) {
       if (limits.most_tensors > 0 && std::cmp_equal(count, limits.most_tensors)) break;
@@ -116,10 +121,12 @@ std::vector<GgufShard> lay_out_gguf(const std::string& path, const GgufKeys& key
   if (constexpr size_t kMost = std::numeric_limits<uint16_t>::max(); shares.size() > kMost)
     throw LimitError("{}: {} shards are over the format's limit of {}", path, shares.size(), kMost);
   const std::string stem = path.ends_with(".gguf") ? path.substr(0, path.rfind('.')) : path;
+  const GgufKeys later = keys_of_later_shards(model);
   std::vector<GgufShard> shards;
   for (size_t index = 0; index < shares.size(); ++index) {
-    shards.push_back(lay_out_file(stem + shard_suffix(index + 1, std::ssize(shares)),
-                                  keys_of_shard(model, index, shares.size(), tensors.size()), shares[index]));
+    shards.push_back(lay_out_file(
+        stem + shard_suffix(index + 1, std::ssize(shares)),
+        keys_of_shard(index == 0 ? model : later, index, shares.size(), tensors.size()), shares[index]));
   }
   return shards;
 }

@@ -22,7 +22,7 @@ struct ShardLimits {
 
 struct GgufShard {
   std::string path;
-  std::string header;  // with its padding
+  std::string header;  // without its padding
   std::span<const Tensor> tensors;
   uint64_t alignment = 0;
   uint64_t bytes = 0;  // of the whole file

@@ -24,10 +24,14 @@ class ShardWriter {
       : options_(options), pool_(options.threads), total_(total) {}
 
   void write(const GgufShard& shard, AtomicFile& file) {
+    const auto pad = [&](uint64_t bytes) {
+      put(file, std::vector<std::byte>(round_up(bytes, shard.alignment) - bytes));
+    };
     put(file, std::as_bytes(std::span(shard.header)));
+    pad(shard.header.size());
     for (const Tensor& tensor : shard.tensors) {
       if (tensor.bytes() > 0) write_rows(tensor, file);
-      put(file, std::vector<std::byte>(round_up(tensor.bytes(), shard.alignment) - tensor.bytes()));
+      pad(tensor.bytes());
     }
   }
 

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "base/machine.h"
 #include "image/decoding.h"
 #include "image/orientation.h"
 
@@ -43,6 +46,12 @@ Image image::Encoded::begin_image(int64_t width, int64_t height) const {
   Image result{static_cast<int>(width), static_cast<int>(height), {}};
   result.rgb.reserve(width * height * 3);
   return result;
+}
+
+int64_t most_decodable_pixels() {
+  // A progressive JPEG that must be turned takes 12 while it is decoded.
+  constexpr uint64_t kBytesForAPixel = 16;
+  return std::min(kMaxImagePixels, static_cast<int64_t>(available_memory() / kBytesForAPixel));
 }
 
 Image decode_image(std::string_view bytes, std::string_view origin, [[maybe_unused]] int64_t most_pixels) {

@@ -17,9 +17,13 @@ struct Image {
   std::vector<uint8_t> rgb;  // [height][width][3]
 };
 
+// kMaxImagePixels, or fewer if the memory that is available could not hold them.
+int64_t most_decodable_pixels();
+
 // From the bytes of a PNG or a JPEG. `origin` is the file or the field that an error names. What is
 // transparent is laid over white, and colour profiles are ignored.
-Image decode_image(std::string_view bytes, std::string_view origin, int64_t most_pixels = kMaxImagePixels);
+Image decode_image(std::string_view bytes, std::string_view origin,
+                   int64_t most_pixels = most_decodable_pixels());
 
 enum class Resampling { kBilinear, kBicubic, kLanczos };
 

@@ -11,6 +11,8 @@
 
 namespace suri {
 
+inline constexpr int kMaxExperts = 4096;  // in a layer; to route and to patch them is quadratic
+
 // Each replaces the model's own setting.
 struct RopeOverrides {
   std::optional<std::string> scaling;  // none, linear or yarn

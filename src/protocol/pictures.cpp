@@ -1,7 +1,6 @@
 #include "protocol/pictures.h"
 
 #include "base/hash.h"
-#include "base/machine.h"
 #include "engine/landmarks.h"
 #include "protocol/limits.h"
 
@@ -43,11 +42,8 @@ PromptImages PictureReader::images_of(std::span<const PictureSource> sources) {
 }
 
 Image PictureReader::decode(const PictureSource& source) {
-  // A progressive JPEG that must be turned takes 12 while it is decoded.
-  constexpr uint64_t kBytesForAPixel = 16;
   const std::string bytes = read_image_bytes(source.url, source.field, access_);
-  const auto room = static_cast<int64_t>(available_memory() / kBytesForAPixel);
-  Image image = decode_image(bytes, source.field, std::min(kMaxImagePixels, room));
+  Image image = decode_image(bytes, source.field);
   pixels_ += int64_t{image.width} * image.height;
   if (pixels_ > kMaxRequestPixels)
     throw LimitError("{}: a request's pictures may have {} pixels in all", source.field, kMaxRequestPixels);

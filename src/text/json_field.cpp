@@ -83,7 +83,7 @@ void JsonField::expected(std::string_view kind) const {
 
 JsonFile::JsonFile(std::string path, bool required)
     : path_(std::move(path)),
-      document_(std::make_shared<Json>(required || access(path_.c_str(), F_OK) == 0 ? read_json_file(path_)
+      document_(std::make_shared<Json>(required || access(path_.c_str(), F_OK) == 0 ? read_folder_json(path_)
                                                                                     : Json())),
       root_(*document_) {}
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "base/naming_errors.h"
 #include "formats/gguf_file.h"
 
 namespace suri {
@@ -99,7 +100,9 @@ void Importance::add(const std::string& name, const InputTally& tally) {
 }
 
 void Importance::add(const Importance& other) {
-  for (const auto& [name, tally] : other.tallies) add(name, tally);
+  naming_errors(other.origin, [&] {
+    for (const auto& [name, tally] : other.tallies) add(name, tally);
+  });
   datasets.insert(datasets.end(), other.datasets.begin(), other.datasets.end());
   chunks += other.chunks;
   chunk_tokens = std::max(chunk_tokens, other.chunk_tokens);
@@ -112,9 +115,8 @@ std::vector<float> Importance::for_tensor(const Tensor& tensor) const {
   const size_t columns = tensor.columns();
   const size_t experts = tensor.rows() / tensor.shape[1];
   if (squares.size() != columns * experts) {
-    throw FormatError(
-        "the importance file has {} values for tensor {}, which needs {}; it was made for another model",
-        squares.size(), quote(tensor.name), columns * experts);
+    throw FormatError("{} has {} values for tensor {}, which needs {}; it was made for another model", origin,
+                      squares.size(), quote(tensor.name), columns * experts);
   }
   const auto count_at = [&, &seen = counts](size_t i) {
     return static_cast<double>(seen[i / (columns * experts / seen.size())]);
@@ -132,7 +134,9 @@ std::vector<float> Importance::for_tensor(const Tensor& tensor) const {
 Importance read_importance(const std::string& path) {
   const MappedFile file(path);
   const bool is_gguf = file.bytes().size() >= 4 && std::memcmp(file.bytes().data(), "GGUF", 4) == 0;
-  return is_gguf ? read_gguf_importance(path) : read_old_importance(file);
+  Importance importance = is_gguf ? read_gguf_importance(path) : read_old_importance(file);
+  importance.origin = path;
+  return importance;
 }
 
 GgufContent importance_content(const std::string& path, const Importance& importance) {

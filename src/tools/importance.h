@@ -15,6 +15,7 @@ struct Importance {
   std::vector<std::string> datasets;
   int64_t chunks = 0;
   int64_t chunk_tokens = 0;
+  std::string origin = "the importance file";  // or its path
 
   // Throws FormatError if a tensor's tally has another size here.
   void add(const std::string& name, const InputTally& tally);

@@ -100,7 +100,7 @@ class ModelQuantizer {
 
   void report() const {
     if (informed_ == 0 && !options_.importance.tallies.empty())
-      throw ArgumentError("{}: the importance file names none of its matrices", path_);
+      throw ArgumentError("{}: {} names none of its matrices", path_, options_.importance.origin);
     if (informed_ > 0 && !unmeasured_.empty())
       log(LogLevel::kWarning, fmt::format("{} matrices have no importance, such as {}", unmeasured_.size(),
                                           quote(unmeasured_.front())));
@@ -134,11 +134,10 @@ class ModelQuantizer {
   // The output layer's input is large where the last norm's gain is. Earlier gains are no such guide.
   std::vector<float> guess_importance(const Tensor& tensor) const {
     std::vector<float> importance(tensor.columns(), 1);
-    const auto norm = std::ranges::find(tensors_, "output_norm.weight", &Tensor::name);
-    if (mix_.role_of(tensor) != MatrixRole::kOutput || norm == tensors_.end() ||
-        norm->elements() != tensor.columns())
+    if (mix_.role_of(tensor) != MatrixRole::kOutput || output_norm_ == tensors_.end() ||
+        output_norm_->elements() != tensor.columns())
       return importance;
-    importance = norm->to_floats();
+    importance = output_norm_->to_floats();
     for (float& gain : importance) gain = std::isfinite(gain * gain) ? gain * gain : 1;
     return importance;
   }
@@ -146,6 +145,8 @@ class ModelQuantizer {
   const std::string& path_;
   const QuantizeOptions& options_;
   std::vector<Tensor> tensors_;
+  std::vector<Tensor>::const_iterator output_norm_ =
+      std::ranges::find(tensors_, "output_norm.weight", &Tensor::name);
   QuantMix mix_;
   std::map<std::string, TensorType> overridden_;
   std::vector<std::string> unmeasured_;

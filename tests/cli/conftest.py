@@ -43,3 +43,11 @@ def suri():
 @pytest.fixture(scope="session")
 def fixtures():
     return ROOT / "tests" / "fixtures"
+
+
+@pytest.fixture(scope="session")
+def launcher(suri):
+    """Words that run a command within 2 GB of address space. None for a sanitizer, which needs more."""
+    binary = Path(suri.path).read_bytes()
+    is_sanitized = b"__asan_init" in binary or b"__tsan_init" in binary
+    return [] if is_sanitized else ["sh", "-c", f'ulimit -v {2_000_000_000 // 1024}; exec "$@"', "sh"]

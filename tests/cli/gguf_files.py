@@ -1,5 +1,6 @@
 """Reads and writes GGUF files, with each key as its exact type and bytes."""
 
+import math
 import struct
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,12 +14,14 @@ def string(text):
 
 
 def write_gguf(path, keys, tensors, alignment=32):
-    """`keys` maps names to (type, bytes), and `tensors` to the bytes of an F32 vector."""
-    header = b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(keys))
+    """`keys` maps names to (type, bytes), and `tensors` to the bytes of an F32 vector or a shape of zeros."""
+    header = bytearray(b"GGUF" + struct.pack("<IQQ", 3, len(tensors), len(keys)))
     header += b"".join(string(key) + struct.pack("<I", kind) + data for key, (kind, data) in keys.items())
-    body = b""
-    for name, data in tensors.items():
-        header += string(name) + struct.pack("<IQIQ", 1, len(data) // 4, 0, len(body))
+    body = bytearray()
+    for name, given in tensors.items():
+        is_shape = isinstance(given, tuple)
+        shape, data = (given, bytes(4 * math.prod(given))) if is_shape else ([len(given) // 4], given)
+        header += string(name) + struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape, 0, len(body))
         body += data + bytes(-len(data) % alignment)
     path.write_bytes(header + bytes(-len(header) % alignment) + body)
     return path

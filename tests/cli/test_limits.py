@@ -13,7 +13,6 @@ import pytest
 from gguf_files import ARRAY, STRING, U8, string, write_gguf
 
 MIB = 1 << 20
-CAP_KIB = 2_000_000_000 // 1024
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 LLAMA = FIXTURES / "models/llama"
 PEFT = FIXTURES / "adapters/llama-second"
@@ -24,14 +23,6 @@ RESCANNING = "(?:(?=[^#]*+)a|(?=[^#]*+)[a-z])+[!?]"  # each of its many steps re
 WIDE_RANGE = r"[\x{100}-\x{10ffff}]"
 AMBIGUOUS = "root ::= . (.?){300000}" + "".join(f' | [^\\x{code:02x}] "{code}"' for code in range(33, 127))
 PROMPT_BYTES = MIB + 16 * 512
-
-
-@pytest.fixture(scope="module")
-def launcher(suri):
-    # A sanitizer reserves terabytes.
-    binary = Path(suri.path).read_bytes()
-    is_sanitized = b"__asan_init" in binary or b"__tsan_init" in binary
-    return [] if is_sanitized else ["sh", "-c", f'ulimit -v {CAP_KIB}; exec "$@"', "sh"]
 
 
 class Files:
@@ -240,7 +231,7 @@ CASES = {
     "keys of a message": (lambda f: f.chat([user() | dict.fromkeys(range(255))]), "256, not 257"),
     "tools": (lambda f: f.chat([user()], tools=[{"name": f"t{i}"} for i in range(4097)]), "4096, not 4097"),
     "stop strings": (lambda f: [*HELLO, *many("--reverse-prompt", 1025)], "limit of 1024"),
-    "samplers": (lambda f: [*HELLO, "--samplers", ";".join(["top_k"] * 65)], "64, not 65"),
+    "samplers": (lambda f: [*HELLO, "--samplers", ";".join(["top_k"] * 65)], "limit of 64"),
     "DRY's breakers": (lambda f: [*HELLO, *many("--dry-sequence-breaker", 257)], "256, not 257"),
     "threads": (lambda f: ["run", "-m", LLAMA, "-p", "a", "-t", 1025], "1024, not 1025"),
     "context": (lambda f: ["plan", "-m", LLAMA, "-c", (1 << 28) + 1], "268435456, not 268435457"),
@@ -417,7 +408,7 @@ CASES = {
         "up to 1024 listed values",
     ),
     "picture side": (lambda f: f.picture(png(131073, 1)), "limit is 131072 on a side"),
-    "picture pixels": (lambda f: f.picture(png(16384, 16385)), "limit is 268435456 in all"),
+    "picture pixels": (lambda f: f.picture(png(16384, 16385)), "16384 by 16385 pixels, and the limit is"),
     "JPEG scans": (lambda f: f.picture(jpeg(101)), "more than 100 scans"),
     "tile": (
         lambda f: ["plan", "-m", FIXTURES / "vision/qwen2vl", "--image-max-tokens", 16385],

@@ -231,8 +231,9 @@ def test_the_older_importance_format(suri, home, quantize, tmp_path):
         == query_bytes()
         != expected
     )
-    assert "another model" in suri.error(
-        "quantize", home / "f32.gguf", tmp_path / "x", "Q4_0", "--imatrix", old_file(32)
+    other = old_file(32)
+    assert f"{other} has 32 values" in suri.error(
+        "quantize", home / "f32.gguf", tmp_path / "x", "Q4_0", "--imatrix", other
     )
 
 

@@ -23,7 +23,9 @@ using testing::fixture;
 uint64_t choice_for(const Sample& sample) { return hash_bytes(sample.body.data(), sample.body.size()); }
 
 std::string header_of(const GgufContent& content) {
-  return lay_out_gguf("seed.gguf", content.keys, content.tensors, {})[0].header;
+  GgufShard shard = lay_out_gguf("seed.gguf", content.keys, content.tensors, {})[0];
+  shard.header.resize(round_up(shard.header.size(), shard.alignment));
+  return shard.header;
 }
 
 // Those of the folder, or of the model that an adapter's fixture is named after.

@@ -5,6 +5,7 @@
 #include "support/errors.h"
 #include "text/added_tokens.h"
 #include "text/named_splits.h"
+#include "text/pair_map.h"
 #include "text/pre_tokenizer.h"
 
 namespace suri::testing {
@@ -86,6 +87,20 @@ TEST(Regex, GivingUpIsAnError) {
   const Regex pattern("(a|aa)+$");
   const auto search = [&] { pattern.for_each_match(std::string(100, 'a') + "b", [](ByteRange) {}); };
   EXPECT_THAT(error_of<LimitError>(search), Mentions("cannot search"));
+}
+
+// Without its seed the table would put them all in one slot, and this would take many minutes.
+TEST(PairMap, KeysCannotBeChosenToCollide) {
+  constexpr uint64_t kInverseOfTheMultiplier = 0xF1DE83E19937733D;
+  std::vector<std::pair<int32_t, int32_t>> keys;
+  for (uint64_t key = 0; keys.size() < 1'000'000; key += kInverseOfTheMultiplier) {
+    const std::pair halves(static_cast<int32_t>(key >> 32), static_cast<int32_t>(key));
+    if (halves.first >= 0 && halves.second >= 0) keys.push_back(halves);
+  }
+  PairMap<int32_t> map;
+  for (const auto& [first, second] : keys) map.at(first, second) = second;
+  EXPECT_TRUE(
+      std::ranges::all_of(keys, [&](auto key) { return *map.find(key.first, key.second) == key.second; }));
 }
 
 TEST(AddedTokens, AgreeWithAPlainSearch) {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/machine.h"
 #include "formats/tensor_views.h"
 #include "models/adapters/lora_formats.h"
 #include "models/registry.h"
@@ -32,7 +33,8 @@ void check_lora_keys(const Checkpoint& file, const Model& model) {
 }
 
 // Each part gets a copy of a shared factor, so a small file could otherwise ask for any amount of memory.
-void check_shared_factor(const Tensor& a, const Tensor& b, const Model& model) {
+// Takes the bytes of the copies from `room`.
+void check_shared_factor(const Tensor& a, const Tensor& b, const Model& model, uint64_t& room) {
   if (part_count(a) == part_count(b)) return;
   const int parts = std::max(part_count(a), part_count(b));
   const Tensor& shared = part_count(a) == 1 ? a : b;
@@ -45,12 +47,19 @@ void check_shared_factor(const Tensor& a, const Tensor& b, const Model& model) {
     throw FormatError("tensor {} is for another model: this one has no {} experts or heads that it fits",
                       quote(shared.name), parts);
   }
+  constexpr uint64_t kCopiesWhileLoading = 3;  // the factors, the terms, and the back end's
+  const uint64_t bytes = kCopiesWhileLoading * sizeof(float) * shared.elements() * parts;
+  if (bytes > room) {
+    throw LimitError("tensor {}: its copies for {} experts or heads need {} MiB, but {} MiB are left",
+                     quote(shared.name), parts, bytes >> 20, room >> 20);
+  }
+  room -= bytes;
 }
 
 // A is [columns, rank] and B [rank, rows], for each expert or head unless they share it. For a table of
 // tokens, A is [rank, rows] and B [rank, columns].
 FactorsByPart read_gguf_factors(const Tensor& a, const Tensor& b, bool is_table, float alpha,
-                                const Model& model) {
+                                const Model& model, uint64_t& room) {
   const int64_t rank = b.columns();
   if (a.elements() == 0 || b.elements() == 0 || (is_table ? a.columns() : part_rows(a)) != rank ||
       (part_count(a) != part_count(b) && std::min(part_count(a), part_count(b)) > 1)) {
@@ -59,7 +68,7 @@ FactorsByPart read_gguf_factors(const Tensor& a, const Tensor& b, bool is_table,
   }
   if (rank > kMaxLoraRank)
     throw LimitError("tensor {} has rank {}, over the limit of {}", quote(a.name), rank, kMaxLoraRank);
-  check_shared_factor(a, b, model);
+  check_shared_factor(a, b, model, room);
   const auto part_of = [](const Tensor& tensor, int part) {
     return adapter_values(
         slice_rows(tensor, part % part_count(tensor) * part_rows(tensor), part_rows(tensor)));
@@ -83,6 +92,7 @@ AdapterWeights read_gguf_lora(const LoraTarget& target, const Checkpoint& file) 
   Checkpoint changed;
   changed.metadata = target.file_keys();
   Patches patches;
+  uint64_t room = available_memory();
   for (const Tensor& tensor : file.tensors()) {
     if (!tensor.name.ends_with(kSuffixA) && !tensor.name.ends_with(kSuffixB)) {
       Checkpoint copy;
@@ -96,7 +106,7 @@ AdapterWeights read_gguf_lora(const LoraTarget& target, const Checkpoint& file) 
     const Tensor& b = file.get(name + std::string(kSuffixB));
     if (&tensor == &b) continue;
     changed.add(patches.add_placeholder(
-        name, read_gguf_factors(a, b, name.ends_with("token_embd.weight"), alpha, target.model())));
+        name, read_gguf_factors(a, b, name.ends_with("token_embd.weight"), alpha, target.model(), room)));
   }
   return target.bind(changed, patches);
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "formats/tensor_views.h"
+#include "models/model.h"
 
 namespace suri {
 namespace {
@@ -85,6 +86,10 @@ bool is_transposed(const Tensor& view, int part) {
 }
 
 Tensor Patches::add_placeholder(const std::string& name, const FactorsByPart& parts, bool transposed) {
+  if (parts.size() > kMaxExperts) {
+    throw LimitError("tensor {} is for {} experts or heads, over the limit of {}", quote(parts[0]->name),
+                     parts.size(), kMaxExperts);
+  }
   Shape shape = {parts[0]->columns(), parts[0]->rows()};
   if (transposed) std::swap(shape[0], shape[1]);
   if (parts.size() > 1) shape.push_back(std::ssize(parts));

@@ -40,7 +40,7 @@ bool changes_peft_result(const std::string& key, const Json& value) {
 }  // namespace
 
 PeftConfig::PeftConfig(const std::string& path) {
-  const Json config = read_json_file(path);
+  const Json config = read_folder_json(path);
   if (!config.is_object()) throw FormatError("{}: it must be a JSON object", path);
   for (const auto& [key, value] : config.items()) {
     if (changes_peft_result(key, value))

@@ -49,6 +49,10 @@ Tensor half_of_each(const Tensor& fused, int half) {
 
 Value route(const Layer& layer, Value x, const ExpertsOptions& options) {
   const int experts = layer.count("expert_count");
+  if (experts > kMaxExperts) {
+    throw LimitError("{} is {}, over the limit of {}", layer.settings().full_key("expert_count"), experts,
+                     kMaxExperts);
+  }
   const Value logits = layer.linear("ffn_gate_inp", x, experts, Precision::kFull);
   return layer.graph().add(read_route(layer, experts, options), {logits});
 }

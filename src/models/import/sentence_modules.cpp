@@ -59,7 +59,7 @@ void refuse_own_lower_case(const std::string& folder) {
 }
 
 void follow_modules(const std::string& folder, const std::string& path, Model& model) {
-  const Json modules = read_json_file(path);
+  const Json modules = read_folder_json(path);
   if (!modules.is_array()) throw FormatError("{}: must hold a list of modules", path);
   for (const Json& module : modules) {
     const std::string type = module_field(module, "type", path);

@@ -255,7 +255,8 @@ SURI_API suri_status suri_engine_load_state(suri_engine* engine, const char* pat
 SURI_API suri_status suri_engine_clear_cache(suri_engine* engine);
 
 /* Waits up to `timeout_ms`, or if that is negative for as long as it takes, for what is new of any result.
- * `out` gets null if the time runs out or the stream is done. What is not read piles up in one piece.
+ * `out` gets null if the time runs out or the stream is done. What is not read piles up in one piece,
+ * within a limit on log-probabilities.
  * A result that fails gives its status here in place of its last piece, and again from
  * `suri_stream_result`. The other results go on. */
 SURI_API suri_status suri_stream_next(suri_stream* stream, int32_t timeout_ms, suri_result** out);

@@ -26,19 +26,18 @@ size_t end_of_string(std::string_view text, size_t open) {
 }
 
 // Counts without building anything: each value but the outermost follows a comma or an opening bracket.
-void check_value_count(std::string_view text, const std::string& name, size_t most_parts) {
-  if (text.size() / 2 < std::min(kMaxJsonValues, most_parts)) return;
+void check_value_count(std::string_view text, const std::string& name, size_t* parts) {
+  if (parts == nullptr && text.size() / 2 < kMaxJsonValues) return;
   size_t values = 1;
-  size_t parts = 0;
   bool is_first = false;  // in a list or an object
   for (size_t at = 0; at < text.size() && values <= kMaxJsonValues; ++at) {
     const char byte = text[at];
     if (static_cast<unsigned char>(byte) <= ' ') continue;
     if (byte == ',' || (is_first && byte != ']' && byte != '}')) ++values;
     is_first = byte == '[' || byte == '{';
-    if ((is_first || byte == '"') && ++parts > most_parts) {
+    if (parts != nullptr && (is_first || byte == '"') && ++*parts > kMaxRequestParts) {
       throw LimitError("{}: JSON has more than the limit of {} strings, keys, lists and objects", name,
-                       most_parts);
+                       kMaxRequestParts);
     }
     if (byte == '"') at = std::min(end_of_string(text, at), text.size());
   }
@@ -131,14 +130,14 @@ class Builder final : public Json::json_sax_t {
   Json root_;
 };
 
-Json parse_within(std::string_view text, const std::string& name, size_t most_parts) {
+Json parse_within(std::string_view text, const std::string& name, size_t* parts) {
   // The library takes a zero byte for the end of the text, and would ignore the rest.
   if (const size_t zero = text.find('\0'); zero != std::string_view::npos) {
     const bool is_wide = zero < 4 && text.find('\0', zero + 1) <= zero + 2;
     throw FormatError("{}: not valid JSON: byte {} is zero{}", name, zero,
                       is_wide ? ", as in UTF-16; it must be UTF-8" : "");
   }
-  check_value_count(text, name, most_parts);
+  check_value_count(text, name, parts);
   Builder builder(name);
   Json::sax_parse(text, &builder);
   return builder.take();
@@ -146,10 +145,15 @@ Json parse_within(std::string_view text, const std::string& name, size_t most_pa
 
 }  // namespace
 
-Json parse_json(std::string_view text, const std::string& name) { return parse_within(text, name, SIZE_MAX); }
+Json parse_json(std::string_view text, const std::string& name) { return parse_within(text, name, nullptr); }
 
 Json parse_request_json(std::string_view text, const std::string& name) {
-  return parse_within(text, name, kMaxRequestParts);
+  size_t parts = 0;
+  return parse_within(text, name, &parts);
+}
+
+Json parse_request_json(std::string_view text, const std::string& name, size_t& parts) {
+  return parse_within(text, name, &parts);
 }
 
 Json read_json_file(const std::string& path) { return parse_json(read_text_file(path), path); }

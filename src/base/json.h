@@ -43,7 +43,9 @@ inline constexpr int kMaxJsonDepth = 256;
 Json parse_json(std::string_view text, const std::string& name);
 
 // With a tighter limit on the values that take long to build: strings, keys, lists and objects.
+// `parts` counts those of several texts that share the limit.
 Json parse_request_json(std::string_view text, const std::string& name);
+Json parse_request_json(std::string_view text, const std::string& name, size_t& parts);
 
 Json read_json_file(const std::string& path);
 Json read_folder_json(const std::string& path);  // see read_folder_text

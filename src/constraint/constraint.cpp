@@ -37,7 +37,7 @@ Grammar::RuleId add_source(Grammar& grammar, const Constraint& constraint, const
     throw LimitError("{}: the schema is larger than the limit of {} MiB", constraint.name,
                      constraint::kMaxSchemaBytes >> 20);
   }
-  const Json json = parse_json(constraint.source, constraint.name);
+  const Json json = parse_request_json(constraint.source, constraint.name);
   return Schema(json, constraint.name).add_json(grammar);
 }
 

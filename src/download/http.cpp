@@ -16,7 +16,6 @@ namespace {
 constexpr std::chrono::seconds kConnectTimeout{20};
 constexpr long kReceiveBufferBytes = 512 << 10;
 constexpr size_t kMaxErrorPageBytes = 1 << 20;
-constexpr size_t kLeastBytesInTimeout = 1024;  // an answer that drips might never end
 
 std::string header_of(CURL* handle, const char* name) {
   curl_header* header = nullptr;
@@ -65,7 +64,7 @@ struct Transfer {
     } else {
       discarded += bytes.size();
     }
-    if ((unnoticed += bytes.size()) >= kLeastBytesInTimeout) {
+    if ((unnoticed += bytes.size()) >= kLeastProgressBytes) {
       unnoticed = 0;
       last_heard = Clock::now();
     }
@@ -175,7 +174,7 @@ HttpResponse HttpClient::exchange(const std::string& url, const HttpRequest& req
 
   std::string cause(trim(detail[0] != '\0' ? detail.data() : curl_easy_strerror(code)));
   if (code == CURLE_ABORTED_BY_CALLBACK)
-    cause = fmt::format("less than {} bytes came in {} s", kLeastBytesInTimeout, stall_timeout_.count());
+    cause = fmt::format("less than {} bytes came in {} s", kLeastProgressBytes, stall_timeout_.count());
   if (is_certificate_problem(code)) {
     throw IoError("cannot trust {}: {}; SSL_CERT_FILE names the certificates to trust", origin, cause);
   }

@@ -15,7 +15,10 @@ namespace suri::download {
 
 inline constexpr int kMaxRedirects = 20;
 
-// A failure that may pass: a cut or silent connection, or a busy server.
+// Fewer bytes count as none, since an answer that drips might never end.
+inline constexpr size_t kLeastProgressBytes = 1024;
+
+// A failure that may pass: a cut or stalled connection, or a busy server.
 class TransientError : public IoError {
  public:
   using IoError::IoError;

@@ -107,7 +107,7 @@ void Hub::retry(const std::string& subject, const std::function<void()>& attempt
       attempt();
       return;
     } catch (const TransientError& error) {
-      if (progress() > record) {
+      if (progress() >= record + kLeastProgressBytes) {
         record = progress();
         retries = 0;
       }

@@ -15,7 +15,7 @@ struct HubSettings {
   bool offline = false;
   std::string ca_file;  // empty for the system's certificates
   std::string ca_folder;
-  std::chrono::seconds stall_timeout{30};  // a connection that is silent for so long counts as cut
+  std::chrono::seconds stall_timeout{30};  // a connection that makes no progress for so long counts as cut
 };
 
 // A variable's value, or "" if it is not set.

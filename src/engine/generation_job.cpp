@@ -234,7 +234,7 @@ Submission prepare_generation(Context& context, const IndexedTokenizer& vocabula
   }
   if (!context.model().decoder_start) order->landmarks = find_landmarks(asked, tokenizer);
 
-  auto channel = std::make_shared<Channel>(asked.completions);
+  auto channel = std::make_shared<Channel>(asked.completions, asked.unread_logprobs);
   Submission submission{.stream = Stream(channel)};
   for (int index = 0; index < asked.completions; ++index) {
     submission.jobs.push_back(std::make_unique<GenerationJob>(context, vocabulary, order, channel, index));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <optional>
 #include <string>
@@ -46,6 +47,8 @@ struct Request {
   bool logprobs_after_sampling = false;  // among the tokens that the samplers left
   bool reports_progress = false;         // a piece comes after each step that reads some of the prompt
   bool use_cache = true;                 // false reads the whole prompt, to the same result
+  // Requests with the same counter share the limit on log-probabilities that wait to be read.
+  std::shared_ptr<std::atomic<size_t>> unread_logprobs;
   // When the context is full, drop half of what follows the first `keep` tokens, and go on.
   bool context_shift = false;
   int keep = 0;  // -1 for the whole prompt; a BOS at the start is always kept

@@ -30,7 +30,12 @@ void Result::take(Result& piece) {
   timings = piece.timings;
 }
 
-Channel::Channel(int results) : unread_(results), is_unread_(results), unfinished_(results) {
+Channel::Channel(int results, std::shared_ptr<std::atomic<size_t>> unread_logprobs)
+    : unread_(results),
+      is_unread_(results),
+      logprobs_(results),
+      all_logprobs_(unread_logprobs ? std::move(unread_logprobs) : std::make_shared<std::atomic<size_t>>()),
+      unfinished_(results) {
   order_.reserve(results);
 }
 
@@ -42,12 +47,12 @@ bool Channel::publish(Result& piece) {
     Result& unread = unread_[piece.index];
     try {
       const size_t added = count_logprobs(piece.logprobs);
-      if (added > 0 && unread_logprobs_ + added > kMaxUnreadLogprobs)
+      logprobs_[piece.index] += added;
+      if (added > 0 && (*all_logprobs_ += added) > kMaxUnreadLogprobs)
         throw LimitError("logprobs: more than the limit of {} wait to be read", kMaxUnreadLogprobs);
       unread.take(piece);
-      unread_logprobs_ += added;
     } catch (...) {
-      unread_logprobs_ -= std::min(count_logprobs(unread.logprobs), unread_logprobs_);
+      *all_logprobs_ -= std::exchange(logprobs_[piece.index], 0);
       unread = {.index = piece.index, .timings = piece.timings};
       unread.finish = Finish::kError;
       unread.error = std::current_exception();
@@ -110,7 +115,7 @@ bool Stream::next(Result& piece) {
   piece.finish.reset();
   piece.error = nullptr;
   std::swap(piece, channel.unread_[index]);  // which, unlike a copy, cannot fail and lose it
-  channel.unread_logprobs_ -= std::min(count_logprobs(piece.logprobs), channel.unread_logprobs_);
+  *channel.all_logprobs_ -= std::exchange(channel.logprobs_[index], 0);
   return true;
 }
 

@@ -20,7 +20,7 @@ inline constexpr size_t kMaxUnreadLogprobs = size_t{1} << 24;
 // what is not yet read piles up in one piece for each result.
 class Channel {
  public:
-  explicit Channel(int results);
+  explicit Channel(int results, std::shared_ptr<std::atomic<size_t>> unread_logprobs = {});
 
   // False if there is no room for the piece. The result has then ended with that error.
   bool publish(Result& piece);
@@ -37,7 +37,8 @@ class Channel {
   std::vector<bool> is_unread_;
   std::vector<int> order_;  // of the results with something unread, from `next_` on
   size_t next_ = 0;
-  size_t unread_logprobs_ = 0;
+  std::vector<size_t> logprobs_;  // unread, of each result
+  std::shared_ptr<std::atomic<size_t>> all_logprobs_;
   int unfinished_;
   std::atomic<bool> cancelled_ = false;
   CancelFlag flag_;

@@ -17,8 +17,8 @@ TokenLogprobs find_logprobs(std::span<const float> logits, Token chosen, int lik
     return TokenLogprob{token, static_cast<float>(logits[token] - offset)};
   };
   TokenLogprobs result{of(chosen)};
-  for (int i = 0; i < std::min<int>(likeliest, static_cast<int>(best.size())); ++i)
-    result.likeliest.push_back(of(best[i].token));
+  result.likeliest.resize(std::min<size_t>(likeliest, best.size()));
+  for (size_t i = 0; i < result.likeliest.size(); ++i) result.likeliest[i] = of(best[i].token);
   return result;
 }
 

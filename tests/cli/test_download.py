@@ -314,6 +314,10 @@ class TestTransfer:
         hub.faults["/revision/"] = [drip]
         assert "less than 1024 bytes came in 1 s" in user.get(HF_HUB_DOWNLOAD_TIMEOUT="1")[1]
 
+    def test_a_few_new_bytes_are_no_progress(self, hub, user):
+        hub.faults[NAME] = [cut(10), cut(10), cut(2000)]
+        assert re.findall(r"trying again in (\S+) s", user.get()[1]) == ["0.5", "1", "0.5"]
+
     def test_resumes_after_a_kill(self, hub, user):
         hub.faults[NAME] = [stall(150_000)]
         with user.start() as process:
@@ -331,7 +335,7 @@ class TestTransfer:
         busy = answer(503, Retry_After=0)
         hub.faults[NAME] = [busy] * 7
         assert "503; gave up" in user.fail()
-        hub.faults[NAME] = [busy] * 6 + [cut(10)] + [busy] * 5
+        hub.faults[NAME] = [busy] * 6 + [cut(1024)] + [busy] * 5
         user.get()
 
     @pytest.mark.parametrize("path", ["config.json", "model.safetensors"])

@@ -55,14 +55,15 @@ TEST(Progress, ComesAfterEachStepAndWakesTheReader) {
 }
 
 TEST(Channel, OnlySoManyLogprobsWaitToBeRead) {
-  const auto channel = std::make_shared<Channel>(2);
+  const auto shared_count = std::make_shared<std::atomic<size_t>>();
+  const auto channel = std::make_shared<Channel>(2, shared_count);
   Stream stream(channel);
-  const auto publish_a_third = [&](int index) {
-    Result piece{.index = index};
-    piece.logprobs.emplace_back().likeliest.resize(kMaxUnreadLogprobs / 3);
-    return channel->publish(piece);
+  const auto a_third = [](int index) {
+    return Result{.index = index,
+                  .logprobs = {{.likeliest = std::vector<TokenLogprob>(kMaxUnreadLogprobs / 3)}}};
   };
   Result piece;
+  const auto publish_a_third = [&](int index) { return channel->publish(piece = a_third(index)); };
   ASSERT_TRUE(publish_a_third(0) && publish_a_third(1) && stream.next(piece));
   EXPECT_TRUE(publish_a_third(0));
   EXPECT_FALSE(publish_a_third(1));
@@ -70,6 +71,7 @@ TEST(Channel, OnlySoManyLogprobsWaitToBeRead) {
   EXPECT_THAT(error_of<LimitError>([&] { std::rethrow_exception(piece.error); }),
               Mentions("logprobs", "16777216"));
   EXPECT_TRUE(publish_a_third(0));
+  EXPECT_FALSE(Channel(1, shared_count).publish(piece = a_third(0)));
 }
 
 TEST(LineWatcher, EndsWithTheLineOnceItsTimeIsUp) {

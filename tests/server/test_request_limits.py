@@ -50,6 +50,13 @@ def many_results(name):
     return [*HELLO, call, *[{"role": "tool", "tool_call_id": "a"}] * 20_000]
 
 
+def calls_with(arguments):
+    return [
+        *HELLO,
+        {"role": "assistant", "tool_calls": [{"function": {"name": "f", "arguments": arguments}}] * 600},
+    ]
+
+
 def hard_tools():
     return tools_with([f"^{index}[ab]*a[ab]{{15}}$" for index in range(100)])
 
@@ -78,6 +85,14 @@ CASES = {
     "bytes to embed": (lambda: ("/v1/embeddings", {"input": ["a", long_text()]}), f"input[1]: {TOO_LARGE}"),
     "messages": (lambda: chat(messages=HELLO * 65537), "limit of 65536"),
     "names of results": (lambda: chat(messages=many_results("a" * 500_000)), "names and ids must be"),
+    "JSON in the arguments of calls": (
+        lambda: ("/apply-template", {"messages": calls_with("[" + "{}," * 2000 + "0]")}),
+        "limit of 1048576 strings",
+    ),
+    "JSON in a schema's text": (
+        lambda: plain(json_schema="[" + "{}," * MIB + "0]"),
+        "limit of 1048576 strings",
+    ),
     "dry samplers": (lambda: plain(samplers=["dry"] * 3), "2, not 3"),
     "tools": (lambda: chat(tools=[{"name": f"t{index}"} for index in range(4097)]), "limit of 4096"),
     "Anthropic's tools": (
@@ -221,6 +236,14 @@ def test_a_conversation_too_large_is_not_stored(capped):
     assert "not stored" in capped.refusal(f"/v1/responses/{second}", status=404)
 
 
+def test_logprobs_do_not_fill_a_stored_conversation():
+    with running("--override-kv", "llama.context_length=int:16384", "-c", 16384) as server:
+        body = {"input": "a", "top_logprobs": 20, "grammar": "root ::= [a-z]{9000}"}
+        first = server.ask("/v1/responses", body)
+        assert len(first["output"][0]["content"][0]["logprobs"]) == 9000
+        assert server.post("/v1/responses/input_tokens", input="a", previous_response_id=first["id"])
+
+
 def test_what_waiting_responses_hold_counts_as_their_bodies():
     endless = ["--context-shift", "--ignore-eos", "--metrics"]
     with running("--max-body", 1, "-np", 1, *endless) as server:
@@ -230,6 +253,7 @@ def test_what_waiting_responses_hold_counts_as_their_bodies():
             held.append(server.send("/v1/responses", body))
             wait_until(lambda count=count: waiting_or_running(server) == count + 1)
         assert "too many large requests" in server.refusal("/v1/responses", body, 429)
+        assert server.post("/tokenize", content="a" * 20_000)["tokens"]
         for connection in held:
             connection.close()
         wait_until(lambda: waiting_or_running(server) == 0)

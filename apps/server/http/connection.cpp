@@ -140,10 +140,11 @@ void Connection::parse() {
   watch();
 }
 
-// False if the server has no room for that many bytes beside those of its other requests.
+// False if the server has no room for that many bytes beside those of its other requests. There is always
+// room for as many as headers may have.
 bool Connection::count_as_body(size_t bytes) {
   commons_.body_bytes += bytes - std::exchange(body_bytes_, bytes);
-  return bytes == 0 || bytes == commons_.body_bytes ||
+  return bytes <= kMaxHeaderBytes || bytes == commons_.body_bytes ||
          commons_.body_bytes <= kLargestBodiesAtOnce * commons_.options.most_body_bytes;
 }
 

@@ -44,6 +44,7 @@ std::vector<Request> raw_requests(const Ask& ask, std::span<const Prompt> prompt
   Request request = ask.request;
   request.starts_text = service.model.decoder_start.has_value();
   request.reasoning_budget = -1;  // the server's is for chats
+  request.unread_logprobs = std::make_shared<std::atomic<size_t>>();
   if (ask.chat.constraint) request.grammar = compile_constraint(*ask.chat.constraint, service.tokenizer);
   std::vector<Request> requests;
   PictureReader pictures = service.picture_reader();

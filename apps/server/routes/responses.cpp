@@ -49,6 +49,14 @@ std::string joined_json(std::string_view first, std::string_view second) {
                      second.substr(1));
 }
 
+// They would be most of a stored conversation, and are not read again.
+Json without_logprobs(Json output) {
+  for (Json& item : output) {
+    if (item["type"] == "message") item["content"][0].erase("logprobs");
+  }
+  return output;
+}
+
 class ResponsePresenter final : public BlockPresenter {
  public:
   ResponsePresenter(Json response, const Json& echoed, const Json& items, Service& service)
@@ -208,7 +216,7 @@ class ResponsePresenter final : public BlockPresenter {
         {"total_tokens", timings.prompt_tokens + timings.generated_tokens}};
     if (items_.empty()) return;
     service_.responses.add({response_["id"].get<std::string>(), response_text(),
-                            joined_json(items_, dump(response_["output"]))});
+                            joined_json(items_, dump(without_logprobs(response_["output"])))});
   }
 
   Json response_;

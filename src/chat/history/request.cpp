@@ -77,13 +77,14 @@ Json content_of(const Json& message, const std::string& path, std::vector<ChatIm
 }
 
 // A client sends back what it got, which may be the arguments of a call that was cut off.
-Json arguments_of(const Json& function, const std::string& path) {
+Json arguments_of(const Json& function, const std::string& path, size_t& json_parts) {
   const Json* given = find_field(function, "arguments", path);
   if (given == nullptr || (given->is_string() && given->get_ref<const std::string&>().empty()))
     return Json::object();
   Json arguments = *given;
   try {
-    if (given->is_string()) arguments = parse_json(given->get_ref<const std::string&>(), path);
+    if (given->is_string())
+      arguments = parse_request_json(given->get_ref<const std::string&>(), path, json_parts);
   } catch (const FormatError&) {  // NOLINT(bugprone-empty-catch): it stays a string
   }
   return arguments.is_object() ? arguments : Json{{"arguments", arguments}};
@@ -128,7 +129,8 @@ class MessageTidier {
       message["tool_calls"].push_back(
           {{"id", id},
            {"type", "function"},
-           {"function", {{"name", names_[id]}, {"arguments", arguments_of(*function, function_path)}}}});
+           {"function",
+            {{"name", names_[id]}, {"arguments", arguments_of(*function, function_path, argument_parts_)}}}});
     }
   }
 
@@ -155,6 +157,7 @@ class MessageTidier {
   }
 
   std::vector<ChatImage>* images_;
+  size_t argument_parts_ = 0;                 // of the JSON in all the calls
   std::map<std::string, std::string> names_;  // of the calls, by id
   std::deque<std::string> unanswered_;        // the last calls, from the first one that has no result
   std::set<std::string> answered_;

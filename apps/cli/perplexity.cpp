@@ -26,12 +26,21 @@ std::vector<Figure> figures_of(const TextScores& scores, bool has_reference) {
           {"top_token_agreement", scores.agreement.value(), scores.agreement.error()}};
 }
 
+// A very bad model's perplexity overflows, and JSON has no infinity.
+std::string json_figure(double value, int digits) {
+  return std::isfinite(value) ? fmt::format("{:.{}g}", value, digits) : "null";
+}
+
 void print_scores(const TextScores& scores, bool has_reference, bool json) {
   fmt::print(fmt::runtime(json ? R"({{"tokens": {})" : "tokens                {}\n"),
              scores.surprise.count());
   for (const Figure& figure : figures_of(scores, has_reference)) {
-    fmt::print(fmt::runtime(json ? R"(, "{0}": {1:.9g}, "{0}_error": {2:.3g})" : "{:22}{:.6g} +/- {:.2g}\n"),
-               figure.key, figure.value, figure.error);
+    if (json) {
+      fmt::print(R"(, "{0}": {1}, "{0}_error": {2})", figure.key, json_figure(figure.value, 9),
+                 json_figure(figure.error, 3));
+    } else {
+      fmt::print("{:22}{:.6g} +/- {:.2g}\n", figure.key, figure.value, figure.error);
+    }
   }
   if (json) fmt::print("}}\n");
 }

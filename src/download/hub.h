@@ -12,7 +12,7 @@
 
 namespace suri::download {
 
-inline constexpr int kMaxRetries = 6;                              // in a row, with no new bytes between them
+inline constexpr int kMaxRetries = 6;                              // in a row, with no progress between them
 inline constexpr std::chrono::milliseconds kFirstRetryDelay{500};  // doubles each time
 inline constexpr std::chrono::seconds kMaxRetryDelay{300};
 inline constexpr int kMaxListingPages = 1000;

@@ -1,7 +1,10 @@
 #include "formats/folder_checkpoint.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "base/error.h"
 #include "base/folder.h"
@@ -83,12 +86,16 @@ void require_tokenizer_only(const Folder& folder) {
 }
 
 void add_weights(Checkpoint& checkpoint, const Folder& folder, const WeightIndex& index) {
+  std::set<std::pair<dev_t, ino_t>> opened;  // spellings and links could have one file read without end
   for (size_t i = 0; i < index.shards.size(); ++i) {
     const std::string path = folder.path_of(index.shards[i]);
     if (std::error_code error; !index.tensors.empty() && !std::filesystem::exists(path, error) && !error) {
       throw IoError("{}: shard {} of {} is missing; {} lists it", path, i + 1, index.shards.size(),
                     kWeightIndexFile);
     }
+    if (struct stat file{};
+        stat(path.c_str(), &file) == 0 && !opened.emplace(file.st_dev, file.st_ino).second)
+      throw FormatError("{}: {} lists this file under two names", path, kWeightIndexFile);
     checkpoint.add_file(path, read_safetensors_file(path));
   }
   // Only a warning: some published indexes list a tied output matrix that was never stored.

@@ -32,6 +32,19 @@ constexpr ForeignFormat kForeignFormats[] = {
   throw FormatError("{}: not a PNG or JPEG image", origin);
 }
 
+Image decode_either(const image::Encoded& file) {
+  const bool is_png = file.bytes.starts_with("\x89PNG");
+  if (!is_png && !file.bytes.starts_with("\xFF\xD8\xFF")) refuse_format(file.bytes, file.origin);
+#ifdef SURI_WITHOUT_IMAGES
+  throw UnsupportedError("{}: suri was built without PNG and JPEG decoders (SURI_IMAGES=OFF)", file.origin);
+#else
+  Image stored = is_png ? image::decode_png(file) : image::decode_jpeg(file);
+  if (!file.wants_rows) return stored;
+  return image::turn_upright(
+      std::move(stored), is_png ? image::png_orientation(file.bytes) : image::jpeg_orientation(file.bytes));
+#endif
+}
+
 }  // namespace
 
 Image image::Encoded::begin_image(int64_t width, int64_t height) const {
@@ -44,7 +57,7 @@ Image image::Encoded::begin_image(int64_t width, int64_t height) const {
                      most_pixels);
   }
   Image result{static_cast<int>(width), static_cast<int>(height), {}};
-  result.rgb.reserve(width * height * 3);
+  if (wants_rows) result.rgb.reserve(width * height * 3);
   return result;
 }
 
@@ -54,16 +67,13 @@ int64_t most_decodable_pixels() {
   return std::min(kMaxImagePixels, static_cast<int64_t>(available_memory() / kBytesForAPixel));
 }
 
-Image decode_image(std::string_view bytes, std::string_view origin, [[maybe_unused]] int64_t most_pixels) {
-  const bool is_png = bytes.starts_with("\x89PNG");
-  if (!is_png && !bytes.starts_with("\xFF\xD8\xFF")) refuse_format(bytes, origin);
-#ifdef SURI_WITHOUT_IMAGES
-  throw UnsupportedError("{}: suri was built without PNG and JPEG decoders (SURI_IMAGES=OFF)", origin);
-#else
-  const image::Encoded file{bytes, origin, most_pixels};
-  return is_png ? image::turn_upright(image::decode_png(file), image::png_orientation(bytes))
-                : image::turn_upright(image::decode_jpeg(file), image::jpeg_orientation(bytes));
-#endif
+Image decode_image(std::string_view bytes, std::string_view origin, int64_t most_pixels) {
+  return decode_either({bytes, origin, most_pixels});
+}
+
+int64_t count_pixels(std::string_view bytes, std::string_view origin) {
+  const Image empty = decode_either({bytes, origin, kMaxImagePixels, false});
+  return int64_t{empty.width} * empty.height;
 }
 
 }  // namespace suri

@@ -9,6 +9,7 @@ struct Encoded {
   std::string_view bytes;
   std::string_view origin;
   int64_t most_pixels = 0;
+  bool wants_rows = true;  // or else the decoders stop after the header
 
   // A picture of this size with no rows yet, or a LimitError. Rows are added as they are decoded, so a file
   // that only claims to be large costs no memory.

@@ -25,6 +25,9 @@ int64_t most_decodable_pixels();
 Image decode_image(std::string_view bytes, std::string_view origin,
                    int64_t most_pixels = most_decodable_pixels());
 
+// From the header alone, which is refused as `decode_image` would refuse it.
+int64_t count_pixels(std::string_view bytes, std::string_view origin);
+
 enum class Resampling { kBilinear, kBicubic, kLanczos };
 
 // Gives the bytes that Pillow does, which is what the models were trained on.

@@ -36,6 +36,7 @@ class JpegDecoder {
     jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(file_.bytes.data()), file_.bytes.size());
     jpeg_read_header(&info_, TRUE);
     image_ = file_.begin_image(info_.image_width, info_.image_height);
+    if (!file_.wants_rows) return std::move(image_);
     const bool has_inks = info_.jpeg_color_space == JCS_CMYK || info_.jpeg_color_space == JCS_YCCK;
     info_.out_color_space = has_inks ? JCS_CMYK : JCS_RGB;
     if (has_inks) inks_.resize(size_t{4} * image_.width);

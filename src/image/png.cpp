@@ -39,6 +39,7 @@ class PngDecoder {
       throw FormatError("{}: the PNG is damaged: {}", file_.origin, cause_);
     }
     read_header();
+    if (!file_.wants_rows) return std::move(image_);
     if (png_get_interlace_type(png_, info_) == PNG_INTERLACE_NONE) {
       read_pass({});
     } else {

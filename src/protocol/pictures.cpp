@@ -5,6 +5,14 @@
 #include "protocol/limits.h"
 
 namespace suri {
+namespace {
+
+void check_request_pixels(int64_t pixels, const std::string& field) {
+  if (pixels > kMaxRequestPixels)
+    throw LimitError("{}: a request's pictures may have {} pixels in all", field, kMaxRequestPixels);
+}
+
+}  // namespace
 
 PictureReader::PictureReader(std::shared_ptr<const Vision> vision, ImageAccess access, int max_length)
     : vision_(std::move(vision)), access_(std::move(access)), max_length_(max_length) {}
@@ -13,6 +21,15 @@ ChatOptions PictureReader::options_for(ChatOptions options, bool must_fit) const
   options.image_placeholder = vision_ ? vision_->placeholder() : std::string(kMediaMarker);
   options.context = must_fit ? max_length_ : kAnyContext;
   return options;
+}
+
+void PictureReader::survey(std::span<const PictureSource> sources) const {
+  if (sources.empty() || !vision_) return;
+  check_picture_count(seen_.size() + sources.size(), sources.back().field);
+  int64_t pixels = pixels_;
+  if (pixels + std::ssize(sources) * kMaxImagePixels <= kMaxRequestPixels) return;
+  for (const auto& [url, field] : sources)
+    check_request_pixels(pixels += count_pixels(read_image_bytes(url, field, access_), field), field);
 }
 
 Request PictureReader::fill(const PreparedChat& chat, const Tokenizer& tokenizer, Request request) {
@@ -34,7 +51,7 @@ PromptImages PictureReader::images_of(std::span<const PictureSource> sources) {
   if (!vision_)
     throw UnsupportedError("{}: pictures are not supported without the model's encoder (its mmproj file)",
                            field);
-  check_picture_count(seen_.size() + sources.size(), sources.back().field);
+  survey(sources);
   if (tile_bytes_ > kMaxEarlierTileBytes)
     throw LimitError("{}: the prompts before it hold over {} MiB of pixels", field,
                      kMaxEarlierTileBytes >> 20);
@@ -45,8 +62,7 @@ Image PictureReader::decode(const PictureSource& source) {
   const std::string bytes = read_image_bytes(source.url, source.field, access_);
   Image image = decode_image(bytes, source.field);
   pixels_ += int64_t{image.width} * image.height;
-  if (pixels_ > kMaxRequestPixels)
-    throw LimitError("{}: a request's pictures may have {} pixels in all", source.field, kMaxRequestPixels);
+  check_request_pixels(pixels_, source.field);  // a file may have changed since the survey
   seen_.push_back({hash_bytes(bytes.data(), bytes.size()), image.width, image.height});
   return image;
 }

@@ -24,6 +24,9 @@ class PictureReader {
   // What a chat must be prepared with. A prompt that is only counted, or cut afterwards, need not fit.
   ChatOptions options_for(ChatOptions options, bool must_fit = true) const;
 
+  // Refuses too many pictures or pixels by their headers. `fill` does that for its own prompt.
+  void survey(std::span<const PictureSource> sources) const;
+
   // Each gives the request with its prompt.
   Request fill(const PreparedChat& chat, const Tokenizer& tokenizer, Request request);
   Request fill(std::string_view marked, std::span<const PictureSource> sources, const Tokenizer& tokenizer,

@@ -1,6 +1,7 @@
 """Small files that declare much work. Each would take many minutes or gigabytes by the plain method."""
 
 import ctypes.util
+import json
 import os
 import shutil
 import struct
@@ -133,3 +134,13 @@ def test_a_pipe_in_a_folder(capped, fixtures, tmp_path, name):
     os.mkfifo(model / name)
     status, message = capped("run", "-m", model, "-p", "a", "-n", 1, "-st")
     assert status == 1 and f"{name}: cannot open: not a regular file" in message
+
+
+@pytest.mark.parametrize("other", ["./a.safetensors", "link.safetensors"])
+def test_a_shard_under_two_names(capped, tmp_path, other):
+    (tmp_path / "a.safetensors").write_bytes(struct.pack("<Q", 8) + b"{}      ")
+    (tmp_path / "link.safetensors").symlink_to("a.safetensors")
+    index = {"weight_map": {"a": "a.safetensors", "b": other}}
+    (tmp_path / "model.safetensors.index.json").write_text(json.dumps(index))
+    status, message = capped("info", "-m", tmp_path)
+    assert status == 1 and "lists this file under two names" in message

@@ -273,6 +273,14 @@ def test_new_keys_must_fit_the_model(suri, home, tmp_path):
     assert b"llama.rope.freq_base" + struct.pack("<If", 6, 20000) in (tmp_path / "m.gguf").read_bytes()
 
 
+def test_a_perplexity_that_overflows_is_null_in_json(suri, fixtures, home, tmp_path):
+    model = shutil.copytree(fixtures / "models/granite-dense", tmp_path / "model")
+    config = json.loads((model / "config.json").read_text()) | {"logits_scaling": 1e-4}
+    (model / "config.json").write_text(json.dumps(config))
+    words = ["perplexity", "-m", model, "-f", home / "text.txt", "-c", 32, "--chunks", 1, "--json"]
+    assert json.loads(suri.output(*words))["perplexity"] is None
+
+
 def test_perplexity_scores_the_second_half_of_each_chunk(suri, home, quantize, tmp_path):
     model, chunks = quantize("Q2_K"), chunks_of(suri, home)
 

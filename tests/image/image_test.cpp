@@ -127,6 +127,7 @@ TEST(DecodeImage, SeesWhatPillowSees) {
 TEST(DecodeImage, ChecksTheSizeBeforeItDecodes) {
   for (const char* name : {"rgb.png", "420.jpg"}) {
     EXPECT_EQ(decode_image(image_file(name), name, 21 * 13).width, 21);
+    EXPECT_EQ(count_pixels(image_file(name), name), 21 * 13);
     EXPECT_THAT(decoding_error<LimitError>(image_file(name), 21 * 13 - 1), Mentions("21 by 13", "272"));
   }
   EXPECT_THAT(decoding_error<LimitError>(jpeg_claiming(60000, 50000)),

@@ -223,6 +223,20 @@ def test_a_stop_token_out_of_range_goes_by_its_field(capped):
     assert capped.ask(*plain(stop_token_ids=[1 << 20]), 400)["error"]["param"] == "stop_token_ids"
 
 
+@pytest.mark.parametrize("prompts", [1, 8])
+def test_pixels_of_a_request_are_counted_before_any_is_decoded(prompts):
+    jpeg = bytearray((ROOT / "tests/fixtures/images/progressive.jpg").read_bytes())
+    sizes = jpeg.index(b"\xff\xc2") + 5
+    jpeg[sizes : sizes + 4] = (8000).to_bytes(2, "big") * 2  # its scans now end too soon
+    count = 40 // prompts
+    prompt = {
+        "prompt_string": "<__media__>" * count,
+        "multimodal_data": [base64.b64encode(jpeg).decode()] * count,
+    }
+    with running(model="../vision/qwen2vl") as server:
+        assert "2147483648 pixels in all" in server.refusal(*plain(prompt=[prompt] * prompts))
+
+
 def test_numbers_of_a_reply():
     with running("--pooling", "none") as server:
         assert "limit of 67108864 numbers" in server.refusal("/embedding", {"input": ["a" * 8000] * 270})

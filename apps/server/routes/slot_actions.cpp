@@ -31,8 +31,9 @@ std::filesystem::path slot_file(const Service& service, const std::string& name,
   };
   if (name.empty() || name.size() > kMaxFileNameBytes || name.starts_with('.') ||
       std::ranges::any_of(name, is_barred))
-    reject("filename", fmt::format("{} is not the plain name of a file, of up to {} bytes", quote(name),
-                                   kMaxFileNameBytes));
+    reject("filename", fmt::format("{} is not the plain name of a file: up to {} bytes, no leading dot, and "
+                                   "no slash, backslash, colon or control character",
+                                   quote(name), kMaxFileNameBytes));
   std::filesystem::path path = in_folder(service.options.slot_folder, name);
   std::error_code missing;
   const std::filesystem::file_status status = std::filesystem::symlink_status(path, missing);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/naming_errors.h"
 #include "base/types.h"
 #include "formats/gguf_bytes.h"
 
@@ -108,10 +109,8 @@ std::vector<std::span<const Tensor>> share_out_tensors(const GgufKeys& keys, std
   return shares;
 }
 
-}  // namespace
-
-std::vector<GgufShard> lay_out_gguf(const std::string& path, const GgufKeys& keys,
-                                    std::span<const Tensor> tensors, const ShardLimits& limits) {
+std::vector<GgufShard> lay_out_shards(const std::string& path, const GgufKeys& keys,
+                                      std::span<const Tensor> tensors, const ShardLimits& limits) {
   check_storable(tensors);
   GgufKeys model = keys;
   model.erase_starting("split.");
@@ -119,7 +118,7 @@ std::vector<GgufShard> lay_out_gguf(const std::string& path, const GgufKeys& key
 
   const std::vector<std::span<const Tensor>> shares = share_out_tensors(model, tensors, limits);
   if (constexpr size_t kMost = std::numeric_limits<uint16_t>::max(); shares.size() > kMost)
-    throw LimitError("{}: {} shards are over the format's limit of {}", path, shares.size(), kMost);
+    throw LimitError("{} shards are over the format's limit of {}", shares.size(), kMost);
   const std::string stem = path.ends_with(".gguf") ? path.substr(0, path.rfind('.')) : path;
   const GgufKeys later = keys_of_later_shards(model);
   std::vector<GgufShard> shards;
@@ -129,6 +128,13 @@ std::vector<GgufShard> lay_out_gguf(const std::string& path, const GgufKeys& key
         keys_of_shard(index == 0 ? model : later, index, shares.size(), tensors.size()), shares[index]));
   }
   return shards;
+}
+
+}  // namespace
+
+std::vector<GgufShard> lay_out_gguf(const std::string& path, const GgufKeys& keys,
+                                    std::span<const Tensor> tensors, const ShardLimits& limits) {
+  return naming_errors(path, [&] { return lay_out_shards(path, keys, tensors, limits); });
 }
 
 std::string shard_suffix(int64_t number, int64_t count) {

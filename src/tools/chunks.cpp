@@ -8,7 +8,8 @@ Chunks cut_into_chunks(const Tokenizer& tokenizer, std::string_view text, const 
                        const ChunkOptions& options) {
   check_range("the tokens in a chunk", options.tokens, 4);
   check_range("the chunks to skip", options.skip, 0);
-  if (options.most == 0) throw ArgumentError("the count of chunks must be 1 or more, or -1 for all");
+  if (options.most == 0 || options.most < -1)
+    throw ArgumentError("the count of chunks must be 1 or more, or -1 for all");
   if (text.ends_with('\n')) text.remove_suffix(1);  // which editors add
   const std::vector<Token> tokens = tokenizer.encode(text, {.parse_special = options.parse_special});
   Chunks chunks;

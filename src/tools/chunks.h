@@ -18,7 +18,7 @@ using Chunks = std::vector<std::vector<Token>>;
 struct ChunkOptions {
   int tokens = 512;  // in each
   int skip = 0;      // chunks at the start
-  int most = -1;     // after those; all if negative
+  int most = -1;     // after those; or -1 for all
   bool parse_special = false;
 };
 

@@ -115,7 +115,8 @@ def test_alignment(capped, tmp_path):
         return capped("split", model, tmp_path / "b", "--split-max-tensors", 1, "--dry-run")
 
     assert split(2 << 20)[0] == 0
-    assert "'general.alignment' is 4194304, over the limit of 2097152" in split(4 << 20)[1]
+    cause = "key 'general.alignment' is 4194304, over the limit of 2097152"
+    assert f"{tmp_path / 'b'}: {cause}" in split(4 << 20)[1]
 
 
 @pytest.mark.parametrize(

@@ -281,6 +281,12 @@ def test_a_perplexity_that_overflows_is_null_in_json(suri, fixtures, home, tmp_p
     assert json.loads(suri.output(*words))["perplexity"] is None
 
 
+@pytest.mark.parametrize("count", [0, -5])
+def test_a_count_of_chunks_that_means_nothing(suri, home, count):
+    words = ["perplexity", "-m", home / "f32.gguf", "-f", home / "text.txt", "-c", 32, "--chunks", count]
+    assert "1 or more, or -1 for all" in suri.error(*words)
+
+
 def test_perplexity_scores_the_second_half_of_each_chunk(suri, home, quantize, tmp_path):
     model, chunks = quantize("Q2_K"), chunks_of(suri, home)
 

@@ -41,7 +41,8 @@ def test_a_slots_file_stays_in_its_folder(serve, tmp_path):
         for name in ("../outside", str(tmp_path / "outside"), "..", "", "a\0b", "link", "a" * 300):
             assert "filename" in server.refusal(f"/slots/0?action={action}", {"filename": name})
     assert (tmp_path / "outside").read_text() == "mine"
-    assert "not a state file" in server.refusal("/slots/0?action=restore", {"filename": "junk"})
+    error = server.ask("/slots/0?action=restore", {"filename": "junk"}, 400)["error"]
+    assert (error["param"], error["message"]) == ("filename", "filename: not a state file of suri")
     assert "no file" in server.refusal("/slots/0?action=restore", {"filename": "none"})
 
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/folder.h"
+#include "base/naming_errors.h"
 #include "engine/state_file.h"
 #include "server/routes/routes.h"
 
@@ -58,8 +59,16 @@ size_t save_whole(Engine& engine, const std::string& path, const SlotText& text)
   return engine.save_state(path, prompt, options);
 }
 
+// A refusal blames the client's field, and does not show the server's folder.
 size_t restore_slot(Service& service, int id, const std::string& path) {
-  SlotText text{service.engine.load_state(path), summarise_state(path).adapters};
+  SlotText text = rewording_errors(
+      [&] {
+        return SlotText{service.engine.load_state(path), summarise_state(path).adapters};
+      },
+      [&](std::string_view message) {
+        return message.starts_with(path) ? fmt::format("filename{}", message.substr(path.size()))
+                                         : std::string(message);
+      });
   const size_t tokens = text.prompt.size();
   service.slots.set_text(id, std::move(text));
   return tokens;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/json_strings.h"
 #include "base/text_file.h"
 
 namespace suri {
@@ -14,16 +15,6 @@ namespace {
 // A value of two bytes may take a hundred in memory. The largest tokenizers have two million.
 constexpr size_t kMaxJsonValues = size_t{1} << 23;
 constexpr size_t kMaxRequestParts = size_t{1} << 20;
-
-// The place of the quote that closes the string opened at `open`, or npos.
-size_t end_of_string(std::string_view text, size_t open) {
-  size_t quote = open;
-  while ((quote = text.find('"', quote + 1)) != std::string_view::npos) {
-    const size_t backslashes = quote - 1 - text.find_last_not_of('\\', quote - 1);
-    if (backslashes % 2 == 0) break;
-  }
-  return quote;
-}
 
 // Counts without building anything: each value but the outermost follows a comma or an opening bracket.
 void check_value_count(std::string_view text, const std::string& name, size_t* parts) {
@@ -39,7 +30,7 @@ void check_value_count(std::string_view text, const std::string& name, size_t* p
       throw LimitError("{}: JSON has more than the limit of {} strings, keys, lists and objects", name,
                        kMaxRequestParts);
     }
-    if (byte == '"') at = std::min(end_of_string(text, at), text.size());
+    if (byte == '"') at = std::min(end_of_json_string(text, at), text.size());
   }
   if (values > kMaxJsonValues)
     throw LimitError("{}: JSON has more than the limit of {} values", name, kMaxJsonValues);
@@ -48,21 +39,29 @@ void check_value_count(std::string_view text, const std::string& name, size_t* p
 // The library's own builder has no depth limit, and takes quadratic time over an ordered object's keys.
 class Builder final : public Json::json_sax_t {
  public:
-  explicit Builder(const std::string& name) : name_(name) {}
+  explicit Builder(const std::string& name, LongStrings* lifted = nullptr) : name_(name), lifted_(lifted) {}
 
-  Json take() { return std::move(root_); }
+  Json build(std::string_view text) {
+    Json::sax_parse(text, this);
+    return std::move(root_);
+  }
 
   bool null() override { return add(nullptr); }
   bool boolean(bool value) override { return add(value); }
   bool number_integer(number_integer_t value) override { return add(value); }
   bool number_unsigned(number_unsigned_t value) override { return add(value); }
   bool number_float(number_float_t value, const string_t& /*text*/) override { return add(value); }
-  bool string(string_t& value) override { return add(std::move(value)); }
   bool binary(binary_t& /*value*/) override { return false; }
   bool start_object(size_t /*size*/) override { return open(true); }
   bool start_array(size_t /*size*/) override { return open(false); }
 
+  bool string(string_t& value) override {
+    if (lifted_ != nullptr) lifted_->restore(value);
+    return add(std::move(value));
+  }
+
   bool key(string_t& key) override {
+    if (lifted_ != nullptr) lifted_->restore(key);
     Frame& frame = frames_.back();
     const auto [entry, is_new] = frame.index.try_emplace(key, frame.keys.size());
     frame.current = entry->second;
@@ -126,11 +125,12 @@ class Builder final : public Json::json_sax_t {
   }
 
   const std::string& name_;
+  LongStrings* lifted_;
   std::vector<Frame> frames_;
   Json root_;
 };
 
-Json parse_within(std::string_view text, const std::string& name, size_t* parts) {
+void check_json_text(std::string_view text, const std::string& name, size_t* parts) {
   // The library takes a zero byte for the end of the text, and would ignore the rest.
   if (const size_t zero = text.find('\0'); zero != std::string_view::npos) {
     const bool is_wide = zero < 4 && text.find('\0', zero + 1) <= zero + 2;
@@ -138,22 +138,29 @@ Json parse_within(std::string_view text, const std::string& name, size_t* parts)
                       is_wide ? ", as in UTF-16; it must be UTF-8" : "");
   }
   check_value_count(text, name, parts);
-  Builder builder(name);
-  Json::sax_parse(text, &builder);
-  return builder.take();
 }
 
 }  // namespace
 
-Json parse_json(std::string_view text, const std::string& name) { return parse_within(text, name, nullptr); }
+Json parse_json(std::string_view text, const std::string& name) {
+  check_json_text(text, name, nullptr);
+  return Builder(name).build(text);
+}
 
 Json parse_request_json(std::string_view text, const std::string& name) {
   size_t parts = 0;
-  return parse_within(text, name, &parts);
+  return parse_request_json(text, name, parts);
 }
 
 Json parse_request_json(std::string_view text, const std::string& name, size_t& parts) {
-  return parse_within(text, name, &parts);
+  check_json_text(text, name, &parts);
+  LongStrings lifted(text);
+  if (lifted.empty()) return Builder(name).build(text);
+  try {
+    return Builder(name, &lifted).build(lifted.rest());
+  } catch (const FormatError&) {
+    return Builder(name).build(text);  // fails too, and gives the column in the whole text
+  }
 }
 
 Json read_json_file(const std::string& path) { return parse_json(read_text_file(path), path); }

@@ -39,7 +39,6 @@ Image decode_either(const image::Encoded& file) {
   throw UnsupportedError("{}: suri was built without PNG and JPEG decoders (SURI_IMAGES=OFF)", file.origin);
 #else
   Image stored = is_png ? image::decode_png(file) : image::decode_jpeg(file);
-  if (!file.wants_rows) return stored;
   return image::turn_upright(
       std::move(stored), is_png ? image::png_orientation(file.bytes) : image::jpeg_orientation(file.bytes));
 #endif
@@ -71,9 +70,8 @@ Image decode_image(std::string_view bytes, std::string_view origin, int64_t most
   return decode_either({bytes, origin, most_pixels});
 }
 
-int64_t count_pixels(std::string_view bytes, std::string_view origin) {
-  const Image empty = decode_either({bytes, origin, kMaxImagePixels, false});
-  return int64_t{empty.width} * empty.height;
+Image decode_outline(std::string_view bytes, std::string_view origin) {
+  return decode_either({bytes, origin, kMaxImagePixels, false});
 }
 
 }  // namespace suri

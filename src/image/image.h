@@ -15,6 +15,11 @@ struct Image {
   int width = 0;
   int height = 0;
   std::vector<uint8_t> rgb;  // [height][width][3]
+
+  int64_t area() const { return int64_t{width} * height; }
+
+  // A size alone. Resizing, cropping and padding it tell, at no cost, what the picture would become.
+  bool is_outline() const { return rgb.empty(); }
 };
 
 // kMaxImagePixels, or fewer if the memory that is available could not hold them.
@@ -25,8 +30,8 @@ int64_t most_decodable_pixels();
 Image decode_image(std::string_view bytes, std::string_view origin,
                    int64_t most_pixels = most_decodable_pixels());
 
-// From the header alone, which is refused as `decode_image` would refuse it.
-int64_t count_pixels(std::string_view bytes, std::string_view origin);
+// From the headers alone, which are refused as `decode_image` would refuse them.
+Image decode_outline(std::string_view bytes, std::string_view origin);
 
 enum class Resampling { kBilinear, kBicubic, kLanczos };
 

@@ -10,6 +10,7 @@
 #include <jerror.h>
 
 #include "image/decoding.h"
+#include "image/jpeg_segments.h"
 
 namespace suri::image {
 namespace {
@@ -23,7 +24,6 @@ class JpegDecoder {
     info_.client_data = this;
     errors_.error_exit = on_error;
     errors_.emit_message = on_message;
-    progress_.progress_monitor = on_progress;
   }
   JpegDecoder(const JpegDecoder&) = delete;
   JpegDecoder& operator=(const JpegDecoder&) = delete;
@@ -32,7 +32,6 @@ class JpegDecoder {
   Image decode() {
     if (setjmp(failure_) != 0) throw_failure();
     jpeg_create_decompress(&info_);
-    info_.progress = &progress_;
     jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(file_.bytes.data()), file_.bytes.size());
     jpeg_read_header(&info_, TRUE);
     image_ = file_.begin_image(info_.image_width, info_.image_height);
@@ -57,8 +56,6 @@ class JpegDecoder {
   }
 
   [[noreturn]] void throw_failure() {
-    if (info_.input_scan_number > kMaxJpegScans)
-      throw LimitError("{}: the JPEG has more than {} scans", file_.origin, kMaxJpegScans);
     char cause[JMSG_LENGTH_MAX];
     errors_.format_message(reinterpret_cast<j_common_ptr>(&info_), cause);
     switch (errors_.msg_code) {
@@ -87,14 +84,9 @@ class JpegDecoder {
     if (level < 0 && !is_harmless) on_error(info);
   }
 
-  static void on_progress(j_common_ptr info) {
-    if (static_cast<JpegDecoder*>(info->client_data)->info_.input_scan_number > kMaxJpegScans) on_error(info);
-  }
-
   const Encoded& file_;
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
-  jpeg_progress_mgr progress_{};
   std::jmp_buf failure_{};
   std::vector<uint8_t> inks_;  // a row of CMYK
   Image image_;
@@ -102,7 +94,16 @@ class JpegDecoder {
 
 }  // namespace
 
-Image decode_jpeg(const Encoded& file) { return JpegDecoder(file).decode(); }
+Image decode_jpeg(const Encoded& file) {
+  int scans = 0;
+  visit_jpeg_segments(file.bytes, [&](uint8_t marker, std::string_view /*data*/) {
+    scans += marker == kStartOfScan;
+    return scans <= kMaxJpegScans;
+  });
+  if (scans > kMaxJpegScans)
+    throw LimitError("{}: the JPEG has more than {} scans", file.origin, kMaxJpegScans);
+  return JpegDecoder(file).decode();
+}
 
 }  // namespace suri::image
 

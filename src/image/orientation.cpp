@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstring>
 
+#include "image/jpeg_segments.h"
+
 namespace suri::image {
 namespace {
 
@@ -38,21 +40,15 @@ int exif_orientation(std::string_view tiff) {
 
 }  // namespace
 
-// libjpeg could keep the segments for us, but takes quadratic time over many of them.
 int jpeg_orientation(std::string_view bytes) {
-  constexpr uint32_t kApp1 = 0xE1;
-  constexpr uint32_t kStartOfScan = 0xDA;
-  for (size_t at = 2; (at = bytes.find('\xFF', at)) != bytes.npos && at + 4 <= bytes.size();) {
-    const uint32_t marker = number_at(bytes, ++at, 1);
-    if (marker == kStartOfScan) break;
-    if (marker <= 1 || marker == 0xFF || (marker >= 0xD0 && marker <= 0xD9))
-      continue;  // these have no length
-    const size_t length = std::max(number_at(bytes, at + 1, 2), 2U);
-    const std::string_view data = bytes.substr(at + 3, length - 2);
-    if (marker == kApp1 && data.starts_with(kExifLabel)) return exif_orientation(data);
-    at += 1 + length;
-  }
-  return 1;
+  constexpr uint8_t kApp1 = 0xE1;
+  int orientation = 1;
+  visit_jpeg_segments(bytes, [&](uint8_t marker, std::string_view data) {
+    const bool is_exif = marker == kApp1 && data.starts_with(kExifLabel);
+    if (is_exif) orientation = exif_orientation(data);
+    return !is_exif && marker != kStartOfScan;
+  });
+  return orientation;
 }
 
 int png_orientation(std::string_view bytes) {
@@ -70,6 +66,7 @@ int png_orientation(std::string_view bytes) {
 Image turn_upright(Image stored, int orientation) {
   if (orientation == 1) return stored;
   const bool swaps_axes = orientation >= 5;
+  if (stored.is_outline()) return swaps_axes ? Image{stored.height, stored.width} : stored;
   const bool from_right = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
   const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
 

@@ -107,6 +107,7 @@ Image resize(const Image& image, int width, int height, Resampling resampling) {
     throw LimitError("the image would be resized to {} by {} pixels, and the limit is {} in all", width,
                      height, kMaxImagePixels);
   }
+  if (image.is_outline()) return {width, height};
   const ResamplingFilter filter = filter_of(resampling);
   if (width == image.width) return height == image.height ? image : with_height(image, height, filter);
   if (height == image.height) return with_width(image, width, filter);

@@ -1,6 +1,7 @@
 #include "protocol/pictures.h"
 
 #include "base/hash.h"
+#include "base/naming_errors.h"
 #include "engine/landmarks.h"
 #include "protocol/limits.h"
 
@@ -10,6 +11,12 @@ namespace {
 void check_request_pixels(int64_t pixels, const std::string& field) {
   if (pixels > kMaxRequestPixels)
     throw LimitError("{}: a request's pictures may have {} pixels in all", field, kMaxRequestPixels);
+}
+
+void check_earlier_tiles(size_t bytes, const std::string& field) {
+  if (bytes > kMaxEarlierTileBytes)
+    throw LimitError("{}: the prompts before it hold over {} MiB of pixels", field,
+                     kMaxEarlierTileBytes >> 20);
 }
 
 }  // namespace
@@ -23,13 +30,30 @@ ChatOptions PictureReader::options_for(ChatOptions options, bool must_fit) const
   return options;
 }
 
-void PictureReader::survey(std::span<const PictureSource> sources) const {
-  if (sources.empty() || !vision_) return;
-  check_picture_count(seen_.size() + sources.size(), sources.back().field);
-  int64_t pixels = pixels_;
-  if (pixels + std::ssize(sources) * kMaxImagePixels <= kMaxRequestPixels) return;
-  for (const auto& [url, field] : sources)
-    check_request_pixels(pixels += count_pixels(read_image_bytes(url, field, access_), field), field);
+void PictureReader::survey(std::span<const Prompt> prompts) const {
+  if (!vision_) return;
+  size_t count = 0;
+  for (const Prompt& prompt : prompts) {
+    if (!prompt.pictures.empty())
+      check_picture_count(count += prompt.pictures.size(), prompt.pictures.back().field);
+  }
+  int64_t pixels = 0;
+  size_t tile_bytes = 0;
+  for (const Prompt& prompt : prompts) {
+    if (!prompt.pictures.empty()) check_earlier_tiles(tile_bytes, prompt.pictures.front().field);
+    for (const PictureSource& source : prompt.pictures) {
+      const Image outline = outline_of(source, pixels);
+      for (const ImagePiece& piece : naming_errors(source.field, [&] { return vision_->lay_out(outline); }))
+        tile_bytes += piece.tile ? 3 * piece.tile->pixels.area() : 0;
+    }
+  }
+}
+
+// Adds to `pixels`, which are those of the request.
+Image PictureReader::outline_of(const PictureSource& source, int64_t& pixels) const {
+  Image outline = decode_outline(read_image_bytes(source.url, source.field, access_), source.field);
+  check_request_pixels(pixels += outline.area(), source.field);
+  return outline;
 }
 
 Request PictureReader::fill(const PreparedChat& chat, const Tokenizer& tokenizer, Request request) {
@@ -51,17 +75,18 @@ PromptImages PictureReader::images_of(std::span<const PictureSource> sources) {
   if (!vision_)
     throw UnsupportedError("{}: pictures are not supported without the model's encoder (its mmproj file)",
                            field);
-  survey(sources);
-  if (tile_bytes_ > kMaxEarlierTileBytes)
-    throw LimitError("{}: the prompts before it hold over {} MiB of pixels", field,
-                     kMaxEarlierTileBytes >> 20);
+  check_picture_count(seen_.size() + sources.size(), sources.back().field);
+  if (int64_t pixels = pixels_; pixels + std::ssize(sources) * kMaxImagePixels > kMaxRequestPixels) {
+    for (const PictureSource& source : sources) outline_of(source, pixels);
+  }
+  check_earlier_tiles(tile_bytes_, field);  // a file may have changed since the survey
   return {sources.size(), [this, sources](size_t index) { return decode(sources[index]); }, max_length_};
 }
 
 Image PictureReader::decode(const PictureSource& source) {
   const std::string bytes = read_image_bytes(source.url, source.field, access_);
   Image image = decode_image(bytes, source.field);
-  pixels_ += int64_t{image.width} * image.height;
+  pixels_ += image.area();
   check_request_pixels(pixels_, source.field);  // a file may have changed since the survey
   seen_.push_back({hash_bytes(bytes.data(), bytes.size()), image.width, image.height});
   return image;

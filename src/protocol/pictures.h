@@ -24,8 +24,8 @@ class PictureReader {
   // What a chat must be prepared with. A prompt that is only counted, or cut afterwards, need not fit.
   ChatOptions options_for(ChatOptions options, bool must_fit = true) const;
 
-  // Refuses too many pictures or pixels by their headers. `fill` does that for its own prompt.
-  void survey(std::span<const PictureSource> sources) const;
+  // Refuses too many pictures or pixels by their headers. A request with several prompts must call it first.
+  void survey(std::span<const Prompt> prompts) const;
 
   // Each gives the request with its prompt.
   Request fill(const PreparedChat& chat, const Tokenizer& tokenizer, Request request);
@@ -33,6 +33,7 @@ class PictureReader {
                Request request);
 
  private:
+  Image outline_of(const PictureSource& source, int64_t& pixels) const;
   PromptImages images_of(std::span<const PictureSource> sources);
   Image decode(const PictureSource& source);
   Request finish(Request request);

@@ -26,6 +26,7 @@ Image rescale(const Image& image, int to, int from, Resampling resampling) {
 
 Image pad_to_square(const Image& image, std::array<uint8_t, 3> background) {
   const int side = std::max(image.width, image.height);
+  if (image.is_outline()) return {side, side};
   Image square{side, side, std::vector<uint8_t>(size_t{3} * side * side)};
   for (size_t i = 0; i < square.rgb.size(); i += 3) std::ranges::copy(background, &square.rgb[i]);
   for (int y = 0; y < image.height; ++y) {
@@ -38,6 +39,7 @@ Image pad_to_square(const Image& image, std::array<uint8_t, 3> background) {
 }  // namespace
 
 Image crop(const Image& image, int left, int top, int width, int height) {
+  if (image.is_outline()) return {width, height};
   Image part{width, height, std::vector<uint8_t>(size_t{3} * width * height)};
   for (int y = 0; y < height; ++y)
     std::copy_n(&image.rgb[pixel_offset(image, left, top + y)], 3 * width,

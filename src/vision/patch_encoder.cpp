@@ -40,11 +40,11 @@ class PatchEncoder final : public Vision {
   std::string placeholder() const override { return recipe_.placeholder; }
 
   std::vector<ImagePiece> lay_out(const Image& image) const override {
-    check_pixels(image);
+    if (!image.is_outline() || image.width < 1 || image.height < 1) check_pixels(image);
     std::vector<ImagePiece> pieces;
     for (Cut& cut : recipe_.cut(image))
       pieces.push_back(
-          {std::move(cut.text), cut.pixels.rgb.empty() ? nullptr : tile_of(std::move(cut.pixels))});
+          {std::move(cut.text), cut.pixels.width == 0 ? nullptr : tile_of(std::move(cut.pixels))});
     return pieces;
   }
 

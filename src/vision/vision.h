@@ -50,6 +50,8 @@ class Vision {
 
   // What the model's own chat template writes for a picture. The pieces take its place.
   virtual std::string placeholder() const = 0;
+
+  // The tiles of an outline are outlines, and cannot be encoded.
   virtual std::vector<ImagePiece> lay_out(const Image& image) const = 0;
 
   // Writes `tile.tokens` rows. `executor` has the program loaded with the capacity above.

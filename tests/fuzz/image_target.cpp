@@ -16,9 +16,10 @@ Inputs image_seeds() {
 }
 
 void run_image(const Sample& sample) {
-  const int64_t pixels = count_pixels(sample.body, "picture");
+  const Image outline = decode_outline(sample.body, "picture");
   const Image image = decode_image(sample.body, "picture", 1 << 14);
-  if (pixels != int64_t{image.width} * image.height) throw Finding("the header has another size");
+  if (outline.width != image.width || outline.height != image.height)
+    throw Finding("the header has another size");
   require(!image.rgb.empty() && image.rgb.size() == size_t{3} * image.width * image.height,
           "a picture's pixels do not fit its size");
   resize(image, 5, 3, static_cast<Resampling>(sample.body.size() % 3));

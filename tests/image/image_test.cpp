@@ -127,7 +127,7 @@ TEST(DecodeImage, SeesWhatPillowSees) {
 TEST(DecodeImage, ChecksTheSizeBeforeItDecodes) {
   for (const char* name : {"rgb.png", "420.jpg"}) {
     EXPECT_EQ(decode_image(image_file(name), name, 21 * 13).width, 21);
-    EXPECT_EQ(count_pixels(image_file(name), name), 21 * 13);
+    EXPECT_EQ(decode_outline(image_file(name), name).area(), 21 * 13);
     EXPECT_THAT(decoding_error<LimitError>(image_file(name), 21 * 13 - 1), Mentions("21 by 13", "272"));
   }
   EXPECT_THAT(decoding_error<LimitError>(jpeg_claiming(60000, 50000)),
@@ -179,6 +179,9 @@ TEST(DecodeImage, BoundsTheScansOfAJpeg) {
   for (int scans = 1; scans < kMaxJpegScans; ++scans) jpeg += again;
   EXPECT_EQ(decode_image(jpeg + "\xFF\xD9", "").width, 21);
   EXPECT_THAT(decoding_error<LimitError>(jpeg + again + "\xFF\xD9"), Mentions("100 scans"));
+  EXPECT_THAT(error_of<LimitError>([&] { decode_outline(jpeg + again + "\xFF\xD9", ""); }),
+              Mentions("100 scans"));
+  EXPECT_EQ(decode_image(jpeg + "\xFF\xD9" + jpeg, "").width, 21);  // what follows the picture does not count
 }
 
 TEST(DecodeImage, PassesOverWhatHoldsNoPixels) {

@@ -161,6 +161,17 @@ TEST_P(EachFamily, TakesPicturesOfAnyShape) {
   }
 }
 
+TEST_P(EachFamily, LaysOutAnOutlineAsThePicture) {
+  const auto sizes_of = [&](const Image& image) {
+    std::vector<std::array<int, 3>> sizes;
+    for (const auto& tile : tiles_of(*vision_, {image}))
+      sizes.push_back({tile->pixels.width, tile->pixels.height, tile->tokens});
+    return sizes;
+  };
+  for (const auto& [width, height] : {std::pair(1, 1), {1, 9000}, {9000, 2}, {90, 24}, {301, 300}})
+    EXPECT_EQ(sizes_of({width, height}), sizes_of(plain_picture(width, height)));
+}
+
 TEST_P(EachFamily, DigestsTellPixelsAndEncodersApart) {
   const auto digest = [&](const Checkpoint& checkpoint, uint8_t level) {
     return tiles_of(*build_vision(checkpoint, model_), {plain_picture(30, 20, level)})[0]->digest;

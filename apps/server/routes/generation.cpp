@@ -48,9 +48,7 @@ std::vector<Request> raw_requests(const Ask& ask, std::span<const Prompt> prompt
   if (ask.chat.constraint) request.grammar = compile_constraint(*ask.chat.constraint, service.tokenizer);
   std::vector<Request> requests;
   PictureReader pictures = service.picture_reader();
-  std::vector<PictureSource> sources;
-  for (const Prompt& prompt : prompts) std::ranges::copy(prompt.pictures, std::back_inserter(sources));
-  if (prompts.size() > 1) pictures.survey(sources);
+  if (prompts.size() > 1) pictures.survey(prompts);
   for (const Prompt& prompt : prompts) {
     if (prompt.pictures.empty()) {
       requests.emplace_back(request).prompt = prompt.tokens;

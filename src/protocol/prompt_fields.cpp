@@ -5,7 +5,6 @@
 #include "protocol/limits.h"
 
 namespace suri {
-namespace {
 
 size_t prompt_text_bytes(const Json& given) {
   size_t bytes = 0;
@@ -14,8 +13,6 @@ size_t prompt_text_bytes(const Json& given) {
   }
   return bytes;
 }
-
-}  // namespace
 
 void check_picture_count(size_t count, const std::string& field) {
   if (count > kMaxPictures)

@@ -36,6 +36,8 @@ std::vector<Prompt> read_prompts(const Json& given, const std::string& field, co
 Prompt read_prompt(const Json& given, const std::string& field, const Lexicon& lexicon,
                    const EncodeOptions& options, Pictures pictures = Pictures::kRefused);
 
+size_t prompt_text_bytes(const Json& given);  // of a text, or of those among tokens
+
 void check_picture_count(size_t count, const std::string& field);
 void check_token_text(std::string_view text, const std::string& field);
 void check_token(int token, const Lexicon& lexicon, const std::string& field);

@@ -133,7 +133,11 @@ CASES = {
     "path of a response field": (lambda: plain(response_fields=["a" * 257]), "256, not 257"),
     "pieces of a text": (
         lambda: ("/tokenize", {"content": "a" * 10 * MIB, "with_pieces": True}),
-        "limit of 256 MiB",
+        "at most 8 MiB",
+    ),
+    "prompt of the largest body, with escapes": (
+        lambda: plain(prompt='é "a"\n' * (4 * MIB)),
+        "context_length_exceeded",
     ),
     "stop bytes": (lambda: plain(stop="a" * (MIB + 1), n=16), "more than 16 MiB"),
     "biased tokens": (lambda: plain(logit_bias=[["a" * 65536, 1]] * 16 + [[5, 1]]), "1048576 tokens"),
@@ -235,6 +239,25 @@ def test_pixels_of_a_request_are_counted_before_any_is_decoded(prompts):
     }
     with running(model="../vision/qwen2vl") as server:
         assert "2147483648 pixels in all" in server.refusal(*plain(prompt=[prompt] * prompts))
+
+
+def test_resized_pictures_are_counted_before_any_is_decoded():
+    jpeg = bytearray((ROOT / "tests/fixtures/images/progressive.jpg").read_bytes())
+    sizes = jpeg.index(b"\xff\xc2") + 5
+    jpeg[sizes : sizes + 4] = (1000).to_bytes(2, "big") * 2  # its scans now end too soon
+    prompt = {"prompt_string": "<__media__>", "multimodal_data": [base64.b64encode(jpeg).decode()]}
+    with running(
+        "--image-min-tokens", 16000, "--image-max-tokens", 16384, model="../vision/qwen2vl"
+    ) as server:
+        assert "over 1024 MiB of pixels" in server.refusal(*plain(prompt=[prompt] * 1024))
+
+
+def test_pieces_of_a_reply(capped):
+    body = {
+        "content": capped.post("/tokenize", content="<|im_start|>")["tokens"][-1:] * 7 * MIB,
+        "with_pieces": True,
+    }
+    assert "limit of 256 MiB" in capped.refusal("/tokenize", body)
 
 
 def test_numbers_of_a_reply():

@@ -10,6 +10,13 @@
 namespace suri::server {
 namespace {
 
+// The reply for this much is within its own limit, even if each byte is a token.
+void check_text_for_pieces(const Json& content) {
+  constexpr size_t kMostMebibytes = 8;
+  if (prompt_text_bytes(content) > kMostMebibytes << 20)
+    reject("content", fmt::format("with pieces, its text may have at most {} MiB", kMostMebibytes));
+}
+
 // A few bytes of a request can ask for a long piece.
 void check_reply_bytes(std::span<const Token> tokens, size_t more_each, const Tokenizer& tokenizer,
                        const char* field) {
@@ -27,6 +34,7 @@ HttpResponse tokenize_text(Call& call) {
   const EncodeOptions options{body.get("add_special", false), body.get("parse_special", true)};
   const bool with_pieces = body.get("with_pieces", false);
   const Json* content = body.find("content");
+  if (with_pieces && content != nullptr) check_text_for_pieces(*content);
   const std::vector<Token> tokens =
       content == nullptr
           ? std::vector<Token>{}

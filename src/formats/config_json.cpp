@@ -97,13 +97,12 @@ void flatten(const Json& parent, const std::string& prefix, Metadata& metadata, 
   }
 }
 
-// By its name only: in the Hugging Face cache every file is a link that leads out of the folder.
+}  // namespace
+
 bool stays_inside_folder(const std::string& name) {
   return !name.empty() && !name.starts_with('/') && ("/" + name + "/").find("/../") == std::string::npos &&
          std::ranges::none_of(name, [](unsigned char byte) { return byte < ' '; });
 }
-
-}  // namespace
 
 Metadata read_config_json(const std::string& path) {
   const Json root = parse_json(wrap_special_floats(read_folder_text(path)), path);

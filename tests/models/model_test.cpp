@@ -146,6 +146,15 @@ TEST_F(SentenceFolder, ReadsBothSpellings) {
   EXPECT_FALSE(with("{}", "models.Dropout").normalises);
 }
 
+TEST_F(SentenceFolder, ReadsNoModuleOutsideIt) {
+  for (const char* place : {"../other", "/other", "a\\nb"}) {
+    folder_.write("modules.json",
+                  fmt::format(R"([{{"type": "sentence_transformers.Pooling", "path": "{}"}}])", place));
+    EXPECT_THAT(build_model(open_checkpoint(folder_.path())).pooling_refusal,
+                Mentions("modules.json", "not inside the folder"));
+  }
+}
+
 TEST_F(SentenceFolder, NamesWhatItCannotFollowAndStillLoads) {
   EXPECT_THAT(with(R"({"pooling_mode": "max"})").pooling_refusal, Mentions("1_Pooling/config.json", "'max'"));
   EXPECT_THAT(with(R"({"pooling_mode": ["cls", "mean"]})").pooling_refusal, Mentions("cls and mean"));

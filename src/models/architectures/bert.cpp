@@ -1,5 +1,6 @@
 // BERT, RoBERTa and XLM-RoBERTa: an encoder with learned positions and segments, and a layer norm after each
 // block.
+#include "graph/op_width.h"
 #include "models/architecture.h"
 
 namespace suri {
@@ -19,7 +20,9 @@ void bert(ModelBuilder& model) {
 
 // RoBERTa counts positions from behind its padding token, and has a pooler of its own in its classifier.
 void import_roberta_parts(Importer& hf) {
-  const int64_t first = hf.config().get<int64_t>("pad_token_id", 1) + 1;
+  const auto padding = hf.config().get<int64_t>("pad_token_id", 1);
+  if (padding < -1 || padding >= kMaxWidth) hf.refuse("pad_token_id");
+  const int64_t first = padding + 1;
   hf.change("position_embd.weight",
             [first](const Tensor& table) { return slice_rows(table, first, table.rows() - first); });
   hf.rename("classifier.dense", "cls");

@@ -69,8 +69,10 @@ void follow_modules(const std::string& folder, const std::string& path, Model& m
     if (name == "Transformer") {
       refuse_own_lower_case(folder);
     } else if (name == "Pooling") {
-      model.pooling =
-          read_pooling_module(fmt::format("{}/{}/config.json", folder, module_field(module, "path", path)));
+      const std::string place = module_field(module, "path", path);
+      if (!place.empty() && !stays_inside_folder(place))
+        throw FormatError("{}: the 'path' of a module, {}, is not inside the folder", path, quote(place));
+      model.pooling = read_pooling_module(fmt::format("{}/{}/config.json", folder, place));
     } else if (name == "Normalize") {
       model.normalises = true;
     } else if (name != "Dropout") {
